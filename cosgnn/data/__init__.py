@@ -1,0 +1,1 @@
+"""Readers, generators, the packed graph store and splits."""

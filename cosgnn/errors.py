@@ -1,0 +1,5 @@
+"""Errors that the library raises on purpose."""
+
+
+class InputError(ValueError):
+    """The user's input is at fault. The message names the place and the remedy."""

@@ -1,0 +1,1 @@
+"""The 7 node and 6 graph statistics of CoS-GNN."""

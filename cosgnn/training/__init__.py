@@ -1,0 +1,1 @@
+"""The one training loop, its inputs and results, and metrics."""

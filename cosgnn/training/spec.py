@@ -1,0 +1,93 @@
+"""What a fit is given and what it returns: plain, picklable data that needs no torch."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cosgnn.data.splits import Split
+from cosgnn.errors import InputError
+from cosgnn.training.metrics import find_metric
+
+Status = Literal["done", "pruned", "diverged", "out_of_memory", "failed"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainConfig:
+    """Adam on cross-entropy, with a stepped learning rate and early stopping."""
+
+    lr: float = 1e-3
+    weight_decay: float = 0.0
+    batch_size: int = 64
+    epochs: int = 200
+    patience: int = 50
+    """Epochs without a better validation result before stopping."""
+    lr_step: int = 50
+    """Epochs between multiplications of the learning rate by `lr_decay`."""
+    lr_decay: float = 1.0
+    metric: str = "accuracy"
+    """Picks the best epoch; the validation loss breaks ties."""
+
+    def __post_init__(self) -> None:
+        for name in ("batch_size", "epochs", "patience", "lr_step"):
+            value = getattr(self, name)
+            if type(value) is not int or value < 1:
+                raise InputError(f"{name} must be a whole number of at least 1, got {value!r}.")
+        for name in ("lr", "weight_decay", "lr_decay"):
+            value = getattr(self, name)
+            if not isinstance(value, int | float) or not 0 <= value < math.inf:
+                raise InputError(f"{name} must be a number of at least 0, got {value!r}.")
+        find_metric(self.metric)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class FitSpec:
+    """One configuration, trained on one fold with one seed."""
+
+    key: str
+    """The caller's name for the fit, returned with its result."""
+    network: str
+    """Import path of a `GraphNetwork` subclass, as "module:Class"."""
+    options: Mapping[str, Any]
+    """Its keyword arguments, apart from the sizes that the data decides."""
+    split: Split
+    config: TrainConfig
+    seed: int
+    prune_below: Mapping[int, float] = field(default_factory=dict)
+    """Stop after this many epochs if the best score so far is worse than the given one."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Selection:
+    """The epoch that did best on one validation set."""
+
+    epoch: int
+    """Counted from 1."""
+    score: float
+    loss: float
+    probabilities: Mapping[str, NDArray[np.float32]]
+    """[graphs, classes] for this validation set and each test set, by name, in split order."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class FitResult:
+    """The outcome of a fit. It holds no test score: those are computed outside the search."""
+
+    key: str
+    status: Status
+    reason: str = ""
+    """Why the fit diverged, ran out of memory or failed."""
+    selections: Mapping[str, Selection] = field(default_factory=dict)
+    """By validation set; empty unless the fit is done or pruned."""
+    curves: Mapping[str, list[float]] = field(default_factory=dict)
+    """A value an epoch: "train_loss", and "NAME_loss" and "NAME_score" for each validation set."""
+    train_seconds: float = 0.0
+    """Wall time of all epochs, validation included, shared out among the fits running at once."""
+    inference_seconds: float = 0.0
+    """Wall time of predicting the test graphs once, shared out likewise."""
+    parameters: int = 0
+    captured: bool = False
+    """Whether the steps were replayed from CUDA graphs."""
