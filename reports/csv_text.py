@@ -1,0 +1,75 @@
+"""CSV in which text stays text, both in a spreadsheet and when read back.
+
+Text that a spreadsheet would run as a formula gets a leading apostrophe, which reading removes.
+"""
+
+import re
+from collections.abc import Callable, Collection
+from pathlib import Path
+
+import pandas as pd
+
+from reports.atomic import write_atomically
+
+TEXT_COLUMNS = frozenset(
+    {"task", "source", "method", "variant", "dataset", "split", "selected_on", "metric"}
+    | {"config", "status", "reason", "unit", "mode", "reference", "against"}
+)
+
+_FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r])")
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
+
+
+def protect(text: str) -> str:
+    return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
+
+
+def restore(text: str) -> str:
+    return text[1:] if text.startswith("'") and protect(text[1:]) == text else text
+
+
+def to_csv(frame: pd.DataFrame) -> bytes:
+    safe = _map_text(frame, protect)
+    # The writer quotes only the characters of its own line ending, and a bare CR ends a row too.
+    has_return = any("\r" in text for _, texts in _texts(safe) for text in texts)
+    return safe.to_csv(index=False, lineterminator="\r\n" if has_return else "\n").encode()
+
+
+def write_csv(frame: pd.DataFrame, path: str | Path) -> None:
+    """Write `frame` atomically, without its index and with every digit of its numbers."""
+    write_atomically(Path(path), to_csv(frame))
+
+
+def read_csv(path: str | Path, text: Collection[str] = TEXT_COLUMNS) -> pd.DataFrame:
+    """Read what `write_csv` wrote.
+
+    Args:
+        text: Columns that stay text even if they look like numbers. Their empty cells are "";
+            those of other columns are NaN.
+    """
+    frame = pd.read_csv(
+        path,
+        dtype=dict.fromkeys(text, str),
+        keep_default_na=False,
+        na_values=[""],
+        float_precision="round_trip",
+        low_memory=False,
+    )
+    return _map_text(frame.fillna(dict.fromkeys(text, "")), restore)
+
+
+def _texts(frame: pd.DataFrame) -> list[tuple[str, list[str]]]:
+    """The distinct strings of each column that can hold some."""
+    return [
+        (name, [value for value in column.unique() if isinstance(value, str)])
+        for name, column in frame.items()
+        if not pd.api.types.is_numeric_dtype(column)
+    ]
+
+
+def _map_text(frame: pd.DataFrame, change: Callable[[str], str]) -> pd.DataFrame:
+    frame = frame.copy()
+    for name, texts in _texts(frame):
+        if changed := {text: change(text) for text in texts if change(text) != text}:
+            frame[name] = frame[name].map(lambda value, new=changed: new.get(value, value))
+    return frame.rename(columns=lambda name: change(str(name)))
