@@ -1,10 +1,24 @@
 """Which graphs train, validate and test."""
 
-from collections.abc import Mapping
+import gzip
+import json
+import zlib
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import combinations
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from cosgnn.cache import content_hash
+from cosgnn.data.dataset import Dataset
+from cosgnn.errors import InputError
+
+MIN_FOLDS = 3
+
+_LAYOUT = '[{"test": [...], "model_selection": [{"train": [...], "validation": [...]}]}, ...]'
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -18,3 +32,123 @@ class Split:
     train: NDArray[np.int64]
     validation: Mapping[str, NDArray[np.int64]]
     test: Mapping[str, NDArray[np.int64]]
+
+
+def stratified_folds(labels: NDArray[np.int64], folds: int, seed: int) -> list[Split]:
+    """Cross-validation in which part i tests, part i - 1 validates and the others train.
+
+    Parts differ by at most one graph, in all and in each class, so a class with fewer graphs
+    than there are folds is absent from some.
+    """
+    if folds < MIN_FOLDS:
+        raise InputError(
+            f"--folds must be at least {MIN_FOLDS} (to train, validate and test), got {folds}."
+        )
+    if folds > len(labels):
+        raise InputError(f"Cannot make {folds} folds of {len(labels)} graphs. Lower --folds.")
+    if seed < 0:
+        raise InputError(f"--split-seed must be 0 or more, got {seed}.")
+    # NumPy keeps a bit generator's raw stream fixed across versions, unlike Generator's shuffles.
+    shuffled_by_class = np.lexsort((np.random.PCG64(seed).random_raw(len(labels)), labels))
+    part = np.empty(len(labels), np.int64)
+    part[shuffled_by_class] = np.arange(len(labels)) % folds
+    splits = []
+    for fold in range(folds):
+        tests, validates = part == fold, part == (fold - 1) % folds
+        splits.append(_usual_split(*map(np.flatnonzero, (~(tests | validates), validates, tests))))
+    return splits
+
+
+def find_published_splits(folder: str | Path, dataset: Dataset) -> list[Split] | None:
+    """The checked folds of NAME_splits.json or .json.gz under `folder`; None if it has neither.
+
+    The layout is that of Errica et al. (2020), with graphs counted from 0.
+    """
+    folder = Path(folder).expanduser()
+    if not folder.is_dir():
+        raise InputError(f"{folder} is not a folder. Point --splits at a folder of split files.")
+    wanted = f"{dataset.name}_splits.json".lower()
+    paths = sorted(
+        path for path in folder.rglob("*") if path.name.lower().removesuffix(".gz") == wanted
+    )
+    copies = [_read_splits(path, dataset) for path in paths]
+    if len({splits_fingerprint(copy) for copy in copies}) > 1:
+        raise InputError(f"{' and '.join(map(str, paths))} hold different splits. Keep only one.")
+    return copies[0] if copies else None
+
+
+def splits_fingerprint(splits: Sequence[Split]) -> str:
+    """A hash of which graphs are in which set of which fold."""
+    parts: list[str | NDArray[np.int64]] = []
+    for split in splits:
+        for role in ({"train": split.train}, split.validation, split.test):
+            parts.append(json.dumps(list(role)))
+            parts += [np.asarray(indices, np.int64) for indices in role.values()]
+    return content_hash(*parts)
+
+
+def _usual_split(
+    train: NDArray[np.int64], validation: NDArray[np.int64], test: NDArray[np.int64]
+) -> Split:
+    return Split(train=train, validation={"validation": validation}, test={"test": test})
+
+
+def _read_splits(path: Path, dataset: Dataset) -> list[Split]:
+    try:
+        content = path.read_bytes()
+        folds = json.loads(gzip.decompress(content) if path.suffix.lower() == ".gz" else content)
+    except (OSError, EOFError, zlib.error, ValueError) as error:
+        raise InputError(f"Cannot read {path} ({error}). Correct it or copy it again.") from None
+    if not isinstance(folds, list) or not folds:
+        raise InputError(f"{path} holds no list of folds. Its layout must be {_LAYOUT}.")
+    splits = [_read_fold(fold, f"{path}, fold {i}", dataset) for i, fold in enumerate(folds)]
+
+    # Indices of a smaller set are all in range, yet its folds would mean nothing here.
+    last = max(
+        indices.max()
+        for split in splits
+        for indices in (split.train, *split.validation.values(), *split.test.values())
+    )
+    if last + 1 < len(dataset.labels):
+        raise InputError(
+            f"{path} covers only graphs 0 to {last}, but {dataset.name} has "
+            f"{len(dataset.labels)} graphs. Use the splits made for this edition of the data set."
+        )
+    return splits
+
+
+def _read_fold(fold: Any, place: str, dataset: Dataset) -> Split:
+    try:
+        (selection,) = fold["model_selection"]
+        listed = {name: selection[name] for name in ("train", "validation")}
+        listed["test"] = fold["test"]
+    except (KeyError, TypeError, ValueError):
+        raise InputError(
+            f"{place}: needs a test set and exactly one pair of train and validation sets. "
+            f"The layout must be {_LAYOUT}."
+        ) from None
+    sets = {
+        name: _indices(values, f"{place}, {name} set", dataset) for name, values in listed.items()
+    }
+    for one, other in combinations(sets, 2):
+        if len(shared := np.intersect1d(sets[one], sets[other], assume_unique=True)):
+            raise InputError(
+                f"{place}: the {one} and {other} sets overlap ({len(shared)} in both, such as "
+                f"graph {shared[0]}), which would leak. Put each graph in one set only."
+            )
+    return _usual_split(**sets)
+
+
+def _indices(values: Any, place: str, dataset: Dataset) -> NDArray[np.int64]:
+    if not isinstance(values, list) or not values:
+        raise InputError(f"{place}: must be a list of at least one graph index.")
+    for value in values:
+        if type(value) is not int or not 0 <= value < len(dataset.labels):
+            raise InputError(
+                f"{place}: {value!r} is not a graph of {dataset.name}. "
+                f"Use whole numbers from 0 to {len(dataset.labels) - 1}."
+            )
+    indices, counts = np.unique(np.array(values, np.int64), return_counts=True)
+    if counts.max() > 1:
+        raise InputError(f"{place}: graph {indices[counts.argmax()]} is repeated. List it once.")
+    return indices

@@ -1,0 +1,79 @@
+"""Fetching a data set of the TU collection, once."""
+
+import os
+import re
+from collections.abc import Callable
+from http.client import HTTPException
+from pathlib import Path
+from typing import BinaryIO
+from urllib.error import HTTPError
+from urllib.request import urlopen
+
+from cosgnn.cache import atomic_write, building, cache_folder
+from cosgnn.data.tu_files import find_tu_files
+from cosgnn.errors import InputError
+
+DEFAULT_URL = "https://www.chrsmrrs.com/graphkerneldatasets"
+TIMEOUT_SECONDS = 20
+
+# The server is case-sensitive. These get their spelling corrected; others are asked for as typed.
+WELL_KNOWN = (
+    *("AIDS", "BZR", "COIL-DEL", "COIL-RAG", "COLLAB", "COX2", "DD", "DHFR", "ENZYMES"),
+    *("FRANKENSTEIN", "IMDB-BINARY", "IMDB-MULTI", "Letter-high", "Letter-low", "Letter-med"),
+    *("MSRC_9", "MSRC_21", "MUTAG", "Mutagenicity", "NCI1", "NCI109", "PROTEINS", "PROTEINS_full"),
+    *("PTC_FM", "PTC_FR", "PTC_MM", "PTC_MR", "REDDIT-BINARY", "REDDIT-MULTI-5K"),
+    *("REDDIT-MULTI-12K", "SYNTHETICnew", "Synthie"),
+)
+
+
+class DownloadError(Exception):
+    """Why a data set could not be fetched."""
+
+
+def download_folder() -> Path:
+    return cache_folder() / "downloads"
+
+
+def download(name: str, progress: Callable[[int, int], None] | None = None) -> Path:
+    """The path of NAME.zip in the cache, fetched first unless a usable copy is there.
+
+    Args:
+        progress: Called with the bytes received and expected.
+    """
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,99}", name):
+        raise DownloadError("no data set of the TU collection has such a name")
+    name = next((known for known in WELL_KNOWN if known.lower() == name.lower()), name)
+    path = download_folder() / f"{name}.zip"
+    url = f"{(os.environ.get('COSGNN_TU_URL') or DEFAULT_URL).rstrip('/')}/{name}.zip"
+    try:
+        with building(path):
+            if not _is_usable(path):
+                with atomic_write(path) as file:
+                    _fetch(url, file, progress)
+                    file.flush()
+                    if not _is_usable(Path(file.name)):
+                        raise DownloadError(f"{url} is not a TU data set with graph labels")
+    except HTTPError as error:
+        raise DownloadError(f"{url} answered {error.code} {error.reason}") from None
+    except (OSError, HTTPException, ValueError) as error:
+        raise DownloadError(f"fetching {url} failed ({getattr(error, 'reason', error)})") from None
+    return path
+
+
+def _fetch(url: str, file: BinaryIO, progress: Callable[[int, int], None] | None) -> None:
+    with urlopen(url, timeout=TIMEOUT_SECONDS) as response:
+        expected = int(response.headers.get("Content-Length", 0))
+        while block := response.read(1 << 18):
+            file.write(block)
+            if progress:
+                progress(file.tell(), max(expected, file.tell()))
+    if file.tell() < expected:
+        raise DownloadError(f"{url} broke off after {file.tell():,} of {expected:,} bytes")
+
+
+def _is_usable(path: Path) -> bool:
+    try:
+        find_tu_files(path)
+    except InputError:
+        return False
+    return True

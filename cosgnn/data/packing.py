@@ -1,0 +1,83 @@
+"""From a raw edge list to the packed store, whatever the source."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from cosgnn.data.dataset import Cleaning
+from cosgnn.data.graphs import Graphs
+
+_FAR_END = (1 << 32) - 1
+
+
+def pack_graphs(
+    sizes: ArrayLike,
+    edges: NDArray[np.int64],
+    *,
+    node_labels: NDArray[np.int64] | None = None,
+    node_attributes: NDArray[np.float32] | None = None,
+    edge_labels: NDArray[np.int64] | None = None,
+    edge_attributes: NDArray[np.float32] | None = None,
+) -> tuple[Graphs, Cleaning]:
+    """Pack graphs, dropping self-loops and duplicate edges and mirroring one-way edges.
+
+    Args:
+        sizes: The number of nodes of each graph.
+        edges: [listed edges, 2]; nodes count from 0 over the whole set, graph after graph.
+        node_labels, node_attributes: [nodes, columns].
+        edge_labels, edge_attributes: [listed edges, columns]. A repeated edge keeps its first
+            row, and a mirrored edge gets the row of its reverse.
+    """
+    node_ptr = _pointers(np.asarray(sizes, np.int64))
+    num_nodes = int(node_ptr[-1])
+    proper = edges[:, 0] != edges[:, 1]
+    # One sortable number an edge: near end in the high half, far end in the low.
+    listed = ((edges[:, 0] << 32) | edges[:, 1])[proper]
+    forward = _sorted_distinct(listed)
+    backward = np.sort(_reverse(forward))
+    symmetric = np.array_equal(forward, backward)
+    keys = forward if symmetric else _sorted_distinct(np.concatenate([forward, backward]))
+
+    if edge_labels is not None or edge_attributes is not None:
+        _, first = np.unique(np.concatenate([listed, _reverse(listed)]), return_index=True)
+        rows = np.tile(np.flatnonzero(proper), 2)[first]
+        edge_labels = None if edge_labels is None else edge_labels[rows]
+        edge_attributes = None if edge_attributes is None else edge_attributes[rows]
+
+    graphs = Graphs(
+        node_ptr=node_ptr,
+        edge_ptr=_pointers(np.bincount(keys >> 32, minlength=num_nodes)),
+        neighbours=keys.astype(np.int32),
+        node_labels=_columns(node_labels, num_nodes, np.int64),
+        node_attributes=_columns(node_attributes, num_nodes, np.float32),
+        edge_labels=_columns(edge_labels, len(keys), np.int64),
+        edge_attributes=_columns(edge_attributes, len(keys), np.float32),
+    )
+    return graphs, Cleaning(
+        self_loops=len(edges) - len(listed),
+        duplicate_edges=len(listed) - len(forward),
+        one_way_edges=len(keys) - len(forward),
+    )
+
+
+def _reverse(keys: NDArray[np.int64]) -> NDArray[np.int64]:
+    return ((keys & _FAR_END) << 32) | (keys >> 32)
+
+
+def _sorted_distinct(keys: NDArray[np.int64]) -> NDArray[np.int64]:
+    # np.unique hashes first, which is many times slower than a vectorised sort on millions of keys.
+    keys = np.sort(keys)
+    is_new = np.ones(len(keys), bool)
+    np.not_equal(keys[1:], keys[:-1], out=is_new[1:])
+    return keys[is_new]
+
+
+def _pointers(counts: NDArray[np.int64]) -> NDArray[np.int64]:
+    pointers = np.zeros(len(counts) + 1, np.int64)
+    np.cumsum(counts, out=pointers[1:])
+    return pointers
+
+
+def _columns(values: NDArray[Any] | None, rows: int, dtype: type) -> NDArray[Any]:
+    return np.empty((rows, 0), dtype) if values is None else np.ascontiguousarray(values, dtype)

@@ -1,0 +1,117 @@
+"""The TU Dortmund text format (Morris et al. 2020)."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cosgnn.data.dataset import Dataset
+from cosgnn.data.labels import read_categories, read_classes
+from cosgnn.data.packing import pack_graphs
+from cosgnn.data.text import TextFile
+from cosgnn.data.tu_files import OPTIONAL, TUFiles
+from cosgnn.errors import InputError
+
+
+def read_tu(files: TUFiles) -> Dataset:
+    """Parse, check and pack a data set."""
+    label_file = files.read("graph_labels")
+    labels, classes = read_classes(label_file)
+    graph_of = _read_indicator(files.read("graph_indicator"), label_file, len(labels))
+    edges = _read_edges(files.read("A"), graph_of)
+
+    features = {}
+    for part in OPTIONAL:
+        if part in files.members:
+            per_node = part.startswith("node")
+            reference = Path(files.members["graph_indicator" if per_node else "A"]).name
+            rows = len(graph_of if per_node else edges)
+            features[part] = _read_features(files.read(part), part, rows, reference)
+
+    node_rows = None
+    if np.any(graph_of[1:] < graph_of[:-1]):
+        order = np.argsort(graph_of, kind="stable")
+        node_rows = np.argsort(order)
+        edges = node_rows[edges]
+        features |= {part: features[part][order] for part in features if part.startswith("node")}
+
+    graphs, cleaning = pack_graphs(np.bincount(graph_of), edges, **features)
+    return Dataset(
+        name=files.name,
+        graphs=graphs,
+        labels=labels,
+        classes=classes,
+        cleaning=cleaning,
+        node_rows=node_rows,
+    )
+
+
+def _read_indicator(file: TextFile, label_file: TextFile, num_graphs: int) -> NDArray[np.int32]:
+    """Each node's graph, counted from 0. Labels belong to the graph ids in ascending order."""
+    ids = _read_integers(file, 1, "one graph id").ravel()
+    if not len(ids):
+        raise InputError(f"{file.place} is empty. It needs a line for each node.")
+    run_starts = np.flatnonzero(np.concatenate([[True], ids[1:] != ids[:-1]]))
+    distinct, graph_of_run = np.unique(ids[run_starts], return_inverse=True)
+    if len(distinct) == num_graphs:
+        return np.repeat(graph_of_run.astype(np.int32), np.diff(run_starts, append=len(ids)))
+
+    if distinct[0] >= 1 and distinct[-1] == num_graphs:
+        empty = int(np.setdiff1d(np.arange(1, num_graphs + 1), distinct)[0])
+        line, _ = list(label_file.lines())[empty - 1]
+        raise label_file.error(
+            line,
+            f"graph {empty} has a label but no nodes in {Path(file.place).name}. "
+            "Delete this line to leave the graph out, or give it a node.",
+        )
+    raise InputError(
+        f"{label_file.place} has {num_graphs:,} labels, but {Path(file.place).name} has "
+        f"{len(distinct):,} graphs. Give one label for each graph that has nodes, with no "
+        "heading, and check that neither file is cut short."
+    )
+
+
+def _read_edges(file: TextFile, graph_of: NDArray[np.int32]) -> NDArray[np.int64]:
+    """[listed edges, 2], with nodes counted from 0."""
+    edges = _read_integers(file, 2, "two node ids")
+    edges -= 1
+    if len(edges) and not 0 <= edges.min() <= edges.max() < len(graph_of):
+        row, column = np.argwhere((edges < 0) | (edges >= len(graph_of)))[0]
+        raise file.error_in_row(
+            row,
+            f"there is no node {edges[row, column] + 1}. Node ids run from 1 to {len(graph_of)}, "
+            "the number of lines of the graph indicator; check that it is not cut short.",
+        )
+    crosses = graph_of[edges[:, 0]] != graph_of[edges[:, 1]]
+    if crosses.any():
+        row = int(crosses.argmax())
+        raise file.error_in_row(
+            row,
+            f"nodes {edges[row, 0] + 1} and {edges[row, 1] + 1} are in different graphs. "
+            "Node ids are line numbers of the graph indicator; check that the two files match.",
+        )
+    return edges
+
+
+def _read_integers(file: TextFile, width: int, expected: str) -> NDArray[np.int64]:
+    values = file.numbers(np.int64)
+    if len(values) and values.shape[1] != width:
+        raise file.error_in_row(0, f"{values.shape[1]} values, but a line takes {expected}.")
+    return values.reshape(-1, width)
+
+
+def _read_features(file: TextFile, part: str, rows: int, reference: str) -> NDArray[Any]:
+    values = read_categories(file) if part.endswith("labels") else file.numbers(np.float32)
+    if len(values) != rows:
+        raise InputError(
+            f"{file.place} has {len(values):,} lines of values, but {reference} has {rows:,}. "
+            "They must match line for line; check that neither is cut short."
+        )
+    if not np.isfinite(values).all():
+        row, column = np.argwhere(~np.isfinite(values))[0]
+        problem = "NaN" if np.isnan(values[row, column]) else "infinite or beyond 3.4e38"
+        raise file.error_in_row(
+            row, f"value {column + 1} is {problem}. Replace it with a finite number."
+        )
+    return values
