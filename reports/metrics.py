@@ -1,0 +1,98 @@
+"""What a metric's name says of its direction and unit."""
+
+import re
+from dataclasses import dataclass
+
+UNNAMED = "score"
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    label: str
+    higher_is_better: bool = True
+    unit: str = ""
+    """fraction, seconds, bytes, count, or empty if not known."""
+    is_cost: bool = False
+    """A time or a size, as opposed to a measure of quality."""
+    direction_assumed: bool = False
+
+
+def _fraction(name: str, label: str) -> Metric:
+    return Metric(name, label, unit="fraction")
+
+
+def _cost(name: str, label: str, unit: str) -> Metric:
+    return Metric(name, label, higher_is_better=False, unit=unit, is_cost=True)
+
+
+KNOWN = {
+    metric.name: metric
+    for metric in [
+        _fraction("accuracy", "Accuracy"),
+        _fraction("auroc", "AUROC"),
+        _fraction("auprc", "AUPRC"),
+        _fraction("ap", "Average precision"),
+        _fraction("balanced_accuracy", "Balanced accuracy"),
+        _fraction("f1", "F1"),
+        _fraction("macro_f1", "Macro F1"),
+        _fraction("micro_f1", "Micro F1"),
+        _fraction("precision", "Precision"),
+        _fraction("recall", "Recall"),
+        Metric("error_rate", "Error rate", higher_is_better=False, unit="fraction"),
+        Metric("mae", "MAE", higher_is_better=False),
+        Metric("rmse", "RMSE", higher_is_better=False),
+        Metric("mse", "MSE", higher_is_better=False),
+        Metric("r2", "R2"),
+        Metric("mcc", "MCC"),
+        _cost("train_epoch", "Training time per epoch", "seconds"),
+        _cost("training_time", "Training time", ""),
+        _cost("inference", "Inference time, whole set", "seconds"),
+        _cost("inference_time", "Inference time", ""),
+        _cost("latency_median", "Latency of one graph, median", "seconds"),
+        _cost("latency_p95", "Latency of one graph, 95th percentile", "seconds"),
+        _cost("preprocess_cold", "Preprocessing, cold", "seconds"),
+        _cost("preprocess_cached", "Preprocessing, cached", "seconds"),
+        _cost("peak_memory", "Peak memory", "bytes"),
+        _cost("parameters", "Parameters", "count"),
+    ]
+}
+"""In the order in which a report prefers them."""
+
+_ALIASES = {
+    "acc": "accuracy",
+    "auc": "auroc",
+    "roc_auc": "auroc",
+    "rocauc": "auroc",
+    "auc_roc": "auroc",
+    "pr_auc": "auprc",
+    "auc_pr": "auprc",
+    "aupr": "auprc",
+    "average_precision": "ap",
+    "f1_score": "f1",
+    "train_time": "training_time",
+    "test_time": "inference_time",
+}
+_COST_WORDS = {"time", "runtime", "seconds", "ms", "latency", "memory", "bytes", "params", "flops"}
+_ERROR_WORDS = {"loss", "error", "err", "mae", "mse", "rmse", "mape", "nll", "ece", "brier"}
+
+
+def canonical_name(text: str) -> str:
+    """One spelling for "ROC-AUC (%)", "test auc" and "auroc"."""
+    name = "_".join(re.findall(r"[\w@]+", text.casefold()))
+    bare = name.removeprefix("test_")
+    return _ALIASES.get(name) or _ALIASES.get(bare) or (bare if bare in KNOWN else name)
+
+
+def describe_metric(name: str) -> Metric:
+    if name in KNOWN:
+        return KNOWN[name]
+    words = set(name.split("_"))
+    label = name.replace("_", " ").capitalize()
+    if words & _COST_WORDS:
+        return _cost(name, label, "")
+    if words & _ERROR_WORDS:
+        return Metric(name, label, higher_is_better=False)
+    if any(KNOWN[word].unit == "fraction" for word in map(canonical_name, words) if word in KNOWN):
+        return _fraction(name, label)
+    return Metric(name, label, direction_assumed=True)

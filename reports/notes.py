@@ -1,0 +1,201 @@
+"""What makes results incomparable or a test powerless, said in words."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from reports.board import Board
+from reports.formatting import counted, listed, p_text
+from reports.grid import Cell, splits_identity
+from reports.options import Options
+from reports.sources.source import Source
+from reports.stats.wilcoxon import pairs_needed, smallest_p
+
+_PROTOCOL_KEYS = ["trials", "epochs", "repeats", "sampler", "pruning", "features", "metric", "task"]
+
+
+def collect_notes(sources: list[Source], boards: list[Board], options: Options) -> list[str]:
+    main = boards[0]
+    notes = [
+        *(note for board in boards for note in _failures(board)),
+        *_unfinished(main),
+        *_origins(main),
+        *_splits(main),
+        *_budgets(main),
+        *_hardware(sources),
+        *_gaps(main, options),
+        *_reach(main, options),
+        *(note for board in boards for note in _assumptions(board)),
+        *_dependence(main),
+        *(note for source in sources for note in source.notes),
+    ]
+    return list(dict.fromkeys(notes))
+
+
+def _named_cells(board: Board) -> Iterator[tuple[str, Source, Cell]]:
+    for entrant, cells in zip(board.grid.entrants, board.grid.cells, strict=True):
+        for column, cell in zip(board.grid.columns, cells, strict=True):
+            yield f"{entrant.label} on {column.label}", entrant.source, cell
+
+
+def _failures(board: Board, limit: int = 8) -> Iterator[str]:
+    places: dict[str, list[str]] = {}
+    for name, source, cell in _named_cells(board):
+        if source.kind == "published":
+            continue
+        for reason in dict.fromkeys(reason for _, reason in cell.failures):
+            folds = [fold for fold, why in cell.failures if why == reason and fold]
+            place = f"{name} ({counted(len(folds), 'fold')})" if folds else name
+            places.setdefault(" ".join(reason.split())[:300].rstrip("."), []).append(place)
+    for reason in sorted(places)[:limit]:
+        yield f"Failed: {listed(sorted(places[reason]))}: {reason}."
+    if len(places) > limit:
+        yield f"Other fits failed for {len(places) - limit} more reasons, listed in cells.csv."
+
+
+def _unfinished(board: Board) -> Iterator[str]:
+    cells = list(_named_cells(board))
+    if not any(cell.is_scored for *_, cell in cells):
+        yield "There are no scores yet."
+        return
+    waiting = [
+        name
+        for name, source, cell in cells
+        if cell.planned and source.kind == "run" and cell.about and not (cell.rows or cell.failures)
+    ]
+    if waiting:
+        yield f"Unfinished, with no fold scored yet: {listed(waiting)}."
+    for comparable, treatment in [
+        (False, "These are shown, but left out of ranks and tests"),
+        (True, "Their rivals have the same folds, so they are ranked, but may still change"),
+    ]:
+        partial = [
+            f"{name} ({len(cell.folds)} of {cell.planned})"
+            for name, _, cell in cells
+            if cell.is_partial and cell.comparable == comparable
+        ]
+        if partial:
+            yield f"Unfinished, failed or undefined folds: {listed(partial)}. {treatment}."
+
+
+def _sources(board: Board) -> list[Source]:
+    by_name = {entrant.source.name: entrant.source for entrant in board.grid.entrants}
+    return [by_name[name] for name in sorted(by_name)]
+
+
+def _origins(board: Board) -> Iterator[str]:
+    sources = _sources(board)
+    if published := [source.name for source in sources if source.kind == "published"]:
+        rivals = "those of the other sources" if len(sources) > 1 else "one another"
+        yield (
+            f"The numbers of {listed(published)} are taken from a publication or table. Their "
+            f"splits, budgets and model selection are unknown, so they may not be comparable "
+            f"with {rivals}."
+        )
+    unknown = [s.name for s in sources if s.kind in ("scores", "run") and not s.record]
+    if unknown and len(sources) > 1:
+        yield (
+            f"The splits and budgets of {listed(unknown)} are not recorded, so these scores may "
+            "not be comparable with the others."
+        )
+
+
+def _splits(board: Board) -> Iterator[str]:
+    other_data, other_splits = [], []
+    for position, column in enumerate(board.grid.columns):
+        recorded = [
+            (entrant, cells[position])
+            for entrant, cells in zip(board.grid.entrants, board.grid.cells, strict=True)
+            if cells[position].is_scored and cells[position].about
+        ]
+        if len({cell.about.get("fingerprint") for _, cell in recorded}) > 1:
+            other_data.append(column.label)
+        elif len({splits_identity(entrant, cell) for entrant, cell in recorded}) > 1:
+            other_splits.append(column.label)
+    for names, what in [(other_data, "graphs or features"), (other_splits, "splits")]:
+        if names:
+            yield (
+                f"Not comparable: the runs used different {what} for {listed(names)}. "
+                "Their folds are not tested against each other."
+            )
+
+
+def _budgets(board: Board) -> Iterator[str]:
+    runs = [source for source in _sources(board) if source.study]
+    unequal = [
+        f"{key} ({', '.join(f'{run.name}: {run.study.get(key)}' for run in runs)})"
+        for key in _PROTOCOL_KEYS
+        if len({str(run.study.get(key)) for run in runs}) > 1
+    ]
+    if unequal:
+        yield f"Not comparable: the runs' budgets or settings differ in {listed(unequal)}."
+
+
+def _hardware(sources: list[Source]) -> Iterator[str]:
+    for kind in ("run", "timing"):
+        machines = {
+            source.name: str(source.record.get("environment", {}).get("hardware"))
+            for source in sources
+            if source.kind == kind and source.record
+        }
+        if len(set(machines.values())) > 1:
+            yield f"Times are not comparable: {listed(sorted(machines))} ran on different hardware."
+
+
+def _gaps(board: Board, options: Options) -> Iterator[str]:
+    missing = np.isnan(board.grid.signed_scores())
+    if missing.any() and not missing.all():
+        yield (
+            f"{missing.sum()} of {missing.size} cells have no score that counts. "
+            f"{gap_treatment(options)} Tests use only the data sets that both methods have."
+        )
+
+
+def gap_treatment(options: Options) -> str:
+    if options.gaps == "last":
+        return "A method without a score on a data set is ranked last there."
+    return "A method's rank is averaged over the data sets on which it and a rival have a score."
+
+
+def _reach(board: Board, options: Options) -> Iterator[str]:
+    tests, alpha = board.tests_in_family, options.alpha
+    if not tests or board.metrics[0].is_cost:
+        return
+    pairs = max(board.against_reference(index).n_pairs for index in range(len(board.pairs)))
+    floor = smallest_p(pairs)
+    start = f"Too few data sets for significance at {alpha:g}: with {pairs}, Wilcoxon's"
+    needed = pairs_needed(alpha, tests)
+    if floor > alpha:
+        advice = f"It takes at least {pairs_needed(alpha)}"
+        advice += f", or {needed} after Holm's correction." if tests > 1 else "."
+        advice += " See the tests within each data set instead." if board.fold_tests else ""
+        yield f"{start} p-value cannot fall below {p_text(floor)}. {advice}"
+    elif floor * tests > alpha:
+        advice = "" if board.reference_given else ", or a reference named beforehand"
+        yield (
+            f"{start} p-value, corrected for {tests} comparisons, cannot fall below "
+            f"{p_text(min(1, floor * tests))}. It takes {needed} data sets{advice}."
+        )
+    elif floor * (every := int((~np.isnan(board.pairs_holm)).sum()) // 2) > alpha:
+        yield (
+            f"Only comparisons with the reference can be significant at {alpha:g}: corrected "
+            f"over all {every} pairs, that takes {pairs_needed(alpha, every)} data sets."
+        )
+
+
+def _assumptions(board: Board) -> Iterator[str]:
+    for metric in board.metrics:
+        if metric.direction_assumed and board.grid.entrants:
+            yield (
+                f"A higher {metric.name} was taken to be better. If lower is, report on it with "
+                "--lower-is-better."
+            )
+
+
+def _dependence(board: Board) -> Iterator[str]:
+    datasets = {column.dataset for column in board.grid.columns}
+    if len(datasets) < len(board.grid.columns) and board.tests_in_family:
+        yield (
+            f"The {len(board.grid.columns)} columns come from {counted(len(datasets), 'data set')}."
+            " The tests count them as independent, so their p-values may be too small."
+        )

@@ -1,0 +1,80 @@
+"""The one result object, from which every form of the report is rendered."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import pandas as pd
+
+from reports.board import Board, compute_board
+from reports.errors import InputError
+from reports.grid import arrange, pool_scores
+from reports.notes import collect_notes
+from reports.options import Options
+from reports.selection import choose_metrics, find_reference
+from reports.sources.loading import load_sources
+from reports.sources.source import Source
+from reports.tables import Table, score_table
+
+MAX_METHODS = 300
+MAX_DATASETS = 500
+
+
+@dataclass(frozen=True)
+class Report:
+    sources: list[Source]
+    options: Options
+    boards: list[Board]
+    """The leaderboard, then a board for each further metric."""
+    notes: list[str]
+    """What a reader must know before quoting the numbers."""
+
+    @property
+    def board(self) -> Board:
+        return self.boards[0]
+
+    @cached_property
+    def score_tables(self) -> list[Table]:
+        """One for each board."""
+        return [
+            score_table(board, self.options, with_tests=not board.metrics[0].is_cost)
+            for board in self.boards
+        ]
+
+    @property
+    def caption(self) -> str:
+        return self.score_tables[0].caption
+
+    def leaderboard(self) -> pd.DataFrame:
+        """The leaderboard as it is printed, best method first."""
+        table = self.score_tables[0]
+        return pd.DataFrame([list(map(str, row)) for row in table.rows], columns=table.header)
+
+
+def analyse(paths: Sequence[Path], options: Options) -> Report:
+    sources = load_sources(paths, options)
+    scores = pool_scores(sources)
+    _check_size(len(scores.drop_duplicates(["source", "method", "variant"])), MAX_METHODS, "method")
+    _check_size(scores["shared_name"].nunique(), MAX_DATASETS, "data set")
+    boards: list[Board] = []
+    for metrics in choose_metrics(sources, scores, options):
+        grid = arrange(scores, sources, {metric.name: metric for metric in metrics})
+        _check_size(len(grid.columns), MAX_DATASETS, "data set")
+        reference = None
+        if options.reference:
+            try:
+                reference = find_reference(grid, options.reference)
+            except InputError:
+                if not boards:
+                    raise
+        boards.append(compute_board(grid, metrics, options, reference))
+    return Report(sources, options, boards, collect_notes(sources, boards, options))
+
+
+def _check_size(count: int, limit: int, noun: str) -> None:
+    if count > limit:
+        raise InputError(
+            f"The sources hold {count} {noun}s, and a report takes at most {limit}. "
+            "Check which column names them, or report on a part."
+        )

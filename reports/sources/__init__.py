@@ -1,0 +1,1 @@
+"""Run folders, timing folders and CSV files, each read into one tidy `Source`."""

@@ -1,0 +1,117 @@
+"""Tell run folders, timing folders and CSV files apart, and read them."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from reports.errors import InputError
+from reports.metrics import UNNAMED, Metric, canonical_name, describe_metric
+from reports.options import Options
+from reports.sources.source import Source
+from reports.sources.table import read_table
+
+FORMAT_VERSION = 1
+
+
+def load_sources(paths: Sequence[Path], options: Options) -> list[Source]:
+    if not paths:
+        raise InputError("A report needs a source: a run folder, a timing folder or a CSV file.")
+    distinct = {path.resolve(): path for path in paths}.values()
+    unnamed = describe_metric(canonical_name(options.metric or UNNAMED))
+    if options.lower_is_better:
+        unnamed = replace(unnamed, higher_is_better=False, direction_assumed=False)
+    sources = [source for path in distinct for source in _load(path, unnamed)]
+
+    # Scores without a metric are there to be compared with those of the other sources.
+    named = [
+        source.metrics.get(source.study.get("metric", "")) or metric
+        for source in sources
+        for metric in source.metrics.values()
+        if metric.name != UNNAMED and not metric.is_cost
+    ]
+    for position, source in enumerate(sources):
+        if list(source.metrics) == [UNNAMED] and named:
+            if len({metric.name for metric in named}) > 1:
+                raise InputError(
+                    f"{source.path} names no metric, and the other sources have several. "
+                    "Give it a metric column, or pass --metric."
+                )
+            if source.path.is_file():
+                sources[position] = read_table(source.path, named[0])
+    return _with_distinct_names(sources)
+
+
+def _load(path: Path, unnamed: Metric) -> list[Source]:
+    if not path.exists():
+        raise InputError(f"{path} does not exist. Name a run folder, a timing folder or a CSV.")
+    if not path.is_dir():
+        return [read_table(path, unnamed)]
+    name = path.resolve().name
+    sources = []
+    if (path / "results.csv").exists():
+        record = _read_record(path / "run.json")
+        table = read_table(path / "results.csv", unnamed, _declared_metrics(record))
+        metrics = table.metrics
+        if selected := record.get("study", {}).get("metric"):
+            metrics = {selected: describe_metric(selected)} | metrics
+        sources.append(
+            replace(table, name=name, path=path, kind="run", record=record, metrics=metrics)
+        )
+    if (path / "timing.csv").exists():
+        record = _read_record(path / "timing.json")
+        table = read_table(path / "timing.csv", unnamed)
+        sources.append(replace(table, name=name, path=path, kind="timing", record=record))
+    if not sources:
+        raise InputError(
+            f"{path} holds neither results.csv nor timing.csv. Name the --out folder of "
+            "`cosgnn sweep` or `cosgnn timing`, or a CSV file."
+        )
+    return [replace(source, notes=[]) if source.record else source for source in sources]
+
+
+def _read_record(path: Path) -> dict[str, Any]:
+    if not path.exists():
+        return {}
+    try:
+        record = json.loads(path.read_bytes())
+        version = int(record["format_version"])
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise InputError(
+            f"{path} is damaged ({error}). Restore it, or name the CSV beside it as the source."
+        ) from None
+    if version > FORMAT_VERSION:
+        raise InputError(f"{path} has format {version}, from a newer release. Upgrade cosgnn.")
+    return record
+
+
+def _declared_metrics(record: dict[str, Any]) -> dict[str, Metric]:
+    return {
+        canonical_name(name): replace(
+            describe_metric(canonical_name(name)),
+            higher_is_better=facts["higher_is_better"],
+            unit=facts.get("unit", ""),
+            direction_assumed=False,
+        )
+        for name, facts in record.get("metrics", {}).items()
+    }
+
+
+def _with_distinct_names(sources: list[Source]) -> list[Source]:
+    """Name each source by as much of the end of its path as tells it from its namesakes."""
+    renamed = []
+    for source in sources:
+        parts = source.path.resolve().parts
+        namesakes = [other for other in sources if other.name == source.name]
+        others = {other.path.resolve().parts for other in namesakes} - {parts}
+        name = source.name
+        if others:
+            depth = 1
+            while any(other[-depth:] == parts[-depth:] for other in others):
+                depth += 1
+            name = "/".join(parts[-depth:])
+        if source.kind == "timing" and sum(other.path == source.path for other in sources) > 1:
+            name += " timing"
+        renamed.append(replace(source, name=name))
+    return renamed

@@ -1,0 +1,39 @@
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+import pandas as pd
+
+from reports.metrics import Metric
+
+KEY_PREFIX = "key:"
+"""Starts the name of a column that tells apart settings of one data set, such as its split."""
+
+TEXT_FIELDS = ["method", "variant", "dataset", "metric", "fold", "seed", "reason", "config", "mode"]
+FIT_FIELDS = ["train_seconds", "inference_seconds", "epoch", "parameters"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Source:
+    name: str
+    path: Path
+    kind: Literal["run", "timing", "published", "scores"]
+    """A CSV is `published` if it has one number a cell, and `scores` if it has folds or seeds."""
+    scores: pd.DataFrame
+    """TEXT_FIELDS, FIT_FIELDS, key columns, line, value and std. A missing value is NaN."""
+    metrics: dict[str, Metric]
+    record: dict[str, Any] = field(default_factory=dict)
+    """The content of run.json or timing.json."""
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def study(self) -> dict[str, Any]:
+        return self.record.get("study") or {}
+
+    def about(self, dataset: str) -> dict[str, Any]:
+        """What a run recorded of a data set: fingerprints, splits and number of folds."""
+        return self.record.get("datasets", {}).get(dataset, {}) if self.kind == "run" else {}
+
+
+def key_columns(scores: pd.DataFrame) -> list[str]:
+    return [name for name in scores.columns if name.startswith(KEY_PREFIX)]

@@ -1,0 +1,149 @@
+"""Read a CSV of scores, checked and on one scale."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from reports.errors import InputError
+from reports.metrics import UNNAMED, Metric, canonical_name, describe_metric
+from reports.sources.layouts import to_records
+from reports.sources.names import dataset_key, method_key, unify
+from reports.sources.numbers import Reading, decimal_marks, read_cell
+from reports.sources.scale import in_percent, name_lines
+from reports.sources.sheet import Sheet, read_sheet
+from reports.sources.source import FIT_FIELDS, KEY_PREFIX, TEXT_FIELDS, Source, key_columns
+from reports.stats.ties import NOISE
+
+_ALWAYS_KEYS = {"task", "split", "selected_on", "domain", "shift", "validation"}
+_IDENTITY = ["method", "variant", "dataset", "metric", "fold", "seed"]
+
+
+def read_table(path: Path, unnamed: Metric, declared: dict[str, Metric] | None = None) -> Source:
+    """Read a CSV in the long or the wide layout.
+
+    Args:
+        unnamed: The metric of scores that name none.
+        declared: What the file's writer recorded of its metrics.
+    """
+    sheet = read_sheet(path)
+    scores, left_out = to_records(sheet)
+    scores = _with_all_fields(path, scores)
+    scores = _with_numbers(sheet, scores)
+    scores, ignored = _with_needed_keys(scores)
+
+    notes = []
+    if left_out := left_out + ignored:
+        notes.append(f"Left out of {path.name}: {', '.join(left_out)}.")
+    if sheet.captions:
+        lines = ", ".join(str(line) for line, _ in sheet.captions[:10])
+        notes.append(f"Lines of {path.name} that hold no scores were skipped: {lines}.")
+
+    metrics = {}
+    for name, rows in scores.groupby("metric"):
+        metric = (declared or {}).get(name) or (describe_metric(name) if name else unnamed)
+        if metric.name == UNNAMED and metric.higher_is_better and _within_percent(rows):
+            metric = replace(metric, unit="fraction")
+        if in_percent(path, rows, metric):
+            metric = replace(metric, unit="fraction")
+            scores.loc[rows.index, ["value", "std"]] = (rows[["value", "std"]] / 100).round(14)
+        if not name and metric.name != UNNAMED:
+            notes.append(f"{path.name} names no metric; its scores were taken as {metric.name}.")
+        metrics[metric.name] = metric
+    scores["metric"] = scores["metric"].replace("", unnamed.name)
+
+    repeated = (scores[["fold", "seed"]] != "").any(axis=None)
+    return Source(
+        name=path.stem,
+        path=path,
+        kind="scores" if repeated else "published",
+        scores=_without_duplicates(path, scores).drop(columns=["text", "percent"]),
+        metrics=metrics,
+        notes=notes,
+    )
+
+
+def _within_percent(rows: pd.DataFrame) -> bool:
+    return bool(rows["value"].dropna().between(0, 100).all())
+
+
+def _with_all_fields(path: Path, scores: pd.DataFrame) -> pd.DataFrame:
+    split = KEY_PREFIX + "split"
+    if "fold" not in scores and split in scores and scores[split].str.isdigit().all():
+        scores = scores.rename(columns={split: "fold"})
+    absent = [name for name in [*TEXT_FIELDS, *FIT_FIELDS, "std"] if name not in scores]
+    scores = scores.assign(**dict.fromkeys(absent, ""))
+    for role in ("method", "dataset"):
+        if len(blank := scores[scores[role] == ""]):
+            raise InputError(f"{path}, line {blank['line'].min()}: the {role} is empty. Name it.")
+    for name in FIT_FIELDS:
+        scores[name] = pd.to_numeric(scores[name], errors="coerce").astype(float)
+    for name in ("fold", "seed"):
+        scores[name] = scores[name].map(lambda text: text.removesuffix(".0"))
+    names = {text: canonical_name(text) for text in scores["metric"].unique()}
+    scores["metric"] = scores["metric"].map(names)
+    scores["dataset"] = unify(scores["dataset"], scores[["method", "metric", "fold"]], dataset_key)
+    scores["method"] = unify(scores["method"], scores[["dataset", "metric", "fold"]], method_key)
+    return scores
+
+
+def _with_numbers(sheet: Sheet, scores: pd.DataFrame) -> pd.DataFrame:
+    texts = dict.fromkeys([*scores["value"], *scores["std"]])
+    marks = decimal_marks(texts) or {"," if sheet.separator == ";" else "."}
+    readings = {}
+    for text in texts:
+        try:
+            readings[text] = read_cell(text.removeprefix("±"), marks)
+        except ValueError as error:
+            line = scores.loc[(scores[["value", "std"]] == text).any(axis=1), "line"].min()
+            raise InputError(f"{sheet.path}, line {line}: {text[:60]!r} {error}.") from None
+
+    def read(name: str) -> pd.DataFrame:
+        cells = pd.DataFrame([readings[text] for text in scores[name]], columns=Reading._fields)
+        return cells.astype({"value": float, "std": float, "percent": bool})
+
+    cells = read("value")
+    stated = scores["reason"].where(scores["reason"] != "ok", "")
+    scores = scores.assign(
+        text=scores["value"],
+        value=cells["value"],
+        std=read("std")["value"].fillna(cells["std"]),
+        percent=cells["percent"],
+        reason=cells["reason"].where(cells["reason"] != "", stated),
+    )
+    if len(negative := scores[scores["std"] < 0]):
+        raise InputError(f"{sheet.path}: the std is negative on {name_lines(negative)}. Fix it.")
+    return scores
+
+
+def _with_needed_keys(scores: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+    """Keep an extra column if it names settings in which several methods were each run.
+
+    A column of remarks or citations does not, and would leave every method on its own.
+    """
+    ignored = []
+    for key in key_columns(scores):
+        name = key.removeprefix(KEY_PREFIX)
+        scores[key] = unify(scores[key], scores[_IDENTITY], method_key)
+        if name in _ALWAYS_KEYS:
+            continue
+        splits_a_cell = (scores.groupby(_IDENTITY)[key].nunique() > 1).any()
+        methods = scores[scores[key] != ""].groupby(["dataset", key])["method"].nunique()
+        if not splits_a_cell or (methods.max() < 2 <= scores["method"].nunique()):
+            scores = scores.drop(columns=key)
+            ignored.append(name)
+    return scores, ignored
+
+
+def _without_duplicates(path: Path, scores: pd.DataFrame) -> pd.DataFrame:
+    identity = _IDENTITY + key_columns(scores)
+    repeated = scores[scores.duplicated(identity, keep=False)]
+    for _, rows in repeated.groupby(identity):
+        for values in (rows["value"], rows["std"]):
+            if values.max() - values.min() > NOISE * values.abs().max():
+                raise InputError(
+                    f"{path} gives different values for one cell: {name_lines(rows)}. Keep one, "
+                    "or tell them apart with a fold, seed, variant or metric column."
+                )
+    # Sorting puts NaN last, so a score wins over a blank whatever the order of the rows.
+    return scores.sort_values(["value", "std", "reason"]).drop_duplicates(identity).sort_index()

@@ -1,0 +1,1 @@
+"""The statistics, as pure functions of arrays in which higher is better."""
