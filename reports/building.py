@@ -3,9 +3,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from reports.csv_text import to_csv
+from reports.figures.image import Image
 from reports.options import Options
 from reports.output import write_files
-from reports.render import frames
+from reports.render import frames, latex
+from reports.render.markdown import render_markdown
+from reports.render.page import render_page
 from reports.result import Report, analyse
 
 
@@ -54,10 +57,29 @@ def build(
 
 
 def _render(report: Report, with_figures: bool) -> dict[str, bytes]:
+    images: list[Image] = []
+    if with_figures:
+        from reports.figures.gallery import draw_figures  # Importing seaborn takes a second.
+
+        images = draw_figures(report)
+    leaderboard, *others = report.score_tables
+    texts = {
+        "index.html": render_page(report, images),
+        "report.md": render_markdown(report, images),
+        "methods.txt": report.methods + "\n",
+        "leaderboard.tex": latex.render_tables([leaderboard]),
+        "tables.tex": latex.render_tables([*report.test_tables, *others]),
+        "report.tex": latex.render_document(report, images),
+    }
+    tables = {
+        "ranking.csv": frames.ranking_frame(report.board),
+        "cells.csv": frames.cells_frame(report),
+        "pairs.csv": frames.pairs_frame(report.board),
+        "fold-tests.csv": frames.fold_tests_frame(report.board),
+    }
     return {
-        "index.html": report.leaderboard().to_html(index=False).encode(),
-        "ranking.csv": to_csv(frames.ranking_frame(report.board)),
-        "cells.csv": to_csv(frames.cells_frame(report)),
-        "pairs.csv": to_csv(frames.pairs_frame(report.board)),
-        "fold-tests.csv": to_csv(frames.fold_tests_frame(report.board)),
+        **{name: text.encode() for name, text in texts.items()},
+        **{name: to_csv(frame) for name, frame in tables.items()},
+        **{f"figures/{image.name}.png": image.png for image in images},
+        **{f"figures/{image.name}.pdf": image.pdf for image in images},
     }

@@ -10,12 +10,15 @@ import pandas as pd
 from reports.board import Board, compute_board
 from reports.errors import InputError
 from reports.grid import arrange, pool_scores
+from reports.histories import Histories, read_histories
 from reports.notes import collect_notes
 from reports.options import Options
+from reports.protocol import methods_paragraph
 from reports.selection import choose_metrics, find_reference
 from reports.sources.loading import load_sources
 from reports.sources.source import Source
-from reports.tables import Table, score_table
+from reports.tables import Table, fold_table, pairs_table, reference_table, score_table
+from reports.tradeoffs import Tradeoff, find_tradeoffs
 
 MAX_METHODS = 300
 MAX_DATASETS = 500
@@ -41,6 +44,29 @@ class Report:
             score_table(board, self.options, with_tests=not board.metrics[0].is_cost)
             for board in self.boards
         ]
+
+    @cached_property
+    def test_tables(self) -> list[Table]:
+        """The leaderboard's tests against the reference: across data sets, and within each."""
+        tables = [table(self.board, self.options) for table in (reference_table, fold_table)]
+        return [] if self.board.metrics[0].is_cost else list(filter(None, tables))
+
+    @cached_property
+    def pairs_table(self) -> Table | None:
+        return pairs_table(self.board, self.options)
+
+    @cached_property
+    def methods(self) -> str:
+        """A paragraph that states the protocol."""
+        return methods_paragraph(self.sources, self.board, self.options)
+
+    @cached_property
+    def histories(self) -> Histories:
+        return read_histories(self.board.grid)
+
+    @cached_property
+    def tradeoffs(self) -> list[Tradeoff]:
+        return find_tradeoffs(self.boards)
 
     @property
     def caption(self) -> str:

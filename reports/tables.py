@@ -38,6 +38,16 @@ class Table:
     label_columns: int = 1
     """How many columns on the left name the row."""
 
+    def legend(self, second: str) -> str:
+        """The caption, with what the emphasis means; `second` is how a form marks second place."""
+        used = {entry.emphasis for row in self.rows for entry in row}
+        parts = [self.caption]
+        if "best" in used:
+            parts.append(f"Best in bold{f', second {second}' if 'second' in used else ''}.")
+        if "significant" in used:
+            parts.append("Significant p-values are in bold.")
+        return " ".join(parts)
+
 
 def row_labels(board: Board) -> list[Entry]:
     """Published rows are marked if they stand among others."""

@@ -1,0 +1,155 @@
+"""The figures' shared look, and their layout.
+
+Margins are worked out from the labels' widths: Matplotlib's layout engines draw everything
+several times, which costs seconds on thirty panels.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import seaborn as sns
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
+from matplotlib.lines import Line2D
+from matplotlib.textpath import text_to_path
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+
+from reports.board import Board
+from reports.tables import row_labels
+
+_PALETTE = sns.color_palette("colorblind").as_hex()
+COLOURS = [_PALETTE[index] for index in (0, 3, 2, 4, 1, 9)]
+BLUE, ORANGE = COLOURS[:2]
+INK, GREY, FAINT = "#22272e", "#8b949e", "#e6e9ed"
+FONT_SIZE = 8
+MAX_PANELS = 36
+
+STYLE: dict[str, Any] = {
+    **sns.axes_style("ticks"),
+    "font.family": "DejaVu Sans",
+    "font.size": FONT_SIZE,
+    "axes.titlesize": FONT_SIZE + 0.5,
+    "axes.titley": 1.0,
+    "axes.titlepad": 4,
+    "axes.linewidth": 0.6,
+    "axes.edgecolor": GREY,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.formatter.useoffset": False,
+    "grid.color": FAINT,
+    "grid.linewidth": 0.6,
+    "legend.frameon": False,
+    **{f"{axis}tick.major.size": 2.5 for axis in "xy"},
+    **{f"{axis}tick.major.width": 0.6 for axis in "xy"},
+    **{f"{axis}tick.labelsize": FONT_SIZE - 0.5 for axis in "xy"},
+    "text.parse_math": False,
+    # Publishers refuse Type 3 fonts, Matplotlib's default.
+    "pdf.fonttype": 42,
+}
+
+
+@dataclass(frozen=True)
+class Plot:
+    name: str
+    title: str
+    caption: str
+    figure: Figure
+
+
+def shorten(name: str, limit: int = 40) -> str:
+    """Cut the middle, since variants differ at the end."""
+    name = " ".join(name.split())
+    return name if len(name) <= limit else f"{name[: limit // 2]}…{name[1 - limit // 2 :]}"
+
+
+def method_names(board: Board) -> list[str]:
+    return [shorten(str(label)) for label in row_labels(board)]
+
+
+@lru_cache(maxsize=1024)
+def _width(text: str) -> float:
+    font = FontProperties(family="DejaVu Sans", size=FONT_SIZE)
+    return text_to_path.get_text_width_height_descent(text, font, ismath=False)[0] / 72
+
+
+def widest(texts: list[str]) -> float:
+    """In inches."""
+    return max(map(_width, texts), default=0.0)
+
+
+def panels(
+    count: int,
+    size: tuple[float, float],
+    *,
+    per_row: int = 1,
+    left: float = 0.55,
+    right: float = 0.15,
+    top: float = 0.3,
+    bottom: float = 0.5,
+    gap: tuple[float, float] = (0.5, 0.55),
+) -> tuple[Figure, list[Axes]]:
+    """A figure of `count` axes, row by row. All lengths are in inches."""
+    columns = min(count, per_row)
+    rows = math.ceil(count / columns)
+    step_x, step_y = size[0] + gap[0], size[1] + gap[1]
+    width = left + columns * step_x - gap[0] + right
+    height = top + rows * step_y - gap[1] + bottom
+    figure = Figure(figsize=(width, height))
+    axes = []
+    for index in range(count):
+        row, column = divmod(index, columns)
+        x, y = left + column * step_x, bottom + (rows - 1 - row) * step_y
+        axes.append(figure.add_axes((x / width, y / height, size[0] / width, size[1] / height)))
+    return figure, axes
+
+
+def panels_per_row(count: int) -> int:
+    return count if count <= 3 else 2 if count == 4 else 3 if count <= 9 else 4 + (count > 16)
+
+
+def label_figure(figure: Figure, x: str = "", y: str = "", above: float = 0.0) -> None:
+    """Name the axes once for all panels. `above` is the height of what lies below the x label."""
+    width, height = figure.get_size_inches()
+    figure.text(0.5, (above + 0.08) / height, x, ha="center", va="bottom")
+    figure.text(0.08 / width, (1 + above / height) / 2, y, ha="left", va="center", rotation=90)
+
+
+def few_ticks(axis: Axis, count: int = 4, integer: bool = False) -> None:
+    axis.set_major_locator(MaxNLocator(count, steps=[1, 2, 5, 10], integer=integer))
+
+
+def log_ticks(axis: Axis, low: float, high: float) -> None:
+    """Plain numbers on a logarithmic axis, about as many over any range."""
+    ratio = high / low
+    steps = (1,) if ratio > 100 else (1, 3) if ratio > 30 else (1, 2, 5)
+    axis.set_major_locator(LogLocator(subs=steps, numticks=7) if ratio > 6 else MaxNLocator(4))
+    axis.set_minor_locator(NullLocator())
+    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+
+
+def first_panels(count: int) -> str:
+    """What a caption says if not all data sets get a panel."""
+    return f" The first {MAX_PANELS} of {count} data sets are shown." if count > MAX_PANELS else ""
+
+
+def _legend_columns(labels: list[str], width: float) -> int:
+    return max(1, min(len(labels), int(width / (widest(labels) + 0.55))))
+
+
+def legend_height(labels: list[str], width: float) -> float:
+    """The room that `add_legend` needs in a figure of at least this width."""
+    return 0.17 * math.ceil(len(labels) / _legend_columns(labels, width)) + 0.12
+
+
+def add_legend(figure: Figure, handles: list[Line2D], labels: list[str]) -> None:
+    columns = _legend_columns(labels, figure.get_figwidth())
+    legend = figure.legend(
+        handles, [" "] * len(labels), loc="lower center", ncols=columns, columnspacing=1.4
+    )
+    # Passed directly, a name that starts with an underscore would be dropped.
+    for text, label in zip(legend.get_texts(), labels, strict=True):
+        text.set_text(label)

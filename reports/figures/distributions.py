@@ -1,0 +1,139 @@
+"""A row a method in each panel: the scores of the folds, and the measured costs."""
+
+import numpy as np
+import seaborn as sns
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from reports.figures.canvas import (
+    BLUE,
+    COLOURS,
+    FAINT,
+    GREY,
+    INK,
+    MAX_PANELS,
+    Plot,
+    add_legend,
+    few_ticks,
+    first_panels,
+    label_figure,
+    legend_height,
+    log_ticks,
+    method_names,
+    panels,
+    panels_per_row,
+    shorten,
+    widest,
+)
+from reports.formatting import scale_of
+from reports.grid import Cell
+from reports.result import Report
+from reports.tables import column_scales
+
+_MARKERS = "os^Dv<"
+
+
+def fold_scores(report: Report) -> Plot | None:
+    board = report.board
+    samples = [[_sample(cell) for cell in cells] for cells in board.grid.cells]
+    rows = [row for row, own in enumerate(samples) if any(len(sample) > 1 for sample in own)]
+    columns = [c for c in range(len(board.grid.columns)) if any(samples[row][c] for row in rows)]
+    if not rows or board.metrics[0].is_cost:
+        return None
+    names, scales = method_names(board), column_scales(board)
+    figure, all_axes = _rows_of_methods([names[row] for row in rows], len(columns[:MAX_PANELS]))
+    for axes, column in zip(all_axes, columns, strict=False):
+        drawn = {
+            y: np.array(samples[row][column]) * scales[column].factor
+            for y, row in enumerate(rows)
+            if samples[row][column]
+        }
+        quartiles = np.array([np.quantile(values, [0.25, 0.75]) for values in drawn.values()])
+        thickness = 7 if len(rows) <= 12 else 5
+        axes.hlines(list(drawn), *quartiles.T, colors=sns.light_palette(BLUE, 7)[1], lw=thickness)
+        # Folds often tie, so they are fanned out in their own order.
+        ys = [y + np.linspace(-0.2, 0.2, len(values)) for y, values in drawn.items()]
+        dots = {"marker": "o", "markersize": 2.4, "markeredgewidth": 0, "linestyle": ""}
+        axes.plot(np.concatenate(list(drawn.values())), np.concatenate(ys), color=BLUE, **dots)
+        means = [values.mean() for values in drawn.values()]
+        axes.plot(means, list(drawn), "|", color=INK, markersize=thickness + 3, markeredgewidth=1.3)
+        axes.set_title(shorten(board.grid.columns[column].label, 30))
+        few_ticks(axes.xaxis)
+    label_figure(figure, x=scale_of(board).titled(board.title))
+    caption = (
+        "A dot is one fold's test score, averaged over its seeds (on a single split, one seed's). "
+        f"The band spans the middle half, and the stroke is the mean.{first_panels(len(columns))}"
+    )
+    return Plot("folds", "Scores of the folds", caption, figure)
+
+
+def costs(report: Report) -> Plot | None:
+    boards = [
+        board
+        for board in report.boards
+        if board.metrics[0].is_cost and (board.grid.signed_scores() < 0).any()
+    ]
+    if not boards:
+        return None
+    labels = list(dict.fromkeys(e.label for board in boards for e in board.grid.entrants))
+    datasets = list(dict.fromkeys(c.label for board in boards for c in board.grid.columns))
+    named = len(datasets) <= len(COLOURS)
+    legend = [shorten(name) for name in datasets] if named else ["One data set", "Geometric mean"]
+    figure, all_axes = _rows_of_methods([*map(shorten, labels)], len(boards), legend, width=2.5)
+    styles = [
+        {"marker": marker, "color": colour, "markersize": 4, "linestyle": "", "alpha": 0.9}
+        for marker, colour in zip(_MARKERS, COLOURS, strict=True)
+    ]
+    if not named:
+        faint = {"marker": "o", "color": GREY, "markersize": 2.5, "linestyle": "", "alpha": 0.6}
+        styles = [faint, styles[0] | {"marker": "D"}]
+    for axes, board in zip(all_axes, boards, strict=True):
+        scale = scale_of(board)
+        values = -board.grid.signed_scores() * scale.factor
+        values[values <= 0] = np.nan
+        ys = np.array([labels.index(entrant.label) for entrant in board.grid.entrants])
+        axes.set_xscale("log")
+        if named:
+            for column, own in zip(board.grid.columns, values.T, strict=True):
+                index = datasets.index(column.label)
+                axes.plot(own, ys + 0.08 * (index - (len(datasets) - 1) / 2), **styles[index])
+        else:
+            axes.plot(values.ravel(), np.repeat(ys, values.shape[1]), **styles[0])
+            if (shared := ~np.isnan(values).any(axis=0)).any():
+                axes.plot(np.exp(np.log(values[:, shared]).mean(axis=1)), ys, **styles[1])
+        axes.set_xlim(np.nanmin(values) / 1.4, np.nanmax(values) * 1.4)
+        log_ticks(axes.xaxis, *axes.get_xlim())
+        axes.set_title(shorten(scale.titled(board.title), 44))
+    add_legend(figure, [Line2D([], [], **style) for style in styles[: len(legend)]], legend)
+    caption = "Lower is better, and the axes are logarithmic. A missing mark has no measurement."
+    caption += "" if named else " The geometric mean is over the data sets that all methods have."
+    return Plot("costs", "Time and memory", caption, figure)
+
+
+def _sample(cell: Cell) -> list[float]:
+    if len(cell.folds) > 1:
+        return list(cell.folds.values())
+    return [row.value for row in cell.rows if not np.isnan(row.value)]
+
+
+def _rows_of_methods(
+    names: list[str], count: int, legend: list[str] | None = None, width: float = 1.9
+) -> tuple[Figure, list[Axes]]:
+    per_row = panels_per_row(count) if legend is None else min(3, panels_per_row(count))
+    size = (4 if count == 1 else width, (0.24 if len(names) <= 12 else 0.135) * len(names) + 0.15)
+    left = widest(names) + 0.2
+    bottom = 0.5 if legend is None else 0.3 + legend_height(legend, size[0] * per_row)
+    figure, all_axes = panels(
+        count, size, per_row=per_row, left=left, right=0.2, bottom=bottom, gap=(0.25, 0.58)
+    )
+    for index, axes in enumerate(all_axes):
+        axes.set(ylim=(len(names) - 0.4, -0.6), yticks=[])
+        axes.spines["left"].set_visible(False)
+        across = axes.get_yaxis_transform()
+        axes.hlines(range(len(names)), 0, 1, FAINT, lw=0.6, transform=across, zorder=0)
+        if index % per_row == 0:
+            # Plain text draws several times faster than tick labels.
+            for y, name in enumerate(names):
+                axes.text(-0.03, y, name, transform=across, ha="right", va="center", size=7.5)
+    return figure, all_axes

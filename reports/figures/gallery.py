@@ -1,0 +1,45 @@
+"""Draw every figure that a report has the data for."""
+
+import io
+import math
+import warnings
+from typing import Any
+
+import matplotlib as mpl
+
+from reports.figures.canvas import STYLE, Plot
+from reports.figures.critical_difference import critical_difference
+from reports.figures.distributions import costs, fold_scores
+from reports.figures.heat_maps import importance, significance
+from reports.figures.image import Image
+from reports.figures.lines import search_progress, training_curves
+from reports.figures.pareto import score_against_time
+from reports.result import Report
+
+_OF_SCORES = [critical_difference, significance, fold_scores, score_against_time]
+_OF_ANY = [costs, search_progress, importance, training_curves]
+_MAX_PIXELS = 4e6
+
+
+def draw_figures(report: Report) -> list[Image]:
+    drawers = _OF_ANY if report.board.metrics[0].is_cost else _OF_SCORES + _OF_ANY
+    with mpl.rc_context(), warnings.catch_warnings():
+        # The user's own settings, such as usetex, would break the layout.
+        mpl.rcdefaults()
+        mpl.rcParams.update(STYLE)
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        return [_save(plot) for draw in drawers if (plot := draw(report))]
+
+
+def _save(plot: Plot) -> Image:
+    width, height = plot.figure.get_size_inches()
+
+    def saved(**options: Any) -> bytes:
+        buffer = io.BytesIO()
+        plot.figure.savefig(buffer, **options)
+        return buffer.getvalue()
+
+    dpi = min(200, int(math.sqrt(_MAX_PIXELS / (width * height))))
+    png = saved(format="png", dpi=dpi, pil_kwargs={"compress_level": 3})
+    pdf = saved(format="pdf", metadata={"CreationDate": None})
+    return Image(plot.name, plot.title, plot.caption, (width, height), png, pdf)

@@ -1,0 +1,119 @@
+"""A line a method in each data set's panel: search progress, and training curves."""
+
+from typing import Any
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from reports.figures.canvas import (
+    COLOURS,
+    INK,
+    MAX_PANELS,
+    Plot,
+    add_legend,
+    few_ticks,
+    first_panels,
+    label_figure,
+    legend_height,
+    method_names,
+    panels,
+    panels_per_row,
+    shorten,
+)
+from reports.result import Report
+from reports.sources.names import natural_order
+
+_OTHERS = "#ccd2d9"
+_MARKERS = "os^Dv<"
+
+
+def search_progress(report: Report) -> Plot | None:
+    progress, metric = report.histories.progress, report.histories.selected_on
+    if progress.empty or progress["fits"].max() < 2:
+        return None
+    percent = metric is not None and metric.unit == "fraction"
+    progress = progress.assign(score=progress["score"] * (100 if percent else 1))
+    label = f"Best validation {metric.name if metric else 'score'}{' (%)' if percent else ''}"
+    figure, remark = _line_panels(report, progress, "fits", {"score": "-"}, "Fits tried", label)
+    caption = (
+        f"The best validation score so far in each fold's search, averaged over folds.{remark}"
+    )
+    return Plot("search-progress", "Search progress", caption, figure)
+
+
+def training_curves(report: Report) -> Plot | None:
+    curves = report.histories.curves
+    if curves.empty:
+        return None
+    lines = {"validation_loss": "-", "train_loss": "--"}
+    figure, remark = _line_panels(report, curves, "epoch", lines, "Epoch", "Loss")
+    caption = (
+        "The loss of each fold's chosen configuration, averaged over folds for as long as half "
+        f"of them still train. Losses far above the rest are cut off.{remark}"
+    )
+    return Plot("curves", "Training and validation curves", caption, figure)
+
+
+def _line_panels(
+    report: Report, frame: pd.DataFrame, x: str, lines: dict[str, str], x_label: str, y_label: str
+) -> tuple[Figure, str]:
+    """Draw the columns in `lines`, each in its line style. Returns a remark for the caption."""
+    entrants = sorted(frame["entrant"].unique())
+    # No palette tells thirty lines apart, so the best ranked get a colour and a marker.
+    styles: dict[int, dict[str, Any]] = {
+        entrant: {"color": colour, "marker": marker, "markersize": 3, "linewidth": 1.1}
+        for entrant, colour, marker in zip(entrants, COLOURS, _MARKERS, strict=False)
+    }
+    names = method_names(report.board)
+    keys = [(names[entrant], style) for entrant, style in styles.items()]
+    remark = ""
+    if others := len(entrants) - len(styles):
+        keys.append((f"{others} more", {"color": _OTHERS}))
+        remark = f" The {len(styles)} best-ranked methods are in colour."
+    if len(lines) > 1:
+        dashed = {"color": INK, "linewidth": 0.9}
+        keys += [(name.split("_")[0], dashed | {"linestyle": line}) for name, line in lines.items()]
+    labels = [label for label, _ in keys]
+
+    by_dataset = dict(iter(frame.groupby("dataset")))
+    datasets = sorted(by_dataset, key=natural_order)[:MAX_PANELS]
+    per_row = panels_per_row(len(datasets))
+    size = (4.2, 2.4) if len(datasets) == 1 else (2.5, 1.7) if per_row == 2 else (1.9, 1.35)
+    below = legend_height(labels, size[0] * per_row)
+    figure, all_axes = panels(len(datasets), size, per_row=per_row, left=0.68, bottom=below + 0.48)
+    for axes, dataset in zip(all_axes, datasets, strict=True):
+        _draw(axes, by_dataset[dataset], x, lines, styles)
+        axes.set_title(shorten(dataset, 30))
+    label_figure(figure, x_label, y_label, above=below)
+    add_legend(figure, [Line2D([], [], **style) for _, style in keys], labels)
+    return figure, remark + first_panels(len(by_dataset))
+
+
+def _draw(
+    axes: Axes, frame: pd.DataFrame, x: str, lines: dict[str, str], styles: dict[int, dict]
+) -> None:
+    points = frame[[x, *lines]].to_numpy(float)
+    grey = []
+    for entrant, rows in sorted(frame.groupby("entrant").indices.items(), reverse=True):
+        own = points[rows]
+        if entrant not in styles:
+            grey.append(own[:, :2])
+            continue
+        for column, line in enumerate(lines.values(), 1):
+            look = styles[entrant] | {"linestyle": line, "markevery": [len(own) - 1]}
+            axes.plot(
+                own[:, 0], own[:, column], **look | ({"linewidth": 0.7} if column > 1 else {})
+            )
+    if grey:
+        axes.add_collection(LineCollection(grey, colors=_OTHERS, linewidths=0.6, zorder=1))
+        axes.autoscale_view()
+    if len(lines) > 1:
+        # One early spike would flatten every other curve.
+        values = frame[list(lines)].stack()
+        if 0 <= values.min() < (ceiling := 2 * values.quantile(0.9)) < values.max():
+            axes.set_ylim(0, ceiling)
+    few_ticks(axes.xaxis, integer=True)
+    few_ticks(axes.yaxis)

@@ -1,0 +1,135 @@
+"""The methods paragraph: what was done, from what the sources recorded."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from reports.board import Board
+from reports.formatting import counted, listed, p_text
+from reports.metrics import describe_metric
+from reports.notes import gap_treatment
+from reports.options import Options
+from reports.sources.source import Source
+from reports.stats.wilcoxon import EXACT_UP_TO
+
+_SAMPLERS = {"tpe": "the TPE sampler", "random": "random search", "grid": "grid search"}
+
+
+def methods_paragraph(sources: list[Source], board: Board, options: Options) -> str:
+    sentences = []
+    for source in sorted(sources, key=lambda source: source.name):
+        own = list(_describe(source))
+        if len(sources) > 1:
+            own[0] = f"For {source.name}: {own[0]}"
+        sentences += own
+    return " ".join([*sentences, *_analysis(board, options)])
+
+
+def friedman_sentence(board: Board) -> str:
+    if not (test := board.friedman):
+        return ""
+    p_value = p_text(test.p_value)
+    return (
+        f"Friedman's test of {test.methods} methods, on the {test.datasets} data sets that all "
+        f"have, gives χ²({test.methods - 1}) = {test.statistic:.2f}, "
+        f"p {p_value.replace('<', '< ') if '<' in p_value else f'= {p_value}'}."
+    )
+
+
+def _describe(source: Source) -> Iterator[str]:
+    if source.kind == "published":
+        yield "The numbers are quoted from a table that does not record its protocol."
+    elif source.kind == "timing":
+        repeats = counted(source.scores["seed"].nunique(), "repeat")
+        settings = _facts(source.record.get("settings", {}))
+        yield f"Costs are means over {repeats}{f' ({settings})' if settings else ''}."
+    elif source.study:
+        yield from _search(source)
+    else:
+        yield "The scores are read from a table that does not record its protocol."
+    environment = source.record.get("environment", {})
+    if hardware := _facts(environment.get("hardware", {})):
+        yield f"Hardware: {hardware}."
+    if versions := _facts(environment.get("versions", {})):
+        yield f"Software: {versions}."
+
+
+def _facts(facts: dict[str, Any]) -> str:
+    return ", ".join(
+        f"{key.replace('_', ' ')} {'/'.join(map(str, fact)) if isinstance(fact, list) else fact}"
+        for key, fact in facts.items()
+        if fact not in (None, "", [])
+    )
+
+
+def _search(source: Source) -> Iterator[str]:
+    study = source.study
+    datasets = source.record.get("datasets", {})
+    schemes: dict[str, list[str]] = {}
+    for name, about in datasets.items():
+        folds = about.get("folds") or study.get("folds")
+        if about.get("splits") == "published":
+            scheme = f"the published splits ({counted(folds, 'fold')})"
+        else:
+            scheme = f"stratified {folds}-fold cross-validation (split seed {study['split_seed']})"
+        schemes.setdefault(scheme, []).append(name)
+    used = [f"{listed(names, len(names))} with {scheme}" for scheme, names in schemes.items()]
+    yield f"All methods were evaluated on the same splits{': ' if used else ''}{'; '.join(used)}."
+    if any(about.get("splits") != "published" for about in datasets.values()):
+        yield "In turn, one fold was the test set, one the validation set, and the rest trained."
+
+    selected = describe_metric(study.get("metric", "score")).label
+    selected = selected if selected.isupper() else selected.lower()
+    sampler = _SAMPLERS.get(study.get("sampler", ""), study.get("sampler"))
+    budget = [
+        f"up to {counted(study['trials'], 'configuration')}" if study.get("trials") else "",
+        f"for at most {counted(study['epochs'], 'epoch')} each" if study.get("epochs") else "",
+    ]
+    details = [sampler, "with pruning" if study.get("pruning") else "", f"seed {study.get('seed')}"]
+    yield (
+        f"For each method, data set and fold, a separate search trained "
+        f"{' '.join(filter(None, budget)) or 'its configurations'} "
+        f"({', '.join(filter(None, details))})."
+    )
+    yield (
+        f"The configuration and the epoch were chosen by that fold's validation {selected} alone, "
+        "and the test set was scored afterwards."
+    )
+    if (study.get("repeats") or 1) > 1:
+        yield (
+            f"Each chosen configuration was trained with {study['repeats']} seeds, whose scores "
+            "were averaged within the fold."
+        )
+
+
+def _analysis(board: Board, options: Options) -> Iterator[str]:
+    cells = [cell for row in board.grid.cells for cell in row]
+    if any(len(cell.folds) > 1 for cell in cells):
+        yield "Cells give the mean and the sample standard deviation over folds."
+    if not board.metrics[0].is_cost and any(len(c.folds) < 2 and len(c.rows) > 1 for c in cells):
+        yield "On a single split, the mean and the sample standard deviation are over seeds."
+    if not board.tests_in_family:
+        return
+    assert board.reference is not None
+    shared = "their average" if options.ties == "average" else "the best"
+    yield f"Methods were ranked on each data set, ties sharing {shared} rank."
+    if not all(cell.is_scored and cell.comparable for cell in cells):
+        yield gap_treatment(options)
+    if board.metrics[0].is_cost:
+        return
+    if board.friedman:
+        yield friedman_sentence(board)
+    reference = board.grid.entrants[board.reference].label
+    exact = "exact " if max(board.ranked_on) <= EXACT_UP_TO else ""
+    chosen = "" if board.reference_given else ", the best ranked,"
+    yield (
+        f"Each method was compared with {reference}{chosen} by the {exact}two-sided Wilcoxon "
+        "signed-rank test on the data sets that both have, dropping zero differences."
+    )
+    tests = counted(board.tests_in_family, "comparison")
+    family = f"the {tests}" if board.reference_given else f"all {tests} between two methods"
+    yield f"P-values were corrected by Holm's method for {family}, at level {options.alpha:g}."
+    if board.fold_tests:
+        yield (
+            "Within a data set, folds were compared by the corrected resampled t-test of Nadeau "
+            "and Bengio."
+        )

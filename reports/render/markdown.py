@@ -1,0 +1,39 @@
+import re
+
+from reports.figures.image import Image
+from reports.result import Report
+from reports.tables import Entry, Table
+
+_SPECIAL = re.compile(r"[\\`*_\[\]<>|&~$#!]")
+
+
+def escape(text: str) -> str:
+    return _SPECIAL.sub(r"\\\g<0>", " ".join(text.split()))
+
+
+def render_markdown(report: Report, images: list[Image]) -> str:
+    leaderboard, *others = report.score_tables
+    blocks = ["# Leaderboard", _table(leaderboard)]
+    if report.notes:
+        blocks += ["## Notes", "\n".join(f"- {escape(note)}" for note in report.notes)]
+    blocks += map(_table, [*report.test_tables, *others])
+    for image in images:
+        link = f"![{image.title}](figures/{image.name}.png)"
+        blocks += [f"## {image.title}", link, escape(image.caption)]
+    return "\n\n".join([*blocks, "## Methods", escape(report.methods)]) + "\n"
+
+
+def _table(table: Table) -> str:
+    labels = table.label_columns
+    lines = [
+        list(map(escape, table.header)),
+        [":--"] * labels + ["--:"] * (len(table.header) - labels),
+        *(list(map(_entry, row)) for row in table.rows),
+    ]
+    grid = "\n".join(f"| {' | '.join(line)} |" for line in lines)
+    return f"## {escape(table.title)}\n\n{grid}\n\n{escape(table.legend('in italics'))}"
+
+
+def _entry(entry: Entry) -> str:
+    fence = {"best": "**", "significant": "**", "second": "_"}.get(entry.emphasis, "")
+    return f"{fence}{escape(entry.text)}{fence}{escape(entry.mark)}"

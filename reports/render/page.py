@@ -1,0 +1,84 @@
+"""The HTML page: one file, which loads nothing."""
+
+import base64
+import math
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from reports.board import Board
+from reports.figures.image import Image
+from reports.formatting import MISSING, Scale, counted, fixed
+from reports.protocol import friedman_sentence
+from reports.result import Report
+from reports.tables import column_scales
+
+_ROW_FIELDS = {
+    "fold": "Fold",
+    "seed": "Seed",
+    "value": "Score",
+    "epoch": "Epoch",
+    "train_seconds": "Training (s)",
+    "parameters": "Parameters",
+    "mode": "Mode",
+}
+
+
+def render_page(report: Report, images: list[Image]) -> str:
+    environment = Environment(
+        loader=PackageLoader("reports.render"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["base64"] = lambda content: base64.b64encode(content).decode()
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    grid = report.board.grid
+    configs: dict[str, int] = {}
+    details = [_details(board, configs) for board in report.boards]
+    return environment.get_template("page.html").render(
+        report=report,
+        heading="Timing" if report.board.metrics[0].is_cost else "Leaderboard",
+        extent=(
+            f"{counted(len(grid.entrants), 'method')} on {counted(len(grid.columns), 'data set')}"
+        ),
+        friedman=friedman_sentence(report.board),
+        images=images,
+        data={"fields": list(_ROW_FIELDS.values()), "configs": list(configs), "boards": details},
+    )
+
+
+def _details(board: Board, configs: dict[str, int]) -> dict[str, Any]:
+    """What a click on a cell shows. A configuration is stored once, in `configs`."""
+    scales = column_scales(board)
+    grid = board.grid
+    return {
+        "methods": [entrant.label for entrant in grid.entrants],
+        "sources": [entrant.source.name for entrant in grid.entrants],
+        "datasets": [column.label for column in grid.columns],
+        "metrics": [s.titled(c.metric.label) for s, c in zip(scales, grid.columns, strict=True)],
+        "cells": [
+            [
+                {
+                    "rows": [
+                        [*_texts(row, scale), configs.setdefault(row.config, len(configs))]
+                        for row in cell.rows
+                        if row.fold or row.seed
+                    ],
+                    "failures": cell.failures,
+                    "folds": [len(cell.folds), cell.planned],
+                    "ranked": cell.comparable,
+                }
+                for cell, scale in zip(cells, scales, strict=True)
+            ]
+            for cells in grid.cells
+        ],
+    }
+
+
+def _texts(row: Any, scale: Scale) -> list[str]:
+    """In the order of `_ROW_FIELDS`; empty where the source has no such field."""
+    epoch, parameters = ("" if math.isnan(x) else f"{x:.0f}" for x in (row.epoch, row.parameters))
+    seconds = fixed(row.train_seconds, 2).replace(MISSING, "")
+    return [row.fold, row.seed, scale.text(row.value), epoch, seconds, parameters, row.mode]
