@@ -34,3 +34,12 @@ class Structure:
     """[graphs, len(graph_names)]."""
     node_names: tuple[str, ...] = NODE_STATISTICS
     graph_names: tuple[str, ...] = GRAPH_STATISTICS
+
+
+def statistic_names(cliques: bool) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The node and the graph columns, with or without those that need cliques."""
+    node, graph = (
+        tuple(name for name in names if cliques or not name.startswith("clique"))
+        for names in (NODE_STATISTICS, GRAPH_STATISTICS)
+    )
+    return node, graph

@@ -1,0 +1,141 @@
+"""What a data set holds, what was cleaned, and how many of its graphs are duplicates."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cosgnn.data.dataset import Cleaning, Dataset
+from cosgnn.structure.isomorphism import find_copies
+
+_CLASSES_SHOWN = 12
+
+
+@dataclass(frozen=True, kw_only=True)
+class Spread:
+    """A count over the graphs."""
+
+    mean: float
+    least: int
+    most: int
+
+    def __str__(self) -> str:
+        return f"{self.mean:,.2f} on average, {self.least:,} to {self.most:,}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Duplicates:
+    """Groups of graphs that are isomorphic, with equal node and edge features."""
+
+    graphs: int
+    """Graphs that have at least one duplicate."""
+    groups: int
+    conflicting_graphs: int
+    """Graphs with a duplicate of another class, which no model can tell from them."""
+    conflicting_groups: int
+    undecided: int
+    """Highly symmetric graphs that could not be compared within the work allowed."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Summary:
+    name: str
+    graphs: int
+    class_sizes: dict[str, int]
+    nodes: Spread
+    edges: Spread
+    node_label_values: tuple[int, ...]
+    """The number of different values in each column."""
+    node_attributes: int
+    edge_label_values: tuple[int, ...]
+    edge_attributes: int
+    isolated_nodes: int
+    edgeless_graphs: int
+    cleaning: Cleaning
+    duplicates: Duplicates
+    fingerprint: str
+
+    def rows(self) -> list[tuple[str, str]]:
+        """Headings and values, as plain text."""
+        duplicates = self.duplicates
+        rows = [
+            ("Data set", self.name),
+            ("Graphs", f"{self.graphs:,}"),
+            ("Classes", self._classes()),
+            ("Nodes per graph", str(self.nodes)),
+            ("Edges per graph", str(self.edges)),
+            ("Node labels", _label_values(self.node_label_values)),
+            ("Node attributes", str(self.node_attributes or "none")),
+            ("Edge labels", _label_values(self.edge_label_values)),
+            ("Edge attributes", str(self.edge_attributes or "none")),
+            ("Isolated nodes", f"{self.isolated_nodes:,}"),
+            ("Graphs without edges", f"{self.edgeless_graphs:,}"),
+            ("Duplicate edges dropped", f"{self.cleaning.duplicate_edges:,}"),
+            ("Self-loops dropped", f"{self.cleaning.self_loops:,}"),
+            ("One-way edges mirrored", f"{self.cleaning.one_way_edges:,}"),
+            (
+                "Duplicate graphs",
+                _grouped(duplicates.graphs, duplicates.groups) + " (isomorphic, equal features)",
+            ),
+            (
+                "Duplicates of differing class",
+                _grouped(duplicates.conflicting_graphs, duplicates.conflicting_groups),
+            ),
+        ]
+        if duplicates.undecided:
+            note = f"{duplicates.undecided:,} graphs, too costly to compare; more may be duplicates"
+            rows.append(("Undecided", note))
+        return [*rows, ("Fingerprint", self.fingerprint)]
+
+    def _classes(self) -> str:
+        sizes = self.class_sizes
+        if len(sizes) > _CLASSES_SHOWN:
+            return f"{len(sizes):,} (of {min(sizes.values()):,} to {max(sizes.values()):,} graphs)"
+        return f"{len(sizes)} ({'; '.join(f'{name}: {size:,}' for name, size in sizes.items())})"
+
+
+def summarise(dataset: Dataset) -> Summary:
+    graphs = dataset.graphs
+    edges = np.diff(graphs.edge_ptr[graphs.node_ptr]) // 2
+    class_sizes = np.bincount(dataset.labels, minlength=len(dataset.classes)).tolist()
+    return Summary(
+        name=dataset.name,
+        graphs=graphs.num_graphs,
+        class_sizes=dict(zip(dataset.classes, class_sizes, strict=True)),
+        nodes=_spread(np.diff(graphs.node_ptr)),
+        edges=_spread(edges),
+        node_label_values=tuple(len(np.unique(column)) for column in graphs.node_labels.T),
+        node_attributes=graphs.node_attributes.shape[1],
+        edge_label_values=tuple(len(np.unique(column)) for column in graphs.edge_labels.T),
+        edge_attributes=graphs.edge_attributes.shape[1],
+        isolated_nodes=int(np.sum(np.diff(graphs.edge_ptr) == 0)),
+        edgeless_graphs=int(np.sum(edges == 0)),
+        cleaning=dataset.cleaning,
+        duplicates=_count_duplicates(dataset),
+        fingerprint=dataset.fingerprint,
+    )
+
+
+def _count_duplicates(dataset: Dataset) -> Duplicates:
+    original, undecided = find_copies(dataset.graphs)
+    sizes = np.bincount(original)
+    conflicting = np.unique(original[dataset.labels != dataset.labels[original]])
+    return Duplicates(
+        graphs=int(sizes[sizes > 1].sum()),
+        groups=int(np.sum(sizes > 1)),
+        conflicting_graphs=int(sizes[conflicting].sum()),
+        conflicting_groups=len(conflicting),
+        undecided=undecided,
+    )
+
+
+def _spread(counts: NDArray[np.int64]) -> Spread:
+    return Spread(mean=float(counts.mean()), least=int(counts.min()), most=int(counts.max()))
+
+
+def _label_values(counts: tuple[int, ...]) -> str:
+    return f"{' + '.join(map(str, counts))} distinct" if counts else "none"
+
+
+def _grouped(graphs: int, groups: int) -> str:
+    return f"{graphs:,} in {groups:,} group{'s' * (groups > 1)}" if graphs else "0"

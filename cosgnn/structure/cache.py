@@ -1,0 +1,30 @@
+"""Statistics, computed once for each set of graphs."""
+
+from collections.abc import Callable
+
+from cosgnn.cache import Arrays, cached_arrays, content_hash
+from cosgnn.data.graphs import Graphs
+from cosgnn.structure.table import Structure, statistic_names
+
+# Raise the number whenever a statistic's value would change.
+_CACHE_KIND = "structure-1"
+
+
+def cached_structure(
+    graphs: Graphs, cliques: bool = True, progress: Callable[[int, int], None] | None = None
+) -> Structure:
+    """`compute_structure` through the cache. Only nodes and edges make up the key."""
+
+    def build() -> Arrays:
+        # Imported here so that a hit does not pay for starting Numba.
+        from cosgnn.structure.compute import compute_structure
+
+        structure = compute_structure(graphs, cliques, progress)
+        return {"node": structure.node, "graph": structure.graph}
+
+    node_names, graph_names = statistic_names(cliques)
+    key = content_hash(graphs.node_ptr, graphs.edge_ptr, graphs.neighbours, *node_names)
+    arrays = cached_arrays(_CACHE_KIND, key, build)
+    return Structure(
+        node=arrays["node"], graph=arrays["graph"], node_names=node_names, graph_names=graph_names
+    )
