@@ -1,0 +1,1 @@
+"""Speed measurements, each a ratio taken side by side in one run."""

@@ -1,0 +1,47 @@
+"""The frame of the plain backbones."""
+
+from collections.abc import Callable
+
+from torch import Tensor, nn
+
+from cosgnn.nn.batch import GraphBatch
+from cosgnn.nn.blocks import classifier
+from cosgnn.nn.network import GraphNetwork
+
+
+class Backbone(GraphNetwork):
+    """A stack of layers, read out at every depth, under a three-layer classifier.
+
+    Args:
+        make_layer: Builds a layer from its input and output widths.
+        in_channels: Width of the node features.
+        hidden_channels: Width of every layer.
+        out_channels: Number of classes.
+        num_layers: Number of layers.
+        readout: "mean", "max" or "sum".
+        dropout: Probability, in the classifier.
+    """
+
+    merges_twins = True
+    capturable = True
+    reads_input = False
+    """The node features themselves are read out too."""
+
+    def __init__(
+        self,
+        make_layer: Callable[[int, int], nn.Module],
+        in_channels: int,
+        hidden_channels: int,
+        out_channels: int,
+        num_layers: int,
+        readout: str,
+        dropout: float,
+    ) -> None:
+        super().__init__(hidden_channels, num_layers, readout, dropout)
+        widths = [in_channels] + [hidden_channels] * (num_layers - 1)
+        self.layers = nn.ModuleList(make_layer(width, hidden_channels) for width in widths)
+        pooled_channels = num_layers * hidden_channels + self.reads_input * in_channels
+        self.classifier = classifier(pooled_channels, hidden_channels, out_channels, dropout)
+
+    def embed(self, batch: GraphBatch) -> Tensor:
+        return self.pool_layers(self.layers, batch.x, batch, with_input=self.reads_input)

@@ -1,0 +1,63 @@
+"""The one batch type that models see."""
+
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from cosgnn.errors import InputError
+from cosgnn.ops import Adjacency, Segments
+
+
+class GraphBatch(NamedTuple):
+    """G graphs in R rows. A row is a node, a class of twin nodes, or padding."""
+
+    x: Tensor
+    """[R, channels]."""
+    adjacency: Adjacency
+    segments: Segments
+    degree: Tensor
+    """[R]; the number of neighbours of the node, or of each twin."""
+    node_stats: Tensor | None = None
+    """[R, node statistics], unscaled."""
+    graph_stats: Tensor | None = None
+    """[G, graph statistics], unscaled."""
+
+
+def from_pyg(data: Any, dtype: torch.dtype = torch.float32) -> GraphBatch:
+    """Convert a PyG `Batch` or `Data`, making its graphs simple and undirected."""
+    if data.x is None:
+        raise InputError(
+            "The graphs have no node features `x`. Add some, for example with PyG's "
+            "OneHotDegree or Constant transform."
+        )
+    if dtype != torch.float32 and not (dtype == torch.float64 and data.x.is_cpu):
+        raise InputError(f"The models run in float32, or float64 on a CPU; this one is {dtype}.")
+    x = (data.x if data.x.dim() > 1 else data.x[:, None]).to(dtype)
+    graph = data.batch if data.batch is not None else x.new_zeros(len(x), dtype=torch.long)
+    ptr = data.ptr if "ptr" in data else _pointers(graph, int(graph[-1]) + 1 if len(x) else 1)
+    edge_index = data.edge_index if data.edge_index is not None else graph.new_zeros((2, 0))
+    adjacency = _simple_adjacency(edge_index.long(), len(x), dtype)
+    return GraphBatch(
+        x,
+        adjacency,
+        Segments(ptr, graph, x.new_ones(len(x))),
+        (adjacency.stop - adjacency.start).to(dtype),
+        *(data[name].to(dtype) if name in data else None for name in ("node_stats", "graph_stats")),
+    )
+
+
+def _simple_adjacency(edge_index: Tensor, num_nodes: int, dtype: torch.dtype) -> Adjacency:
+    # The kernels do not check bounds.
+    if edge_index.numel() and not 0 <= edge_index.min() <= edge_index.max() < num_nodes:
+        raise InputError(f"edge_index names a node outside 0 to {num_nodes - 1}, the rows of `x`.")
+    source, target = edge_index[:, edge_index[0] != edge_index[1]]
+    pairs = torch.cat([source * num_nodes + target, target * num_nodes + source]).unique()
+    source, target = pairs // num_nodes, pairs % num_nodes
+    ptr = _pointers(source, num_nodes)
+    weight = torch.ones_like(source, dtype=dtype)
+    return Adjacency(ptr[:-1], ptr[1:], (target - source).int(), weight, weight)
+
+
+def _pointers(owners: Tensor, count: int) -> Tensor:
+    return torch.searchsorted(owners, torch.arange(count + 1, device=owners.device))

@@ -1,0 +1,99 @@
+"""The frame of CoS-GNN: a stream for node features, one for node statistics, and their fusion."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from cosgnn.errors import InputError
+from cosgnn.nn.batch import GraphBatch
+from cosgnn.nn.blocks import Linear, classifier, mlp
+from cosgnn.nn.network import GraphNetwork, require_choice
+from cosgnn.nn.scaling import Scaler
+
+
+class StreamInput(nn.Module):
+    """Brings features and statistics to one width, side by side: [R, 2 * out_channels]."""
+
+    def __init__(
+        self, in_channels: int, num_stats: int, out_channels: int, *, glorot: bool = False
+    ) -> None:
+        super().__init__()
+        self.features = Linear(in_channels, out_channels, glorot=glorot)
+        self.statistics = Linear(num_stats, out_channels, glorot=glorot)
+
+    def forward(self, inputs: tuple[Tensor, Tensor]) -> Tensor:
+        return torch.cat([self.features(inputs[0]), self.statistics(inputs[1])], dim=1)
+
+
+class CoSNetwork(GraphNetwork):
+    """Fuses a subclass's `pass_messages` with the graph statistics (Eq. 9 and 10), and classifies.
+
+    Args:
+        hidden_channels: Width of each stream.
+        out_channels: Number of classes.
+        num_layers: Number of message-passing layers.
+        readout: "mean", "max" or "sum".
+        dropout: Probability, in the classifier.
+        scaling: "log" takes log(1 + x) of the statistics and, after `fit_scalers`, standardises
+            them. "raw" leaves them as they are.
+        num_node_stats: Columns of `node_stats`.
+        num_graph_stats: Columns of `graph_stats`.
+        pooled_channels: Width of what `pass_messages` returns.
+    """
+
+    uses_structure = True
+    merges_twins = True
+    capturable = True
+
+    def __init__(
+        self,
+        hidden_channels: int,
+        out_channels: int,
+        num_layers: int,
+        readout: str,
+        dropout: float,
+        scaling: str,
+        num_node_stats: int,
+        num_graph_stats: int,
+        pooled_channels: int,
+    ) -> None:
+        super().__init__(hidden_channels, num_layers, readout, dropout)
+        require_choice("scaling", scaling, ("log", "raw"))
+        self.scaling = scaling
+        self.node_scaler = Scaler(num_node_stats, log=scaling == "log")
+        self.graph_scaler = Scaler(num_graph_stats, log=scaling == "log")
+        self.learned_mlp = mlp([pooled_channels, hidden_channels, hidden_channels])
+        self.statistics_mlp = mlp([num_graph_stats, hidden_channels, hidden_channels])
+        self.classifier = classifier(2 * hidden_channels, hidden_channels, out_channels, dropout)
+
+    def pass_messages(self, inputs: tuple[Tensor, Tensor], batch: GraphBatch) -> Tensor:
+        """From node features and scaled node statistics to h_l, one row a graph."""
+        raise NotImplementedError
+
+    def embed(self, batch: GraphBatch) -> Tensor:
+        node_stats, graph_stats = self._statistics(batch)
+        learned = self.pass_messages((batch.x, self.node_scaler(node_stats)), batch)
+        return torch.cat(
+            [self.learned_mlp(learned), self.statistics_mlp(self.graph_scaler(graph_stats))], dim=1
+        )
+
+    def fit_scalers(self, data: Any) -> None:
+        if self.scaling == "log":
+            batch = self.convert(data)
+            node_stats, graph_stats = self._statistics(batch)
+            self.node_scaler.fit(node_stats, batch.segments.weight)
+            self.graph_scaler.fit(graph_stats)
+
+    def _statistics(self, batch: GraphBatch) -> tuple[Tensor, Tensor]:
+        if batch.node_stats is None or batch.graph_stats is None:
+            raise InputError(
+                f"{type(self).__name__} needs `node_stats` and `graph_stats`. "
+                "Apply the transform cosgnn.AddStructure() to the graphs."
+            )
+        if batch.node_stats.shape[0] != batch.x.shape[0]:
+            raise InputError(
+                f"`node_stats` has {len(batch.node_stats)} rows and `x` has {len(batch.x)}. "
+                "Apply cosgnn.AddStructure() after any transform that adds or removes nodes."
+            )
+        return batch.node_stats, batch.graph_stats

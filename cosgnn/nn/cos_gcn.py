@@ -1,0 +1,71 @@
+"""CoS-GCN (Section 4.2.1 of the CoS-GNN paper)."""
+
+from typing import Any
+
+from torch import Tensor, nn
+
+from cosgnn import ops
+from cosgnn.nn.batch import GraphBatch
+from cosgnn.nn.blocks import Linear, activation
+from cosgnn.nn.cos import CoSNetwork, StreamInput
+
+
+class CoSGCNLayer(nn.Module):
+    """Eq. 4: GCN on two copies of the graph, each node linked to its counterpart.
+
+    With S = (D + 2I)^-1/2, the feature stream becomes
+    ReLU(S (A + I) S H_n W_n + S^2 H_ns W_ns + b), and the statistics stream likewise. The paper
+    prints D + 2I for S^2; its Eq. 1 and 2 give the inverse, which is used here.
+
+    Args:
+        linear: Applies W_n and W_ns, and returns the streams side by side.
+        out_channels: Width of one stream.
+        norm: Batch norm in place of b.
+    """
+
+    def __init__(self, linear: nn.Module, out_channels: int, *, norm: bool = False) -> None:
+        super().__init__()
+        self.linear = linear
+        self.activation = activation(2 * out_channels, norm)
+
+    def forward(self, x: Any, batch: GraphBatch) -> Tensor:
+        factor = (batch.degree + 2).rsqrt_()
+        x = ops.neighbour_sum(
+            self.linear(x),
+            batch.adjacency,
+            before=factor,
+            after=factor,
+            self_loops=True,
+            cross_streams=True,
+        )
+        return self.activation(x, batch)
+
+
+class CoSGCN(CoSNetwork):
+    """`CoSGCNLayer`s whose readouts are joined (Eq. 5). `CoSNetwork` explains the arguments."""
+
+    def __init__(
+        self,
+        in_channels: int,
+        hidden_channels: int = 64,
+        out_channels: int = 2,
+        *,
+        num_layers: int = 3,
+        readout: str = "max",
+        dropout: float = 0.5,
+        norm: bool = False,
+        scaling: str = "log",
+        num_node_stats: int = 7,
+        num_graph_stats: int = 6,
+    ) -> None:
+        width = hidden_channels
+        super().__init__(
+            width, out_channels, num_layers, readout, dropout, scaling,
+            num_node_stats, num_graph_stats, pooled_channels=2 * num_layers * width,
+        )  # fmt: skip
+        linears: list[nn.Module] = [StreamInput(in_channels, num_node_stats, width, glorot=True)]
+        linears += [Linear(width, width, 2, glorot=True) for _ in range(num_layers - 1)]
+        self.layers = nn.ModuleList(CoSGCNLayer(linear, width, norm=norm) for linear in linears)
+
+    def pass_messages(self, inputs: tuple[Tensor, Tensor], batch: GraphBatch) -> Tensor:
+        return self.pool_layers(self.layers, inputs, batch)

@@ -1,0 +1,47 @@
+"""From a data set's raw node attributes and labels to a model's input."""
+
+import torch
+from torch import Tensor, nn
+
+from cosgnn.nn.scaling import Scaler
+
+MAX_VOCABULARY = 1024
+
+
+class FeatureEncoder(nn.Module):
+    """Standardises attributes and one-hot codes labels; a label it has not seen gives zeros.
+
+    Args:
+        attributes: Those of the training nodes, [rows, attribute columns].
+        labels: Those of the training nodes, [rows, label columns]. Each column's vocabulary is
+            its `MAX_VOCABULARY` commonest values.
+        row_weight: How many nodes each row stands for, [rows].
+    """
+
+    vocabulary: Tensor
+
+    def __init__(self, attributes: Tensor, labels: Tensor, row_weight: Tensor) -> None:
+        super().__init__()
+        self.scaler = Scaler(attributes.shape[1]).to(attributes.device)
+        self.scaler.fit(attributes, row_weight)
+        columns = [_commonest(column, row_weight) for column in labels.T]
+        self.sizes = [len(values) for values in columns]
+        self.register_buffer("vocabulary", torch.cat([labels.new_zeros(0), *columns]))
+        self.out_channels = attributes.shape[1] + sum(self.sizes)
+
+    def forward(self, attributes: Tensor, labels: Tensor) -> Tensor:
+        x = attributes.new_zeros((attributes.shape[0], self.out_channels))
+        scaled, *codes = x.split([attributes.shape[1], *self.sizes], dim=1)
+        if attributes.shape[1]:
+            scaled.copy_(self.scaler(attributes))
+        for index, values in enumerate(self.vocabulary.split(self.sizes) if codes else ()):
+            column = labels[:, index, None].contiguous()
+            slot = torch.searchsorted(values, column).clamp_(max=self.sizes[index] - 1)
+            codes[index].scatter_(1, slot, (values.take(slot) == column).to(x.dtype))
+        return x
+
+
+def _commonest(column: Tensor, row_weight: Tensor) -> Tensor:
+    values, index = column.unique(return_inverse=True)
+    counts = torch.bincount(index, row_weight.double())
+    return values[counts.argsort(descending=True, stable=True)[:MAX_VOCABULARY]].sort().values

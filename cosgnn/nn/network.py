@@ -1,0 +1,74 @@
+"""What every whole model shares."""
+
+from collections.abc import Iterable
+from typing import Any, ClassVar
+
+import torch
+from torch import Tensor, nn
+
+from cosgnn import ops
+from cosgnn.errors import InputError
+from cosgnn.nn.batch import GraphBatch, from_pyg
+
+
+class GraphNetwork(nn.Module):
+    """Maps a batch of graphs to logits: a subclass's `embed`, then its `classifier`.
+
+    Random draws after construction must come from `ops.bias_relu`'s key, not from torch's
+    generator, which the fits that run at once would share.
+    """
+
+    uses_structure: ClassVar[bool] = False
+    """It reads `node_stats` and `graph_stats`, and takes their widths as arguments."""
+    merges_twins: ClassVar[bool] = False
+    """It gives nodes that colour refinement cannot tell apart equal embeddings, and honours
+    row and edge weights, so one row may stand for them all."""
+    capturable: ClassVar[bool] = False
+    """It ignores padding and never reads a tensor's value on the host, so CUDA can replay it."""
+
+    classifier: nn.Module
+
+    def __init__(self, hidden_channels: int, num_layers: int, readout: str, dropout: float) -> None:
+        super().__init__()
+        require_count(hidden_channels=hidden_channels, num_layers=num_layers)
+        require_choice("readout", readout, ops.READOUTS)
+        if not isinstance(dropout, int | float) or not 0 <= dropout < 1:
+            raise InputError(f"dropout must be at least 0 and below 1, got {dropout!r}.")
+        self.readout = readout
+
+    def forward(self, data: Any) -> Tensor:
+        """Return logits [graphs, out_channels] for a PyG `Batch` or `Data`, or a `GraphBatch`."""
+        return self.classifier(self.embed(self.convert(data)))
+
+    def embed(self, batch: GraphBatch) -> Tensor:
+        """Return one row a graph, the classifier's input."""
+        raise NotImplementedError
+
+    def fit_scalers(self, data: Any) -> None:
+        """Fit whatever scales the inputs, on one batch that holds all the training graphs."""
+
+    def convert(self, data: Any) -> GraphBatch:
+        if isinstance(data, GraphBatch):
+            return data
+        return from_pyg(data, next(self.parameters()).dtype)
+
+    def pool_layers(
+        self, layers: Iterable[nn.Module], x: Any, batch: GraphBatch, *, with_input: bool = False
+    ) -> Tensor:
+        """Apply the layers in turn, and join the readouts of their outputs."""
+        pooled = [ops.pool(x, batch.segments, self.readout)] if with_input else []
+        for layer in layers:
+            x = layer(x, batch)
+            pooled.append(ops.pool(x, batch.segments, self.readout))
+        return torch.cat(pooled, dim=1)
+
+
+def require_count(**options: Any) -> None:
+    for name, value in options.items():
+        if type(value) is not int or value < 1:
+            raise InputError(f"{name} must be a whole number of at least 1, got {value!r}.")
+
+
+def require_choice(name: str, value: Any, choices: tuple) -> None:
+    if value not in choices:
+        raise InputError(f"{name} must be one of {', '.join(map(str, choices))}; got {value!r}.")

@@ -1,0 +1,44 @@
+"""GraphSAGE with the mean aggregator (Hamilton, Ying and Leskovec, 2017)."""
+
+from functools import partial
+
+from torch import Tensor, nn
+
+from cosgnn import ops
+from cosgnn.nn.backbone import Backbone
+from cosgnn.nn.batch import GraphBatch
+from cosgnn.nn.blocks import Linear, activation
+
+
+class SAGELayer(nn.Module):
+    """ReLU(x_i W1 + mean_j x_j W2 + b), with batch norm in place of b if asked."""
+
+    def __init__(self, in_channels: int, out_channels: int, *, norm: bool = False) -> None:
+        super().__init__()
+        self.own = Linear(in_channels, out_channels)
+        self.neighbours = Linear(in_channels, out_channels)
+        self.activation = activation(out_channels, norm)
+
+    def forward(self, x: Tensor, batch: GraphBatch) -> Tensor:
+        mean = ops.neighbour_sum(x, batch.adjacency, after=batch.degree.clamp(min=1).reciprocal_())
+        return self.activation(self.own(x).add_(self.neighbours(mean)), batch)
+
+
+class GraphSAGE(Backbone):
+    """A `Backbone` of `SAGELayer`s."""
+
+    def __init__(
+        self,
+        in_channels: int,
+        hidden_channels: int = 64,
+        out_channels: int = 2,
+        *,
+        num_layers: int = 3,
+        readout: str = "max",
+        dropout: float = 0.5,
+        norm: bool = False,
+    ) -> None:
+        layer = partial(SAGELayer, norm=norm)
+        super().__init__(
+            layer, in_channels, hidden_channels, out_channels, num_layers, readout, dropout
+        )

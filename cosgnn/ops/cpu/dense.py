@@ -1,0 +1,63 @@
+import numba
+import numpy as np
+from torch import Tensor
+
+from cosgnn.ops.cpu.compile import Array, kernel
+
+
+def _streams(x: Tensor, streams: int) -> Array:
+    rows, channels = x.shape
+    return x.numpy().reshape(rows, streams, channels // streams).transpose(1, 0, 2)
+
+
+# NumPy's BLAS uses AVX-512 on any processor that has it; torch's does not on AMD's.
+def linear(x: Tensor, weight: Tensor, transpose: bool, out: Tensor) -> None:
+    matrices = weight.numpy().transpose(0, 2, 1) if transpose else weight.numpy()
+    np.matmul(_streams(x, len(matrices)), matrices, out=_streams(out, len(matrices)))
+
+
+def linear_weight_gradient(grad: Tensor, x: Tensor, out: Tensor) -> None:
+    streams = out.shape[0]
+    np.matmul(_streams(x, streams).transpose(0, 2, 1), _streams(grad, streams), out=out.numpy())
+
+
+@numba.njit(cache=True)
+def _mix(value: np.uint32) -> np.uint32:
+    """MurmurHash3's 32-bit finaliser."""
+    value = np.uint32((value ^ (value >> np.uint32(16))) * np.uint32(0x85EBCA6B))
+    value = np.uint32((value ^ (value >> np.uint32(13))) * np.uint32(0xC2B2AE35))
+    return np.uint32(value ^ (value >> np.uint32(16)))
+
+
+@kernel
+def bias_relu(
+    x: Array, bias: Array, key: Array | None, threshold: int, scale: float, out: Array
+) -> None:
+    rows, channels = x.shape
+    real = x.dtype.type
+    for i in range(rows):
+        row, target = x[i], out[i]
+        for c in range(channels):
+            value = row[c] + bias[c]
+            target[c] = real(0) if value <= 0 else value
+        if key is not None:
+            salt = _mix(np.uint32(key[0]))
+            for c in range(channels):
+                noise = _mix(np.uint32(_mix(np.uint32(i * channels + c)) ^ salt)) >> np.uint32(8)
+                target[c] *= real(0) if np.int32(noise) < np.int32(threshold) else real(scale)
+
+
+@kernel
+def bias_relu_backward(
+    grad: Array, out: Array, scale: float, grad_x: Array, grad_bias: Array
+) -> None:
+    rows, channels = out.shape
+    real = out.dtype.type
+    for c in range(channels):
+        grad_bias[c] = 0
+    for i in range(rows):
+        row, incoming, target = out[i], grad[i], grad_x[i]
+        for c in range(channels):
+            value = real(scale) * incoming[c]
+            target[c] = passed = real(0) if row[c] <= 0 else value
+            grad_bias[c] += passed

@@ -1,0 +1,23 @@
+"""Triton kernels, in single precision."""
+
+from cosgnn.ops.cuda.adam import adam
+from cosgnn.ops.cuda.aggregate import neighbour_sum
+from cosgnn.ops.cuda.attention import attend, attend_backward
+from cosgnn.ops.cuda.dense import bias_relu, bias_relu_backward, linear, linear_weight_gradient
+from cosgnn.ops.cuda.norm import norm_relu, norm_relu_backward
+from cosgnn.ops.cuda.pool import pool, pool_backward
+
+__all__ = [
+    "adam",
+    "attend",
+    "attend_backward",
+    "bias_relu",
+    "bias_relu_backward",
+    "linear",
+    "linear_weight_gradient",
+    "neighbour_sum",
+    "norm_relu",
+    "norm_relu_backward",
+    "pool",
+    "pool_backward",
+]

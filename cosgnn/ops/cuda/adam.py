@@ -1,0 +1,56 @@
+import math
+
+import triton
+import triton.language as tl
+from torch import Tensor
+
+BLOCK = tl.constexpr(1024)
+
+
+def adam(
+    grad: Tensor,
+    rates: Tensor,
+    step: Tensor,
+    beta1: float,
+    beta2: float,
+    epsilon: float,
+    mean: Tensor,
+    square: Tensor,
+    parameters: Tensor,
+) -> None:
+    # Single precision holds 1 - beta and log(beta) far better than it holds beta.
+    _adam[(triton.cdiv(len(grad), BLOCK.value),)](
+        grad, rates, step, 1 - beta1, 1 - beta2, math.log(beta1), math.log(beta2), epsilon,
+        mean, square, parameters, len(grad),
+    )  # fmt: skip
+
+
+@triton.jit
+def _adam(
+    grad: Tensor,
+    rates: Tensor,
+    step: Tensor,
+    uptake1: float,
+    uptake2: float,
+    log_beta1: float,
+    log_beta2: float,
+    epsilon: float,
+    mean: Tensor,
+    square: Tensor,
+    parameters: Tensor,
+    size: int,
+) -> None:
+    at = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+    inside = at < size
+    steps = tl.load(step).to(tl.float64)
+    lr = tl.load(rates) / (1 - tl.exp(steps * log_beta1)).to(tl.float32)
+    correction = 1 / tl.sqrt((1 - tl.exp(steps * log_beta2)).to(tl.float32))
+    parameter = tl.load(parameters + at, inside, 0.0)
+    value = tl.load(grad + at, inside, 0.0) + tl.load(rates + 1) * parameter
+    first, second = tl.load(mean + at, inside, 0.0), tl.load(square + at, inside, 0.0)
+    first += uptake1 * (value - first)
+    second += uptake2 * (value * value - second)
+    tl.store(mean + at, first, inside)
+    tl.store(square + at, second, inside)
+    parameter -= lr * first / (tl.sqrt(second) * correction + epsilon)
+    tl.store(parameters + at, parameter, inside)

@@ -1,0 +1,98 @@
+import triton
+import triton.language as tl
+from torch import Tensor
+
+from cosgnn.ops.cuda.tiles import CHANNELS, ROWS, channel_tiles, own_channels, row_tiles, tile
+
+# A tile's rows take their first edges together, one each at a time. A hub then takes the rest of
+# its own many at a time, so that it does not hold the tile up for thousands of steps.
+SHARED_EDGES = tl.constexpr(16)
+HUB_EDGES = tl.constexpr(64)
+
+
+def neighbour_sum(
+    x: Tensor,
+    start: Tensor,
+    stop: Tensor,
+    offset: Tensor,
+    weight: Tensor,
+    before: Tensor | None,
+    after: Tensor | None,
+    self_loops: bool,
+    cross_streams: bool,
+    out: Tensor,
+) -> None:
+    _neighbour_sum[row_tiles(x), channel_tiles(x)](
+        x, start, stop, offset, weight, before, after, out, *x.shape, x.shape[1] // 2,
+        self_loops, cross_streams,
+    )  # fmt: skip
+
+
+@triton.jit
+def _messages(
+    x: Tensor,
+    offset: Tensor,
+    weight: Tensor,
+    before: Tensor | None,
+    receiver: tl.tensor,
+    edge: tl.tensor,
+    exists: tl.tensor,
+    c: tl.tensor,
+    channels: int,
+) -> tl.tensor:
+    sender = receiver + tl.load(offset + edge, exists, 0)
+    factor = tl.load(weight + edge, exists, 0.0)
+    if before is not None:
+        factor *= tl.load(before + sender, exists, 0.0)
+    inside = exists[:, None] & (c < channels)[None, :]
+    return factor[:, None] * tl.load(x + sender[:, None] * channels + c[None, :], inside, 0.0)
+
+
+@triton.jit(do_not_specialize=["rows"])
+def _neighbour_sum(
+    x: Tensor,
+    start: Tensor,
+    stop: Tensor,
+    offset: Tensor,
+    weight: Tensor,
+    before: Tensor | None,
+    after: Tensor | None,
+    out: Tensor,
+    rows: int,
+    channels: int,
+    half: int,
+    self_loops: tl.constexpr,
+    cross_streams: tl.constexpr,
+) -> None:
+    c, first = own_channels(), tl.program_id(0).to(tl.int64) * ROWS
+    r, at, inside = tile(first, rows, c, channels)
+    total = tl.zeros((ROWS, CHANNELS), tl.float32)
+    if self_loops:
+        total += tl.load(x + at, inside, 0.0)
+    if cross_streams:
+        total += tl.load(x + at + tl.where(c < half, half, -half)[None, :], inside, 0.0)
+    if before is not None:
+        total *= tl.load(before + r, r < rows, 0.0)[:, None]
+
+    edge_start = tl.load(start + r, r < rows, 0)
+    degree = tl.load(stop + r, r < rows, 0) - edge_start
+    most = tl.max(degree, 0)
+    k = 0
+    while k < tl.minimum(most, SHARED_EDGES):
+        total += _messages(x, offset, weight, before, r, edge_start + k, k < degree, c, channels)
+        k += 1
+
+    hub = tl.min(tl.where(degree > SHARED_EDGES, r, rows), 0)
+    while hub < rows:
+        next_edge, edge_stop = tl.load(start + hub) + SHARED_EDGES, tl.load(stop + hub)
+        rest = tl.zeros((HUB_EDGES, CHANNELS), tl.float32)
+        while next_edge < edge_stop:
+            edge = next_edge + tl.arange(0, HUB_EDGES)
+            rest += _messages(x, offset, weight, before, hub, edge, edge < edge_stop, c, channels)
+            next_edge += HUB_EDGES
+        total += tl.where((r == hub)[:, None], tl.sum(rest, 0)[None, :], 0.0)
+        hub = tl.min(tl.where((degree > SHARED_EDGES) & (r > hub), r, rows), 0)
+
+    if after is not None:
+        total *= tl.load(after + r, r < rows, 0.0)[:, None]
+    tl.store(out + at, total, inside)

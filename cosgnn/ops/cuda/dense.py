@@ -1,0 +1,101 @@
+import torch
+import triton
+import triton.language as tl
+from torch import Tensor
+
+from cosgnn.ops.cuda.tiles import (
+    CHANNELS,
+    ROWS,
+    channel_tiles,
+    chunks,
+    own_channels,
+    own_chunk,
+    row_tiles,
+    tile,
+)
+
+
+def _streams(x: Tensor, streams: int) -> Tensor:
+    return x.unflatten(1, (streams, x.shape[1] // streams)).transpose(0, 1)
+
+
+def linear(x: Tensor, weight: Tensor, transpose: bool, out: Tensor) -> None:
+    streams = len(weight)
+    torch.bmm(_streams(x, streams), weight.mT if transpose else weight, out=_streams(out, streams))
+
+
+def linear_weight_gradient(grad: Tensor, x: Tensor, out: Tensor) -> None:
+    # A product a stream: cuBLAS splits the long sum over rows better than it does in a batch.
+    for a, b, target in zip(_streams(x, len(out)), _streams(grad, len(out)), out, strict=True):
+        torch.mm(a.T, b, out=target)
+
+
+def bias_relu(
+    x: Tensor, bias: Tensor, key: Tensor | None, threshold: int, scale: float, out: Tensor
+) -> None:
+    _bias_relu[row_tiles(x), channel_tiles(x)](x, bias, key, threshold, scale, out, *x.shape)
+
+
+def bias_relu_backward(
+    grad: Tensor, out: Tensor, scale: float, grad_x: Tensor, grad_bias: Tensor
+) -> None:
+    count, chunk_rows = chunks(out, min_tiles=8)
+    sums = grad_bias if count == 1 else out.new_empty((count, out.shape[1]))
+    _bias_relu_backward[count, channel_tiles(out)](
+        grad, out, scale, grad_x, sums, *out.shape, chunk_rows
+    )
+    if count > 1:
+        torch.sum(sums, 0, out=grad_bias)
+
+
+@triton.jit
+def _mix(value: tl.tensor) -> tl.tensor:
+    """MurmurHash3's 32-bit finaliser."""
+    value = (value ^ (value >> 16)) * 0x85EBCA6B
+    value = (value ^ (value >> 13)) * 0xC2B2AE35
+    return value ^ (value >> 16)
+
+
+@triton.jit(do_not_specialize=["threshold", "rows"])
+def _bias_relu(
+    x: Tensor,
+    bias: Tensor,
+    key: Tensor | None,
+    threshold: int,
+    scale: float,
+    out: Tensor,
+    rows: int,
+    channels: int,
+) -> None:
+    c = own_channels()
+    _, at, inside = tile(tl.program_id(0).to(tl.int64) * ROWS, rows, c, channels)
+    value = tl.load(x + at, inside, 0.0) + tl.load(bias + c, c < channels, 0.0)[None, :]
+    value = tl.where(value <= 0, 0.0, value)
+    if key is not None:
+        noise = _mix(_mix(at.to(tl.uint32)) ^ _mix(tl.load(key).to(tl.uint32))) >> 8
+        value *= tl.where(noise.to(tl.int32) < threshold, 0.0, scale)
+    tl.store(out + at, value, inside)
+
+
+@triton.jit(do_not_specialize=["rows"])
+def _bias_relu_backward(
+    grad: Tensor,
+    out: Tensor,
+    scale: float,
+    grad_x: Tensor,
+    sums: Tensor,
+    rows: int,
+    channels: int,
+    chunk_rows: int,
+) -> None:
+    c = own_channels()
+    first, stop = own_chunk(rows, chunk_rows)
+    total = tl.zeros((ROWS, CHANNELS), tl.float32)
+    while first < stop:
+        _, at, inside = tile(first, stop, c, channels)
+        passed = scale * tl.load(grad + at, inside, 0.0)
+        passed = tl.where(tl.load(out + at, inside, 0.0) <= 0, 0.0, passed)
+        tl.store(grad_x + at, passed, inside)
+        total += passed
+        first += ROWS
+    tl.store(sums + tl.program_id(0) * channels + c, tl.sum(total, 0), c < channels)

@@ -1,0 +1,60 @@
+"""Operations that treat each row alone."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from cosgnn.ops.backend import kernels
+
+
+def linear(x: Tensor, weight: Tensor) -> Tensor:
+    """Multiply S side-by-side streams by a matrix each: [R, S * I] and [S, I, O] to [R, S * O]."""
+    return _Linear.apply(x, weight)
+
+
+def bias_relu(x: Tensor, bias: Tensor, dropout: float = 0.0, key: Tensor | None = None) -> Tensor:
+    """Compute dropout(ReLU(x + bias)) for x of shape [R, C].
+
+    The mask is a hash of `key` (one int64) and the element's position. It needs no random
+    generator, so it is the same on every device and whatever else is running.
+    """
+    return _BiasRelu.apply(x.contiguous(), bias, dropout, key)
+
+
+class _Linear(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, weight: Tensor) -> Tensor:
+        streams, _, out_channels = weight.shape
+        out = x.new_empty((x.shape[0], streams * out_channels))
+        kernels(x).linear(x, weight, False, out)
+        ctx.save_for_backward(x, weight)
+        return out
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, Tensor]:
+        x, weight = ctx.saved_tensors
+        backend = kernels(x)
+        grad_x, grad_weight = None, torch.empty_like(weight)
+        backend.linear_weight_gradient(grad, x, grad_weight)
+        if ctx.needs_input_grad[0]:
+            grad_x = x.new_empty(x.shape)
+            backend.linear(grad, weight, True, grad_x)
+        return grad_x, grad_weight
+
+
+class _BiasRelu(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, bias: Tensor, dropout: float, key: Tensor | None) -> Tensor:
+        out = torch.empty_like(x)
+        ctx.scale = 1.0 if key is None else 1 / (1 - dropout)
+        kernels(x).bias_relu(x, bias, key, int(dropout * 2**24), ctx.scale, out)
+        ctx.save_for_backward(out)
+        return out
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor, None, None]:
+        (out,) = ctx.saved_tensors
+        grad_x, grad_bias = torch.empty_like(out), out.new_empty(out.shape[1])
+        kernels(out).bias_relu_backward(grad.contiguous(), out, ctx.scale, grad_x, grad_bias)
+        return grad_x, grad_bias, None, None

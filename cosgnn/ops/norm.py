@@ -1,0 +1,51 @@
+"""Batch normalisation over weighted rows, fused with ReLU."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from cosgnn.ops.backend import kernels
+
+MOMENTUM = 0.1
+EPSILON = 1e-5
+
+
+def norm_relu(
+    x: Tensor, row_weight: Tensor, affine: Tensor, running: Tensor, training: bool
+) -> Tensor:
+    """Compute ReLU(BatchNorm(x)), each row counting as often as its weight says.
+
+    Args:
+        x: [R, C].
+        row_weight: [R].
+        affine: [2, C]; the learned scale and shift.
+        running: [2, C]; the running mean and variance, updated in place when training.
+        training: Normalise by the batch's moments instead of the running ones.
+
+    Returns:
+        [R, C].
+    """
+    return _NormRelu.apply(x.contiguous(), affine, (row_weight, running, training))
+
+
+class _NormRelu(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, affine: Tensor, constants: tuple) -> Tensor:
+        ctx.row_weight, running, ctx.training = constants
+        out = torch.empty_like(x)
+        moments = torch.empty_like(running)  # mean and reciprocal standard deviation
+        kernels(x).norm_relu(
+            x, ctx.row_weight, affine, running, ctx.training, MOMENTUM, EPSILON, out, moments
+        )
+        ctx.save_for_backward(x, affine, moments)
+        return out
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor, None]:
+        x, affine, moments = ctx.saved_tensors
+        grad_x, grad_affine = torch.empty_like(x), torch.empty_like(affine)
+        kernels(x).norm_relu_backward(
+            grad.contiguous(), x, ctx.row_weight, affine, moments, ctx.training, grad_x, grad_affine
+        )
+        return grad_x, grad_affine, None

@@ -1,0 +1,39 @@
+"""Readouts: from node rows to one row a graph."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from cosgnn.ops.backend import kernels
+from cosgnn.ops.layout import Segments
+
+READOUTS = ("mean", "max", "sum")
+
+
+def pool(x: Tensor, segments: Segments, readout: str) -> Tensor:
+    """Pool [R, C] to [G, C], each row counting as often as its weight says.
+
+    A graph without nodes gives zeros. Nodes that tie for a maximum share its gradient equally.
+    """
+    return _Pool.apply(x.contiguous(), segments, readout)
+
+
+class _Pool(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, segments: Segments, readout: str) -> Tensor:
+        out = x.new_empty((segments.ptr.shape[0] - 1, x.shape[1]))
+        # The part of an output's gradient that goes to each node that contributed to it.
+        share = torch.empty_like(out)
+        ctx.segments, ctx.is_max = segments, readout == "max"
+        kernels(x).pool(x, segments.ptr, segments.weight, ctx.is_max, readout == "mean", out, share)
+        ctx.save_for_backward(x, out, share)
+        return out
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None]:
+        x, out, share = ctx.saved_tensors
+        _, graph, weight = ctx.segments
+        grad_x = torch.empty_like(x)
+        kernels(x).pool_backward(grad * share, x, out, graph, weight, ctx.is_max, grad_x)
+        return grad_x, None, None

@@ -1,0 +1,54 @@
+"""Adam over one flat tensor, so that an update is one kernel and a snapshot one copy."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+from cosgnn.ops.backend import kernels
+
+BETAS, EPSILON = (0.9, 0.999), 1e-8
+ALIGNMENT = 16
+"""Each tensor starts on a multiple of this many floats, which vector loads need."""
+
+
+class FlatAdam:
+    """Equals `torch.optim.Adam`. It moves the model's parameters and float buffers into `state`."""
+
+    def __init__(self, model: nn.Module) -> None:
+        self._parameters = [p for p in model.parameters() if p.requires_grad]
+        buffers = [b for b in model.buffers() if b.dtype == torch.float32]
+        tensors = [*self._parameters, *buffers]
+        self.state, views = _flat_like(tensors)
+        for tensor, view in zip(tensors, views, strict=True):
+            tensor.data = view.copy_(tensor.data)
+        self._grad, self._grad_views = _flat_like(self._parameters)
+        self._trained = self.state[: len(self._grad)]
+        self._mean, self._square = torch.zeros_like(self._grad), torch.zeros_like(self._grad)
+        # In tensors, so that a captured step sees new values.
+        self._rates = self.state.new_zeros(2)
+        self._step = self.state.new_zeros(1, dtype=torch.int64)
+
+    def reset(self) -> None:
+        for tensor in (self._mean, self._square, self._step):
+            tensor.zero_()
+
+    def set_rates(self, lr: float, weight_decay: float) -> None:
+        self._rates[0].fill_(lr)
+        self._rates[1].fill_(weight_decay)
+
+    def step(self, loss: Tensor) -> None:
+        grads = torch.autograd.grad(loss, self._parameters, materialize_grads=True)
+        with torch.no_grad():
+            torch._foreach_copy_(self._grad_views, grads)
+            kernels(self.state).adam(
+                self._grad, self._rates, self._step.add_(1), *BETAS, EPSILON,
+                self._mean, self._square, self._trained,
+            )  # fmt: skip
+
+
+def _flat_like(tensors: Sequence[Tensor]) -> tuple[Tensor, list[Tensor]]:
+    sizes = [-(-tensor.numel() // ALIGNMENT) * ALIGNMENT for tensor in tensors]
+    flat = tensors[0].new_zeros(sum(sizes))
+    parts = zip(flat.split(sizes), tensors, strict=True)
+    return flat, [part[: tensor.numel()].view(tensor.shape) for part, tensor in parts]

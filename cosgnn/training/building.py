@@ -1,0 +1,62 @@
+"""Builds the model of a fit: a network, behind what was fitted to the training graphs."""
+
+import inspect
+from collections.abc import Mapping
+from pkgutil import resolve_name
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from cosgnn.errors import InputError
+from cosgnn.nn.encoder import FeatureEncoder
+from cosgnn.nn.network import GraphNetwork
+from cosgnn.training.store import RawBatch
+
+_SIZES = ("in_channels", "out_channels", "num_node_stats", "num_graph_stats")
+
+
+class Model(nn.Module):
+    """From a batch of raw features to logits."""
+
+    def __init__(self, encoder: FeatureEncoder, network: GraphNetwork) -> None:
+        super().__init__()
+        self.encoder, self.network = encoder, network
+
+    def forward(self, batch: RawBatch) -> Tensor:
+        x = self.encoder(batch.graphs.x, batch.node_labels)
+        return self.network(batch.graphs._replace(x=x))
+
+
+def find_network(path: str) -> type[GraphNetwork]:
+    return resolve_name(path)
+
+
+def build_model(
+    path: str, options: Mapping[str, Any], training: RawBatch, num_classes: int, seed: int
+) -> Model:
+    """Initialise a network from `seed`, and fit its vocabulary and scalers to `training`."""
+    graphs = training.graphs
+    encoder = FeatureEncoder(graphs.x, training.node_labels, graphs.segments.weight)
+    sizes = {"in_channels": encoder.out_channels, "out_channels": num_classes}
+    if graphs.node_stats is not None and graphs.graph_stats is not None:
+        sizes["num_node_stats"] = graphs.node_stats.shape[1]
+        sizes["num_graph_stats"] = graphs.graph_stats.shape[1]
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        network = find_network(path)(**sizes, **options)  # type: ignore[arg-type]
+    network.to(graphs.x.device).fit_scalers(graphs)
+    return Model(encoder, network)
+
+
+def check_network(path: str, options: Mapping[str, Any]) -> None:
+    """Raise `InputError` if the network lacks one of these options or refuses its value."""
+    network = find_network(path)
+    known = [name for name in inspect.signature(network).parameters if name not in _SIZES]
+    for name in options:
+        if name not in known:
+            raise InputError(
+                f"{network.__name__} has no option {name!r}. Choose from: {', '.join(known)}."
+            )
+    with torch.random.fork_rng(devices=[]):
+        network(in_channels=1, out_channels=2, **options)  # type: ignore[call-arg]

@@ -1,0 +1,105 @@
+"""The training loop of every fit."""
+
+from collections import defaultdict
+from collections.abc import Callable, Generator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from torch import Tensor
+
+from cosgnn.training.metrics import find_metric
+from cosgnn.training.spec import FitResult, FitSpec, Selection, Status
+from cosgnn.training.trainer import Trainer
+
+Work = Generator[None, None, FitResult]
+"""A fit in progress. It yields whenever another may have a turn, and never waits for the device."""
+
+
+class _Best(NamedTuple):
+    rank: tuple[float, float]
+    epoch: int
+    score: float
+    loss: float
+    log_probabilities: np.ndarray
+    state: Tensor
+
+
+def fit(
+    trainer: Trainer, spec: FitSpec, labels: NDArray[np.int64], clock: Callable[[], float]
+) -> Work:
+    """Train until done, out of patience or pruned; then predict from the best epochs."""
+    config, split, lane = spec.config, spec.split, trainer.lane
+    metric, shuffler = find_metric(config.metric), np.random.default_rng(spec.seed)
+    state = trainer.optimiser.state
+    batch_sizes = np.bincount(np.arange(len(split.train)) // config.batch_size)
+    trainer.set_labels(split.train, labels[split.train])
+    curves: dict[str, list[float]] = defaultdict(list)
+    best: dict[str, _Best] = {}
+    status: Status = "done"
+    started = clock()
+
+    for epoch in range(1, config.epochs + 1):
+        if (epoch - 1) % config.lr_step == 0:
+            lr = config.lr * config.lr_decay ** ((epoch - 1) // config.lr_step)
+            trainer.optimiser.set_rates(lr, config.weight_decay)
+        losses = yield from trainer.train(shuffler.permutation(split.train))
+        predictions = {}
+        for name, graphs in split.validation.items():
+            predictions[name] = yield from trainer.predict(graphs)
+        checksum = lane.download(state.sum())
+        while lane.busy():
+            yield
+
+        if not all(np.isfinite(part).all() for part in (losses, checksum, *predictions.values())):
+            reason = f"The loss or the weights stopped being finite in epoch {epoch}."
+            return FitResult(
+                key=spec.key,
+                status="diverged",
+                reason=reason,
+                curves=dict(curves),
+                train_seconds=clock() - started,
+            )
+        curves["train_loss"].append(float(losses @ batch_sizes / len(split.train)))
+        for name, predicted in predictions.items():
+            truth = labels[split.validation[name]]
+            score = metric.compute(truth, np.exp(predicted))
+            loss = -float(predicted[np.arange(len(truth)), truth].mean(dtype=np.float64))
+            curves[f"{name}_score"].append(score)
+            curves[f"{name}_loss"].append(loss)
+            rank = (metric.signed(score), -loss)
+            if name not in best or rank > best[name].rank:
+                best[name] = _Best(rank, epoch, score, loss, predicted, state.clone())
+
+        if epoch == config.epochs or all(epoch - b.epoch >= config.patience for b in best.values()):
+            break
+        bar = spec.prune_below.get(epoch)
+        if bar is not None and next(iter(best.values())).rank[0] < metric.signed(bar):
+            status = "pruned"
+            break
+
+    trained = clock()
+    selections = {}
+    for name, chosen in best.items():
+        state.copy_(chosen.state)
+        predictions = {name: chosen.log_probabilities}
+        for test_name, graphs in split.test.items():
+            predictions[test_name] = yield from trainer.predict(graphs)
+        while lane.busy():
+            yield
+        selections[name] = Selection(
+            epoch=chosen.epoch,
+            score=chosen.score,
+            loss=chosen.loss,
+            probabilities={name: np.exp(values) for name, values in predictions.items()},
+        )
+    return FitResult(
+        key=spec.key,
+        status=status,
+        selections=selections,
+        curves=dict(curves),
+        train_seconds=trained - started,
+        inference_seconds=(clock() - trained) / len(best),
+        parameters=sum(parameter.numel() for parameter in trainer.model.parameters()),
+        captured=trainer.captured,
+    )

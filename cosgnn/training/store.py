@@ -1,0 +1,101 @@
+"""A data set that lives on the device, and the batches cut from it."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from cosgnn.data.graphs import Graphs
+from cosgnn.nn.batch import GraphBatch
+from cosgnn.ops import Adjacency, Segments
+from cosgnn.structure.table import Structure
+from cosgnn.training.twins import keep_all, merge_twins
+
+MAX_DEGREE_LABEL = 63
+
+
+class RawBatch(NamedTuple):
+    graphs: GraphBatch
+    """Its `x` holds the unscaled attributes."""
+    node_labels: Tensor
+
+
+class DeviceStore:
+    """Raw features and edges as tensors, with one spare row and one spare graph for padding.
+
+    Args:
+        graphs: The data set.
+        structure: Its statistics, if the model reads them.
+        device: Where to keep it.
+        merge: Keep one row for each class of twin nodes.
+    """
+
+    def __init__(
+        self, graphs: Graphs, structure: Structure | None, device: torch.device, *, merge: bool
+    ) -> None:
+        degree = np.diff(graphs.edge_ptr)
+        attributes, labels = graphs.node_attributes, graphs.node_labels
+        if not attributes.shape[1] and not labels.shape[1]:
+            attributes = np.log1p(degree, dtype=np.float32)[:, None]
+            labels = np.minimum(degree, MAX_DEGREE_LABEL)[:, None]
+        # Single precision also hides the rounding that may differ between symmetric nodes.
+        stats = [] if structure is None else [structure.node.astype(np.float32)]
+        rows = merge_twins(graphs, [attributes, labels, *stats]) if merge else keep_all(graphs)
+
+        def upload(array: np.ndarray, dtype: type = np.float32) -> Tensor:
+            padded = np.zeros((len(array) + 1, *array.shape[1:]), dtype)
+            padded[:-1] = array
+            return torch.from_numpy(padded).to(device)
+
+        self.device = device
+        self.spare_graph, self.spare_row = graphs.num_graphs, len(rows.node)
+        self.graph_rows = np.append(np.diff(rows.row_ptr), 0)
+        """How many rows each graph has, on the host."""
+        self._graph_rows = upload(self.graph_rows[:-1], np.int64)
+        self._graph_stop = upload(np.append(rows.row_ptr[1:], self.spare_row), np.int64)
+        self._edge_start = upload(rows.edge_ptr[:-1], np.int64)
+        self._edge_stop = upload(rows.edge_ptr[1:], np.int64)
+        self._edges = upload(rows.offset, np.int32), upload(rows.count), upload(rows.reverse_count)
+        self._weight, self._degree = upload(rows.size), upload(degree[rows.node])
+        self._attributes = upload(attributes[rows.node])
+        self._labels = upload(labels[rows.node], np.int64)
+        self._node_stats = upload(stats[0][rows.node]) if stats else None
+        self._graph_stats = None if structure is None else upload(structure.graph)
+
+    def batch(self, graph_ids: Tensor, num_rows: int) -> RawBatch:
+        """Gather graphs into `num_rows` rows, padding those left over, without a host sync.
+
+        Args:
+            graph_ids: [G + 1]; the graphs, then `spare_graph` at least once. All but the last
+                are the batch's graphs, so further spare ones are graphs without nodes.
+            num_rows: At least the graphs' own.
+        """
+        sizes = self._graph_rows.index_select(0, graph_ids)
+        stops = sizes.cumsum(0)
+        position = torch.arange(num_rows, device=self.device)
+        graph = torch.searchsorted(stops[:-1], position, right=True)
+        shift = self._graph_stop.index_select(0, graph_ids).sub_(stops)
+        rows = shift.index_select(0, graph).add_(position).clamp_(max=self.spare_row)
+
+        def take(table: Tensor) -> Tensor:
+            return table.index_select(0, rows)
+
+        batch = GraphBatch(
+            take(self._attributes),
+            Adjacency(take(self._edge_start), take(self._edge_stop), *self._edges),
+            Segments(stops - sizes, graph, take(self._weight)),
+            take(self._degree),
+        )
+        if self._node_stats is not None and self._graph_stats is not None:
+            batch = batch._replace(
+                node_stats=take(self._node_stats),
+                graph_stats=self._graph_stats.index_select(0, graph_ids[:-1]),
+            )
+        return RawBatch(batch, take(self._labels))
+
+    def exact_batch(self, graphs: NDArray[np.int64]) -> RawBatch:
+        """Gather graphs without padding."""
+        graph_ids = torch.from_numpy(np.append(graphs, self.spare_graph)).to(self.device)
+        return self.batch(graph_ids, int(self.graph_rows[graphs].sum()))
