@@ -1,0 +1,26 @@
+"""Sweeps: search each method on each data set and fold, and keep every result in a run folder."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from bench.api import SweepResult, sweep
+    from bench.methods import Method
+    from bench.store.readers import load_predictions, load_search
+
+__all__ = ["Method", "SweepResult", "load_predictions", "load_search", "sweep"]
+
+# Imported on first use, so that the command line and the workers start quickly.
+_MODULES = {
+    "Method": "bench.methods",
+    "SweepResult": "bench.api",
+    "load_predictions": "bench.store.readers",
+    "load_search": "bench.store.readers",
+    "sweep": "bench.api",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_MODULES[name]), name)

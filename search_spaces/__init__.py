@@ -1,0 +1,1 @@
+"""Search spaces and studies: their YAML files, schema and loader."""

@@ -1,0 +1,145 @@
+"""`bench.sweep`: the command line's sweep, for scripts and notebooks."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import reports
+from bench.display import Observer, show_progress
+from bench.driver import Work, drive
+from bench.errors import SweepError
+from bench.store.readers import read_record
+from search_spaces.study import Study, load_study
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+StudySource = str | Path | Mapping[str, Any] | None
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class SweepResult:
+    folder: Path
+    results: "pd.DataFrame" = field(repr=False)
+    """A row for each test score, as in results.csv."""
+    fits: "pd.DataFrame" = field(repr=False)
+    """A row for each searched configuration, with validation scores, as in fits.csv."""
+    failures: "pd.DataFrame" = field(repr=False)
+    """A row for each search that found no usable fit, with the reason."""
+    report: "reports.Report | None" = field(repr=False)
+    problems: list[str]
+    """Why the study is not complete; empty if it is."""
+    notes: list[str]
+
+    @property
+    def complete(self) -> bool:
+        return not self.problems
+
+    @property
+    def leaderboard(self) -> "pd.DataFrame":
+        """The report's ranking, as display text; empty without a report."""
+        import pandas as pd
+
+        return self.report.leaderboard() if self.report else pd.DataFrame()
+
+
+def sweep(
+    study: StudySource = None,
+    *,
+    out: str | Path,
+    report: bool = True,
+    retry_failed: bool = False,
+    progress: bool = False,
+    **options: Any,
+) -> SweepResult:
+    """Run a study into the folder `out`, or go on with what that folder already holds.
+
+    If the calling process is already connected to Ray, the sweep uses that cluster.
+
+    Args:
+        study: A shipped study's name, a YAML file, or a mapping of the same keys.
+        report: Whether to write the report into `out`/report.
+        retry_failed: Train again the fits that raised, ran out of memory or lost their worker.
+        progress: Whether to show a progress display.
+        options: Study keys, such as `methods=["gin", "cos-gin"]`; they override those of `study`.
+
+    Raises:
+        ValueError: The input is at fault (an `InputError` of one of the packages).
+        SweepError: The sweep could not go on. Finished fits are kept.
+    """
+    folder = Path(out).expanduser()
+    resolved = resolve_study(study, folder, options)
+    with show_progress(progress) as observer:
+        return _sweep(resolved, folder, observer, report, retry_failed)
+
+
+def resolve_study(source: StudySource, folder: Path, options: Mapping[str, Any]) -> Study:
+    """Options that do not make a study by themselves amend the one that the folder holds."""
+    whole = source is not None or (options.get("methods") and options.get("datasets"))
+    if not whole and (record := read_record(folder)):
+        source = record["study"] | record["sources"]
+        source |= {key: list(source[key].values()) for key in ("methods", "datasets")}
+    return load_study(source, **options)
+
+
+def _sweep(
+    study: Study, folder: Path, observer: Observer, with_report: bool, retry_failed: bool
+) -> SweepResult:
+    work, tables = drive(study, folder, observer, retry_failed)
+    import pandas as pd
+
+    report = None
+    if with_report and (len(tables.results) or tables.failures):
+        observer.preparing("Writing the report", 0, 0)
+        try:
+            report = reports.build([folder], folder / "report")
+        except (OSError, reports.InputError) as error:
+            if len(tables.results):
+                raise SweepError(
+                    f"The results are in {folder}, but not the report: {error}"
+                ) from error
+    columns = ["method", "variant", "dataset", "fold", "reason"]
+    return SweepResult(
+        folder=folder,
+        results=tables.results,
+        fits=tables.fits,
+        failures=pd.DataFrame(tables.failures, columns=columns),
+        report=report,
+        problems=list(_problems(work, tables.failures)),
+        notes=list(notes(work)),
+    )
+
+
+def _problems(work: Work, failures: list[dict[str, Any]]) -> Iterator[str]:
+    cells: dict[tuple[str, str], list[str]] = {}
+    for failure in failures:
+        if failure["method"] in work.plan.methods and failure["dataset"] in work.data:
+            cells.setdefault((failure["method"], failure["dataset"]), []).append(failure["reason"])
+    for (method, dataset), reasons in cells.items():
+        folds = len(work.data[dataset].splits)
+        yield f"{method} on {dataset} failed in {len(reasons)} of {folds} folds: {reasons[0]}"
+    if cells:
+        yield "Once the cause is fixed, run the same command with --retry-failed."
+    if remaining := sum(search.remaining for search in work.asked):
+        yield f"Time is up, with {remaining:,} fits to go. Run the same command again to go on."
+
+
+def notes(work: Work) -> Iterator[str]:
+    """What the user should know about a study, finished or not."""
+    asked = work.asked
+    if faults := Counter(outcome.status for search in asked for outcome in search.unusable):
+        counts = ", ".join(f"{n:,} {status.replace('_', ' ')}" for status, n in faults.items())
+        yield f"Some fits gave no score ({counts}). `cosgnn status` gives their reasons."
+    if work.plan.study.splits:
+        for name, item in work.data.items():
+            if not item.published:
+                yield f"{name} has no split file, so it uses {len(item.splits)} stratified folds."
+    if len(asked) < len(work.searches):
+        lacking = sum(s.remaining for s in work.searches) - sum(s.remaining for s in asked)
+        yield "The run keeps its earlier methods and data sets." + (
+            f" They lack {lacking:,} fits under this budget; `cosgnn sweep --out RUN` fills the gaps."
+            if lacking
+            else ""
+        )

@@ -1,0 +1,56 @@
+"""The `cosgnn` command. Each subcommand imports what it needs when it runs."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from bench.cli.data import features, inspect, list_choices
+from bench.cli.runs import report, status
+from bench.cli.sweep import sweep
+from bench.errors import SweepError
+from cosgnn.errors import InputError
+from reports.errors import InputError as ReportInputError
+from search_spaces.errors import InputError as StudyInputError
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(f"cosgnn {version('cosgnn')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Search and rank graph-level learning methods, with no test label steering any choice.
+
+    Try: cosgnn sweep demo --out runs/demo
+    """
+
+
+for _command in (sweep, report, status, features, inspect):
+    app.command()(_command)
+app.command("list")(list_choices)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Exit with 0 if done, 2 if the input is at fault, 1 if work failed, 130 if interrupted."""
+    try:
+        app(arguments, prog_name="cosgnn")
+    except (InputError, ReportInputError, StudyInputError, SweepError, OSError) as error:
+        typer.echo(f"Error: {error}", err=True)
+        sys.exit(2 if isinstance(error, ValueError) else 1)

@@ -1,0 +1,134 @@
+"""`cosgnn sweep`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Context, Exit, Option
+
+from bench.cli.options import DataDir
+
+
+def _flag(metavar: str, text: str) -> Any:
+    return Option(metavar=metavar, help=text)
+
+
+def sweep(
+    context: Context,
+    out: Annotated[Path, _flag("RUN", "The run folder. The same command again continues it.")],
+    study: Annotated[
+        str | None,
+        Argument(metavar="[STUDY]", help="A YAML file or a shipped study; flags override it."),
+    ] = None,
+    methods: Annotated[list[str] | None, _flag("a,b", "Names, or FILE.py:Class.")] = None,
+    datasets: Annotated[list[str] | None, _flag("A,B", "Names or paths.")] = None,
+    task: Annotated[str | None, _flag("TASK", "Default: classification.")] = None,
+    data_dir: DataDir = None,
+    splits: Annotated[Path | None, _flag("DIR", "A folder of NAME_splits.json files.")] = None,
+    features: Annotated[str | None, _flag("labels|attributes|both", "Default: both.")] = None,
+    cliques: Annotated[
+        bool | None, Option("--cliques/--no-cliques", help="The clique statistics. Default: on.")
+    ] = None,
+    trials: Annotated[
+        int | None, _flag("N", "Distinct configurations per search. Default: 8, or a whole grid.")
+    ] = None,
+    folds: Annotated[int | None, _flag("K", "Stratified folds. Default: 10.")] = None,
+    epochs: Annotated[int | None, _flag("N", "The most epochs of a fit. Default: 100.")] = None,
+    repeats: Annotated[int | None, _flag("N", "Seeds for each fold's winner. Default: 1.")] = None,
+    seed: Annotated[int | None, _flag("S", "Fixes search and training. Default: 0.")] = None,
+    split_seed: Annotated[int | None, _flag("S", "Fixes the splits. Default: 0.")] = None,
+    metric: Annotated[
+        str | None, _flag("accuracy|auroc|auprc", "What to select on. Default: accuracy.")
+    ] = None,
+    space: Annotated[str | None, _flag("default|paper|wide|FILE", "The search space.")] = None,
+    sampler: Annotated[str | None, _flag("tpe|random|grid", "Default: tpe.")] = None,
+    pruning: Annotated[
+        bool | None, Option("--pruning/--no-pruning", help="Stop weak fits early. Default: on.")
+    ] = None,
+    device: Annotated[str | None, _flag("cpu|cuda", "Default: a GPU if there is one.")] = None,
+    address: Annotated[
+        str | None, _flag("auto|HOST:PORT", "Join this Ray cluster instead of starting one.")
+    ] = None,
+    serial: Annotated[
+        bool | None, Option("--serial", help="Run in this process, without Ray.")
+    ] = None,
+    workers: Annotated[int | None, _flag("N", "The most bundles of fits at once.")] = None,
+    cpus_per_bundle: Annotated[float | None, _flag("N", "CPUs to reserve. Default: 1.")] = None,
+    gpus_per_bundle: Annotated[float | None, _flag("SHARE", "Up to 1, the default.")] = None,
+    time_limit: Annotated[
+        str | None, _flag("TIME", "End cleanly within this time: 90s, 30m, 1h30m, 12:00:00.")
+    ] = None,
+    retry_failed: Annotated[
+        bool, Option("--retry-failed", help="Train failed fits again, and what followed on them.")
+    ] = False,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Print the plan and its number of fits, and stop.")
+    ] = False,
+) -> None:
+    """Search each method on each data set and fold, then rank the methods."""
+    from bench import api
+    from bench.cli.runs import print_report
+    from bench.display import say
+    from search_spaces.study import Study
+
+    options = {key: value for key, value in context.params.items() if key in Study.model_fields}
+    options |= {"methods": _joined(methods), "datasets": _joined(datasets)}
+    out = out.expanduser()
+    if dry_run:
+        _print_plan(study, out, options, retry_failed)
+        return
+    try:
+        result = api.sweep(study, out=out, retry_failed=retry_failed, progress=True, **options)
+    except KeyboardInterrupt:
+        say("Interrupted. Finished fits are kept; run the same command to go on.", stderr=True)
+        raise Exit(130) from None
+    if result.report:
+        print_report(result.report, out / "report")
+    for note in result.notes:
+        say(note)
+    say(f"Scores: {out / 'results.csv'}")
+    for problem in result.problems:
+        say(problem, "red", stderr=True)
+    raise Exit(0 if result.complete else 1)
+
+
+def _joined(values: list[str] | None) -> str | None:
+    return ",".join(values) if values else None
+
+
+def _print_plan(source: str | None, out: Path, options: dict[str, Any], retry: bool) -> None:
+    from bench.api import notes, resolve_study
+    from bench.display import print_table, say, show_progress
+    from bench.driver import preview
+
+    with show_progress() as observer:
+        work = preview(resolve_study(source, out, options), out, observer, retry)
+    plan, study = work.plan, work.plan.study
+    say(
+        f"{study.task}, selected on validation {plan.metric}; {study.sampler} sampler, "
+        f"{'with' if study.pruning else 'no'} pruning; up to {study.epochs} epochs; "
+        f"seed {study.seed}, split seed {study.split_seed}, {study.repeats} per winner\n"
+    )
+    print_table(
+        ["Method", "Trials", "Space", "Axes that vary"],
+        (
+            [
+                name,
+                int(min(plan.trials, space.size)),
+                f"{space.size:,}".replace("inf", "continuous"),
+                ", ".join(key for key, axis in space.axes.items() if axis.size > 1),
+            ]
+            for name, space in plan.spaces.items()
+        ),
+    )
+    say("")
+    facts = {name: work.record["datasets"][name] for name in work.data}
+    print_table(
+        ["Data set", "Graphs", "Classes", "Folds", "Splits"],
+        ([n, f["graphs"], len(f["classes"]), f["folds"], f["splits"]] for n, f in facts.items()),
+    )
+    planned = sum(search.planned for search in work.asked)
+    remaining = sum(search.remaining for search in work.asked)
+    held = f", of which {remaining} are still to run" if remaining < planned else ""
+    say(f"\n{len(work.asked)} searches, {planned} fits{held}.")
+    for note in notes(work):
+        say(note)

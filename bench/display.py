@@ -1,0 +1,113 @@
+"""The terminal: one live progress line, and tables. Users' text is never read as markup."""
+
+import threading
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import timedelta
+from typing import TYPE_CHECKING
+
+from rich import box
+from rich.console import Console, RenderableType
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.table import Table
+from rich.text import Text
+
+if TYPE_CHECKING:
+    from bench.search.scheduler import Scheduler
+
+LOG_SECONDS = 30
+"""Between progress lines in a log file."""
+
+
+class Observer:
+    """Keeps how a sweep is going. Any thread may tell it or read it."""
+
+    def __init__(self) -> None:
+        self._activity: tuple[str, int, int] | None = ("Preparing", 0, 0)
+        self._scheduler: Scheduler | None = None
+
+    def preparing(self, activity: str, done: int, total: int) -> None:
+        self._activity = (activity, done, total)
+
+    def training(self, scheduler: "Scheduler", device: str) -> None:
+        self._device, self._started = device, time.monotonic()
+        self._first_cost = scheduler.remaining_cost
+        self._scheduler = scheduler
+        self._activity = None
+
+    def state(self) -> tuple[str, int, int]:
+        """A line of text, and the work done and planned."""
+        activity, scheduler = self._activity, self._scheduler
+        if activity or not scheduler:
+            return activity or ("", 0, 0)
+        done = scheduler.planned - scheduler.remaining
+        elapsed = time.monotonic() - self._started
+        parts = [f"{done:,}/{scheduler.planned:,} fits on {self._device}"]
+        if scheduler.failed:
+            parts.append(f"{scheduler.failed:,} failed")
+        parts.append(f"{timedelta(seconds=round(elapsed))} elapsed")
+        if (spent := self._first_cost - scheduler.remaining_cost) > 0:
+            left = max(0, round(elapsed * scheduler.remaining_cost / spent))
+            parts.append(f"about {timedelta(seconds=left)} remaining")
+        return ", ".join(parts), done, scheduler.planned
+
+
+@contextmanager
+def show_progress(visible: bool = True) -> Iterator[Observer]:
+    """A live line on a terminal; elsewhere, as in a job's log, a plain line now and then."""
+    observer, console = Observer(), Console(stderr=True)
+    if not visible:
+        yield observer
+    elif console.is_interactive or console.is_jupyter:
+        with Live(console=console, transient=True, get_renderable=lambda: _bar(observer)):
+            yield observer
+    else:
+        ended = threading.Event()
+
+        def log() -> None:
+            while not ended.wait(LOG_SECONDS):
+                say(observer.state()[0], stderr=True)
+
+        threading.Thread(target=log, daemon=True).start()
+        try:
+            yield observer
+        finally:
+            ended.set()
+
+
+def _bar(observer: Observer) -> RenderableType:
+    text, done, total = observer.state()
+    line = Table.grid(padding=(0, 1))
+    line.add_row(ProgressBar(total or None, done, width=14), Text(text, no_wrap=True))
+    return line
+
+
+def say(text: str, style: str = "", stderr: bool = False) -> None:
+    Console(stderr=stderr).print(Text(text, style), soft_wrap=True)
+
+
+def print_table(header: Sequence[str] | None, rows: Iterable[Sequence[object]]) -> None:
+    """Columns that do not fit the terminal go on in a further table, beside the first column."""
+    lines = [[str(cell) for cell in row] for row in ([header] if header else []) + list(rows)]
+    if not lines:
+        return
+    terminal = Console()
+    widths = [max(map(len, column)) + 3 for column in zip(*lines, strict=True)]
+    pages = [[0]]
+    for column in range(1, len(widths)):
+        used = sum(widths[index] for index in pages[-1])
+        if terminal.is_terminal and len(pages[-1]) > 2 and used + widths[column] > terminal.width:
+            pages.append([0])
+        pages[-1].append(column)
+    console = terminal if terminal.is_terminal else Console(width=sum(widths))
+    for page in pages:
+        table = Table(
+            box=box.SIMPLE_HEAD, show_header=bool(header), show_edge=False, pad_edge=False
+        )
+        for column in page:
+            table.add_column(Text(lines[0][column]), overflow="fold")
+        for line in lines[bool(header) :]:
+            table.add_row(*(Text(line[column]) for column in page))
+        console.print(table, *([""] if page is not pages[-1] else []))

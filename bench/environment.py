@@ -1,0 +1,66 @@
+"""The versions and hardware behind a result."""
+
+import ctypes
+import os
+import platform
+import sys
+from contextlib import suppress
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+_PACKAGES = ("cosgnn", "torch", "torch-geometric", "triton", "numpy", "numba", "ray", "optuna")
+
+
+def describe(gpus: bool = True) -> dict[str, Any]:
+    """This machine's versions and hardware. It imports torch only where there is a GPU driver."""
+    versions = {"python": platform.python_version()}
+    for package in _PACKAGES:
+        with suppress(metadata.PackageNotFoundError):
+            versions[package] = metadata.version(package)
+    hardware = {
+        "system": f"{platform.system()} {platform.machine()}",
+        "cpu": _processor(),
+        "cores": usable_cores(),
+        "memory_gib": round(psutil.virtual_memory().total / 2**30, 1),
+        "gpus": _gpu_names() if gpus else [],
+    }
+    return {"versions": versions, "hardware": hardware}
+
+
+def usable_cores() -> int:
+    """The cores that this process may use, which under Slurm or in a container are not all."""
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    with suppress(OSError, ValueError):
+        quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
+        cores = min(cores, max(1, quota // period))
+    return cores
+
+
+def gpu_count() -> int:
+    """The GPUs that torch can use here."""
+    try:
+        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    except OSError:
+        return 0
+    import torch
+
+    return torch.cuda.device_count() if torch.cuda.is_available() else 0
+
+
+def _gpu_names() -> list[str]:
+    if not (count := gpu_count()):
+        return []
+    import torch
+
+    return [torch.cuda.get_device_name(index) for index in range(count)]
+
+
+def _processor() -> str:
+    with suppress(OSError):
+        for line in Path("/proc/cpuinfo").read_text().splitlines():
+            if line.startswith("model name"):
+                return line.partition(":")[2].strip()
+    return platform.processor()

@@ -1,0 +1,153 @@
+"""Start a private Ray on this machine, or join a cluster."""
+
+import logging
+import os
+import secrets
+import socket
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+import psutil
+import ray
+from ray._private import ray_constants
+from ray._private.node import Node
+from ray._raylet import AuthenticationTokenLoader
+from ray.job_config import JobConfig
+
+import bench
+import cosgnn
+import search_spaces
+from cosgnn.errors import InputError
+
+_OUR_CODE = [Path(package.__path__[0]) for package in (bench, cosgnn, search_spaces)]
+_QUIET = {"logging_level": logging.CRITICAL, "log_to_driver": False}
+_LONGEST_TEMP_DIR = 27
+"""Socket paths may have 107 bytes; Ray adds up to 64 and our own folder 16."""
+
+
+class _Job(JobConfig):
+    def _runtime_env_has_working_dir(self) -> bool:
+        """Otherwise Ray puts the working directory first on the workers' import path."""
+        return True
+
+
+@contextmanager
+def loopback_settings() -> Iterator[None]:
+    """Within this, a Ray that starts listens on loopback only and contacts no other host."""
+    variables = {
+        ray_constants.ENABLE_RAY_CLUSTERS_ENV_VAR: "0",
+        "RAY_USAGE_STATS_ENABLED": "0",
+        # With no token, Ray would write one into the user's home.
+        "RAY_AUTH_TOKEN": os.environ.get("RAY_AUTH_TOKEN") or secrets.token_hex(32),
+    }
+    # Even without a dashboard, the API server asks cloud metadata addresses where it is, and no
+    # option turns that off. It and the two monitors serve nothing here, and they slow the start.
+    unwanted = dict.fromkeys(("start_api_server", "start_monitor", "start_log_monitor"), _nothing)
+    with (
+        patch.dict(os.environ, variables),
+        patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),
+        patch.multiple(Node, **unwanted),
+    ):
+        AuthenticationTokenLoader.instance().reset_cache()
+        try:
+            yield
+        finally:
+            AuthenticationTokenLoader.instance().reset_cache()
+
+
+@contextmanager
+def short_temp_dir() -> Iterator[str]:
+    parent = os.environ.get("RAY_TMPDIR") or tempfile.gettempdir()
+    if len(os.fsencode(parent)) > _LONGEST_TEMP_DIR:
+        parent = "/tmp"
+    with tempfile.TemporaryDirectory("", "cosgnn-", parent, ignore_cleanup_errors=True) as folder:
+        yield folder
+
+
+@contextmanager
+def private_ray(cpus: int, gpus: int, preload: Sequence[str]) -> Iterator[None]:
+    """A Ray of our own, which leaves no process or file behind.
+
+    Args:
+        preload: Modules that its workers import while the driver is still getting ready.
+    """
+    roots = list({str(package.parent) for package in _OUR_CODE})
+    with loopback_settings(), short_temp_dir() as folder:
+        try:
+            ray.init(
+                "local",
+                num_cpus=cpus,
+                num_gpus=gpus,
+                include_dashboard=False,
+                job_config=_Job(_py_driver_sys_path=roots),
+                _temp_dir=folder,
+                _system_config={"preload_python_modules": list(preload)},
+                **_QUIET,
+            )
+            yield
+        finally:
+            processes = _processes_using(folder)
+            ray.shutdown()
+            for process in processes:
+                with suppress(psutil.NoSuchProcess):
+                    process.kill()
+
+
+@contextmanager
+def joined_ray(address: str, user_code: Sequence[Path]) -> Iterator[None]:
+    """Join a cluster. Our code travels with the job, so that all nodes run the same release."""
+    _check_reachable(address)
+    runtime_env = {
+        "py_modules": [str(path) for path in (*_OUR_CODE, *user_code)],
+        "excludes": ["__pycache__"],
+    }
+    try:
+        try:
+            ray.init(address, runtime_env=runtime_env, job_config=_Job(), **_QUIET)
+        except ray.exceptions.AuthenticationError:
+            raise InputError(
+                f"The Ray cluster at {address} did not get a valid token. Put the cluster's token "
+                "in RAY_AUTH_TOKEN, or in ~/.ray/auth_token."
+            ) from None
+        except (ConnectionError, RuntimeError) as error:
+            raise InputError(f"Cannot join the Ray cluster at {address}: {error}") from None
+        yield
+    finally:
+        ray.shutdown()
+
+
+def _check_reachable(address: str) -> None:
+    """Ray itself would keep trying for minutes."""
+    if address == "auto":
+        return
+    host, _, port = address.rpartition(":")
+    if "://" in address or not (host and port.isdigit() and int(port) < 2**16):
+        raise InputError(
+            f"--address must be auto or the head node's HOST:PORT, got {address!r}. "
+            "Run cosgnn on a node of the cluster."
+        )
+    try:
+        socket.create_connection((host.strip("[]"), int(port)), timeout=5).close()
+    except OSError as error:
+        raise InputError(
+            f"No Ray cluster answers at {address} ({error}). Check the address, or leave "
+            "--address out to use this machine."
+        ) from None
+
+
+def _processes_using(folder: str) -> list[psutil.Process]:
+    """Our children that Ray started, and their descendants."""
+    found = []
+    for child in psutil.Process().children():
+        with suppress(psutil.Error):
+            if any(folder in argument for argument in child.cmdline()):
+                found += [child, *child.children(recursive=True)]
+    return found
+
+
+def _nothing(*_: Any, **__: Any) -> None:
+    pass

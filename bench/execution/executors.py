@@ -1,0 +1,78 @@
+"""Choose and start what runs a study's bundles."""
+
+import math
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+
+from bench.execution.placement import Placement, choose_placement, this_machine
+from bench.execution.stopping import Stop
+from bench.plan import Plan
+from bench.user_code import travelling_code
+from search_spaces.study import Study
+
+
+@dataclass(frozen=True)
+class Executor:
+    placement: Placement
+    run: Callable[..., None]
+    """Takes the arguments of `run_serially`."""
+    import_path: tuple[str, ...] = ()
+
+
+def local_placement(study: Study) -> Placement | None:
+    """The placement on this machine; None if the study runs on a cluster that already exists."""
+    connected = "ray" in sys.modules and sys.modules["ray"].is_initialized()
+    if study.address or (connected and not study.serial):
+        return None
+    nodes = this_machine(study)
+    placement = choose_placement(study, nodes)
+    return replace(placement, most=1 if study.serial else placement.slots(nodes))
+
+
+@contextmanager
+def start_executor(
+    plan: Plan, local: Placement | None, width: int, stop: Stop
+) -> Iterator[Executor]:
+    """`width` is the most fits that could run side by side."""
+    if plan.study.serial and local:
+        from bench.execution.serial import run_serially
+
+        yield Executor(local, run_serially)
+        return
+
+    with _connection(plan, local, width) as import_path:
+        stop.listen()
+        import ray
+
+        from bench.execution.tuning import run_on_ray
+
+        placement = local or choose_placement(plan.study, ray.nodes())
+        yield Executor(placement, partial(run_on_ray, placement=placement), import_path)
+
+
+@contextmanager
+def _connection(plan: Plan, local: Placement | None, width: int) -> Iterator[tuple[str, ...]]:
+    import ray
+
+    from bench.execution.cluster import joined_ray, private_ray
+
+    modules = sorted({module for method in plan.methods.values() for module in method.modules})
+    code = travelling_code(modules)
+    folders = tuple({str(path.parent) for path in code})
+    try:
+        if ray.is_initialized():
+            yield folders
+        elif local:
+            slots = min(local.most or 1, width)
+            gpus = math.ceil(slots / math.floor(1 / local.gpus + 1e-9)) if local.gpus else 0
+            ours = [module for module in modules if module.startswith(("bench.", "cosgnn."))]
+            with private_ray(math.ceil(slots * local.cpus), gpus, ["ray.tune", *ours]):
+                yield folders
+        else:
+            with joined_ray(str(plan.study.address), code):
+                yield ()
+    except SystemExit:  # Ray's own SIGTERM handler, which is in place while it starts.
+        raise KeyboardInterrupt from None

@@ -1,0 +1,114 @@
+"""The trainer of all neural methods: it hands their fits to the shared training engine."""
+
+import inspect
+import pkgutil
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import fields
+from typing import Any
+
+from bench.datasets import TrainingData
+from bench.execution.worker import Setup, WorkerBroken
+from bench.fits import Fit
+from bench.methods import METHODS, Method
+from cosgnn.errors import InputError
+from cosgnn.training.spec import FitResult, FitSpec, TrainConfig
+from search_spaces.errors import suggest
+from search_spaces.space import Space, load_spaces
+
+_STUDY_KEYS = ("epochs", "metric")
+TRAINING_KEYS = tuple(f.name for f in fields(TrainConfig) if f.name not in _STUDY_KEYS)
+
+
+class NeuralTrainer:
+    def __init__(self, data: TrainingData, setup: Setup) -> None:
+        import torch
+
+        from cosgnn.training.engine import Engine
+
+        if setup.device == "cuda" and not torch.cuda.is_available():
+            raise InputError(
+                f"A worker was given a GPU, but its torch {torch.__version__} cannot use it. "
+                "Install a CUDA build of torch there, or pass --device cpu."
+            )
+        self._splits, self._setup = data.splits, setup
+        dataset = data.dataset
+        self._engine = Engine(
+            dataset.graphs,
+            dataset.labels,
+            len(dataset.classes),
+            data.structure,
+            device=setup.device,
+            memory_share=setup.memory_share,
+        )
+
+    @staticmethod
+    def check(method: Method, space: Space) -> None:
+        build = not _options_are_tested(method, space)
+        if build:
+            _check_names(method, space)
+        for name, axis in space.axes.items():
+            for value in axis.extremes:
+                training, options = divide(space.first | {name: value})
+                try:
+                    TrainConfig(**training)
+                    if build:
+                        from cosgnn.training.building import check_network
+
+                        check_network(method.network, options)
+                except (ValueError, TypeError) as error:
+                    named = (word for word in re.findall(r"\w+", str(error)) if word in space.axes)
+                    place = space.places[next(named, name)]
+                    raise InputError(f"{place}: for {method.name}, {error}") from None
+
+    def run(self, fits: Sequence[Fit]) -> Iterator[FitResult]:
+        specs = [self._spec(fit) for fit in fits]
+        try:
+            yield from self._engine.run(specs)
+        except Exception as error:  # The engine raises only once the device is unusable.
+            raise WorkerBroken(str(error)) from error
+
+    def _spec(self, fit: Fit) -> FitSpec:
+        training, options = divide(fit.config)
+        return FitSpec(
+            key=fit.key,
+            network=self._setup.methods[fit.search.method].network,
+            options=options,
+            split=self._splits[fit.search.fold],
+            config=TrainConfig(epochs=self._setup.epochs, metric=self._setup.metric, **training),
+            seed=fit.seed,
+            prune_below=fit.prune_below,
+        )
+
+
+def divide(config: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Settings of the training loop, and options of the network."""
+    training = {name: value for name, value in config.items() if name in TRAINING_KEYS}
+    return training, {name: value for name, value in config.items() if name not in training}
+
+
+def _options_are_tested(method: Method, space: Space) -> bool:
+    """The tests build all of the wide space, so within it the driver need not import torch."""
+    if method.name not in METHODS:
+        return False
+    wide = load_spaces("wide").of(method.name).axes
+    return all(
+        name in wide and all(value in wide[name] for value in axis.extremes)
+        for name, axis in divide(space.axes)[1].items()
+    )
+
+
+def _check_names(method: Method, space: Space) -> None:
+    options = inspect.signature(pkgutil.resolve_name(method.network)).parameters
+    known = [*TRAINING_KEYS, *options]
+    for name in space.axes:
+        if name in _STUDY_KEYS:
+            remedy = "It is the same for a whole study, so move it out of the space."
+        elif any(name in load_spaces("wide").of(other).axes for other in METHODS):
+            remedy = "Put it under `methods:`, for the methods that have it."
+        else:
+            remedy = suggest("lr" if name == "learning_rate" else name, known)
+        if name not in known:
+            raise InputError(
+                f"{space.places[name]}: {method.name} has no setting {name!r}. {remedy}"
+            )

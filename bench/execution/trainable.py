@@ -1,0 +1,98 @@
+"""The Tune trainable: a trial is one bundle, and each step hands in the fits that have ended."""
+
+import queue
+import threading
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, Self
+
+import ray
+from ray import tune
+
+from bench.environment import describe
+from bench.errors import SweepError
+from bench.execution.worker import Setup, Worker
+from bench.fits import Fit, Report
+from cosgnn.errors import InputError
+
+
+class Parcel:
+    """Carries data past Tune, which would copy, print and keep every config and result."""
+
+    def __init__(self, content: Any) -> None:
+        self._content = content
+
+    def take(self) -> Any:
+        content, self._content = self._content, None
+        return content
+
+    def __deepcopy__(self, _: object) -> Self:
+        return self
+
+    def __repr__(self) -> str:
+        return "parcel"
+
+
+@dataclass(frozen=True)
+class Order:
+    fits: Sequence[Fit]
+    """With none, the trial stands by: Tune would end an actor that has no trial."""
+    step_seconds: float
+    """The longest that a step waits, and so the longest that stopping takes."""
+
+
+@dataclass(frozen=True)
+class Delivery:
+    reports: list[Report]
+    environment: dict[str, Any] | None
+    """The worker's versions and hardware, in its first delivery."""
+    fatal: Exception | None
+    """An error that must end the sweep."""
+
+
+class BundleTrainable(tune.Trainable):
+    """Trains in a thread of its own, so that the device never waits for the driver."""
+
+    def setup(self, config: dict[str, Any], sweep: Setup, data: Mapping[str, Any]) -> None:
+        self._worker = Worker(sweep, lambda name: ray.get(data[name]))
+        self._environment: dict[str, Any] | None = describe(gpus=sweep.device == "cuda")
+        self._orders: queue.SimpleQueue[Sequence[Fit]] = queue.SimpleQueue()
+        self._events: queue.SimpleQueue[Report | BaseException | None] = queue.SimpleQueue()
+        self._broken: BaseException | None = None
+        threading.Thread(target=self._train, daemon=True).start()
+        self.reset_config(config)
+
+    def reset_config(self, new_config: dict[str, Any]) -> bool:
+        self._order: Order = new_config["order"].take()
+        self._started = False
+        return True
+
+    def step(self) -> dict[str, Any]:
+        if self._broken:
+            raise RuntimeError(f"{type(self._broken).__name__}: {self._broken}")
+        # Not started earlier: the driver blames a crash only on a trial that it saw start.
+        if self._order.fits and not self._started:
+            self._orders.put(self._order.fits)
+            self._started = True
+        events = []
+        with suppress(queue.Empty):
+            events.append(self._events.get(timeout=self._order.step_seconds))
+            while True:
+                events.append(self._events.get_nowait())
+        error = next((event for event in events if isinstance(event, BaseException)), None)
+        fatal = error if isinstance(error, InputError | SweepError) else None
+        self._broken = None if fatal else error
+        reports = [event for event in events if isinstance(event, Report)]
+        delivery = Delivery(reports, self._environment, fatal)
+        self._environment = None
+        return {"delivery": Parcel(delivery), "done": bool(events) and events[-1] is None}
+
+    def _train(self) -> None:
+        try:
+            while True:
+                for report in self._worker.run(self._orders.get()):
+                    self._events.put(report)
+                self._events.put(None)
+        except BaseException as error:
+            self._events.put(error)

@@ -1,0 +1,129 @@
+"""Run the bundles as trials of a Ray Tuner with reused actors."""
+
+import logging
+import os
+import tempfile
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+import ray
+from ray import tune
+from ray.tune.search import Searcher
+
+from bench.datasets import TrainingData
+from bench.execution.dispatch import Dispatcher
+from bench.execution.placement import Placement
+from bench.execution.stopping import Stop
+from bench.execution.trainable import BundleTrainable, Parcel
+from bench.execution.worker import Setup
+from bench.search.scheduler import Scheduler
+
+_TUNE_SETTINGS = {
+    "TUNE_DISABLE_SIGINT_HANDLER": "1",
+    "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
+    "TUNE_GLOBAL_CHECKPOINT_S": "1000000000",
+    "TUNE_MAX_PENDING_TRIALS_PG": "100000",
+    "TUNE_RESULT_BUFFER_LENGTH": "1",
+    "RAY_AIR_NEW_OUTPUT": "0",
+}
+
+
+def run_on_ray(
+    scheduler: Scheduler,
+    setup: Setup,
+    data: Mapping[str, TrainingData],
+    stop: Stop,
+    note_environment: Callable[[dict[str, Any]], None],
+    placement: Placement,
+) -> None:
+    references = {name: ray.put(item) for name, item in data.items()}
+    trainable = tune.with_resources(
+        tune.with_parameters(BundleTrainable, sweep=setup, data=references), placement.request
+    )
+    while not scheduler.finished:
+        dispatcher = Dispatcher(
+            scheduler, setup.device, lambda: placement.slots(ray.nodes()), stop, note_environment
+        )
+        with stop.held():
+            _fit(trainable, dispatcher)
+        if dispatcher.error:
+            raise dispatcher.error
+        stop.check()
+
+
+def _fit(trainable: Any, dispatcher: Dispatcher) -> None:
+    logger = logging.getLogger("ray.tune")
+    with (
+        tempfile.TemporaryDirectory(prefix="cosgnn-tune-") as storage,
+        patch.dict(os.environ, _TUNE_SETTINGS),
+        patch.multiple(logger, propagate=False, handlers=[logging.NullHandler()]),
+    ):
+        tune.Tuner(
+            trainable,
+            tune_config=tune.TuneConfig(
+                search_alg=_BundleSearcher(dispatcher), num_samples=-1, reuse_actors=True
+            ),
+            run_config=tune.RunConfig(
+                name=Path(storage).name,
+                storage_path=storage,
+                verbose=0,
+                stop=_BundleStopper(dispatcher),
+                callbacks=[_BundleCallback(dispatcher)],
+            ),
+        ).fit()
+
+
+class _BundleSearcher(Searcher):
+    """Serves all of the study's Optuna searches through one Tuner."""
+
+    def __init__(self, dispatcher: Dispatcher) -> None:
+        super().__init__()
+        self._dispatcher = dispatcher
+
+    def suggest(self, trial_id: str) -> Any:
+        if self._dispatcher.exhausted:
+            return Searcher.FINISHED
+        order = self._dispatcher.next_order(trial_id)
+        return {"order": Parcel(order)} if order else None
+
+    def on_trial_complete(self, trial_id: str, result: Any = None, error: bool = False) -> None:
+        """The callback hears of it, with the trial itself."""
+
+    def save(self, checkpoint_path: str) -> None:
+        Path(checkpoint_path).touch()
+
+
+class _BundleStopper(tune.Stopper):
+    def __init__(self, dispatcher: Dispatcher) -> None:
+        self._dispatcher = dispatcher
+
+    def __call__(self, trial_id: str, result: dict[str, Any]) -> bool:
+        return self._dispatcher.should_end(trial_id)
+
+    def stop_all(self) -> bool:
+        return self._dispatcher.halted
+
+
+class _BundleCallback(tune.Callback):
+    def __init__(self, dispatcher: Dispatcher) -> None:
+        self._dispatcher = dispatcher
+
+    def on_trial_start(self, trial: Any, **_: Any) -> None:
+        self._dispatcher.started(trial.trial_id)
+
+    def on_trial_result(self, trial: Any, result: dict[str, Any], **_: Any) -> None:
+        self._dispatcher.delivered(trial.trial_id, result["delivery"].take())
+
+    def on_trial_complete(self, trial: Any, **_: Any) -> None:
+        trial.config["order"].take()
+        self._dispatcher.completed(trial.trial_id)
+
+    def on_trial_error(self, trial: Any, **_: Any) -> None:
+        trial.config["order"].take()
+        # The first line only dates the failure, and the last says most.
+        lines = Path(trial.error_file).read_text(errors="replace").strip().splitlines()[1:]
+        starved = any("running low on memory" in line for line in lines)
+        reason = "The node ran low on memory." if starved else lines[-1].strip()[:300]
+        self._dispatcher.crashed(trial.trial_id, reason, starved)

@@ -1,0 +1,104 @@
+"""What runs a bundle, in a Ray actor or in the driver itself."""
+
+import pkgutil
+import platform
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from importlib import import_module
+from typing import Any, Protocol
+
+from bench.datasets import TrainingData
+from bench.errors import SweepError
+from bench.fits import Fit, Report, report_failure, report_result
+from bench.methods import Method
+from bench.user_code import extend_import_path
+from cosgnn.errors import InputError
+from cosgnn.training.spec import FitResult
+from search_spaces.space import Space
+
+
+@dataclass(frozen=True, kw_only=True)
+class Setup:
+    """What all fits of a sweep share."""
+
+    methods: Mapping[str, Method]
+    epochs: int
+    metric: str
+    device: str
+    memory_share: float = 1.0
+    import_path: tuple[str, ...] = ()
+    """Folders with the user's own code, for workers on the driver's machine."""
+
+
+class Trainer(Protocol):
+    """Trains methods of one kind on one data set. A worker keeps it from bundle to bundle."""
+
+    def __init__(self, data: TrainingData, setup: Setup) -> None: ...
+
+    @staticmethod
+    def check(method: Method, space: Space) -> None:
+        """Raise InputError if the method cannot take some setting of the space."""
+
+    def run(self, fits: Sequence[Fit]) -> Iterator[FitResult]:
+        """Yield a result under each fit's `key` as it ends. Read no test label."""
+
+
+class WorkerBroken(Exception):
+    """This process can train nothing more, as after a CUDA fault."""
+
+
+class Worker:
+    def __init__(self, setup: Setup, fetch: Callable[[str], TrainingData]) -> None:
+        extend_import_path(setup.import_path)
+        self._setup = setup
+        # Trainers hold device memory, and a worker seldom returns to an earlier data set.
+        self._datasets = lru_cache(2)(lambda name: (fetch(name), {}))
+
+    def run(self, fits: Sequence[Fit]) -> Iterator[Report]:
+        """Report each fit, all of one data set, as it ends. A fit's own error is its report."""
+        groups: dict[str, dict[str, Fit]] = {}
+        for fit in fits:
+            trainer = self._setup.methods[fit.search.method].trainer
+            groups.setdefault(trainer, {})[fit.key] = fit
+        self._import_code({fit.search.method for fit in fits})
+        data, trainers = self._datasets(fits[0].search.dataset)
+        for path, pending in groups.items():
+            while pending:
+                yield from self._until_error(path, pending, data, trainers)
+
+    def _until_error(
+        self, path: str, pending: dict[str, Fit], data: TrainingData, trainers: dict[str, Any]
+    ) -> Iterator[Report]:
+        try:
+            if path not in trainers:
+                trainers[path] = pkgutil.resolve_name(path)(data, self._setup)
+            for result in trainers[path].run(list(pending.values())):
+                fit = pending[result.key]
+                validation = next(iter(data.splits[fit.search.fold].validation))
+                report = report_result(fit, result, validation)
+                del pending[result.key]
+                yield report
+            if pending:
+                raise RuntimeError(f"{path} returned no result")
+        except (InputError, WorkerBroken):
+            raise
+        except Exception as error:
+            trainers.pop(path, None)
+            if pending:
+                blamed = pending.pop(next(iter(pending)))
+                reason = f"{type(error).__name__}: {error}"
+                starved = isinstance(error, MemoryError) or "out of memory" in str(error)
+                yield report_failure(blamed, reason, "out_of_memory" if starved else "failed")
+
+    def _import_code(self, methods: set[str]) -> None:
+        """A package that one node lacks must stop the sweep, and not count against a method."""
+        for name in methods:
+            try:
+                for module in self._setup.methods[name].modules:
+                    import_module(module)
+            except ImportError as error:
+                raise SweepError(
+                    f"{platform.node()} cannot import the code of {name}: {error}. "
+                    "Install the same packages on every node."
+                ) from error

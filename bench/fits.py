@@ -1,0 +1,116 @@
+"""A fit as it goes to a worker, and its outcome as it comes back."""
+
+import io
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cosgnn.training.spec import FitResult, Status
+
+Arrays = Mapping[str, NDArray[Any]]
+
+FAULTS = ("failed", "out_of_memory")
+"""Statuses that a bundle mate or the machine may have caused."""
+
+
+class SearchKey(NamedTuple):
+    method: str
+    variant: str
+    dataset: str
+    fold: int
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Fit:
+    """One configuration, to be trained on one fold with one seed."""
+
+    search: SearchKey
+    number: int
+    """The configuration's place in its search, from 0."""
+    repeat: int = 0
+    """0 in the search; from 1 when the winner is retrained."""
+    config: dict[str, Any]
+    seed: int
+    prune_below: Mapping[int, float] = field(default_factory=dict)
+
+    @property
+    def key(self) -> str:
+        return repr((*self.search, self.number, self.repeat))
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Outcome:
+    """All that a search learns of a fit. Every score here is from the first validation set."""
+
+    search: SearchKey
+    number: int
+    repeat: int
+    config: dict[str, Any]
+    status: Status
+    reason: str = ""
+    score: float = math.nan
+    loss: float = math.nan
+    epoch: int = 0
+    """The best epoch, from 1."""
+    epochs: int = 0
+    """How many were trained."""
+    scores: NDArray[np.float64] = field(default_factory=lambda: np.empty(0), compare=False)
+    """The score after each epoch."""
+    train_seconds: float = 0.0
+    inference_seconds: float = 0.0
+    parameters: int = 0
+
+
+class Report(NamedTuple):
+    """A finished fit: its outcome, and its curves and predictions as an .npz archive."""
+
+    key: str
+    outcome: Outcome
+    arrays: bytes
+
+
+def report_result(fit: Fit, result: FitResult, validation: str) -> Report:
+    """Split a result into what the search may see and what is only stored."""
+    best = result.selections.get(validation)
+    scores = np.array(result.curves.get(f"{validation}_score", []), dtype=np.float64)
+    outcome = Outcome(
+        search=fit.search,
+        number=fit.number,
+        repeat=fit.repeat,
+        config=fit.config,
+        status=result.status,
+        reason=result.reason,
+        score=float(best.score) if best else math.nan,
+        loss=float(best.loss) if best else math.nan,
+        epoch=int(best.epoch) if best else 0,
+        epochs=len(scores),
+        scores=scores,
+        train_seconds=result.train_seconds,
+        inference_seconds=result.inference_seconds,
+        parameters=int(result.parameters),
+    )
+    arrays = {f"curves/{name}": np.array(curve) for name, curve in result.curves.items()}
+    for selected_on, selection in result.selections.items():
+        arrays[f"epoch/{selected_on}"] = np.array(selection.epoch)
+        for name, probabilities in selection.probabilities.items():
+            arrays[f"predictions/{selected_on}/{name}"] = probabilities
+    return Report(fit.key, outcome, pack(arrays))
+
+
+def report_failure(fit: Fit, reason: str, status: Status = "failed") -> Report:
+    return report_result(fit, FitResult(key=fit.key, status=status, reason=reason), "")
+
+
+def pack(arrays: Arrays) -> bytes:
+    buffer = io.BytesIO()
+    np.savez(buffer, allow_pickle=False, **arrays)
+    return buffer.getvalue()
+
+
+def unpack(archive: bytes) -> Arrays:
+    """Arrays by name, each decoded when it is looked up."""
+    return np.load(io.BytesIO(archive), allow_pickle=False)

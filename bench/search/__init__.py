@@ -1,0 +1,1 @@
+"""What to train next: sampling, pruning, the state of each search, and bundling."""

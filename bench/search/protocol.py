@@ -1,0 +1,44 @@
+"""The rules that all searches of a study share."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from bench.fits import Outcome
+from cosgnn.training.metrics import Metric
+
+ROUND = 4
+"""Configurations asked at once. It is fixed, so that results do not depend on the cluster."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Protocol:
+    metric: Metric
+    sampler: str
+    pruning: bool
+    epochs: int
+    seed: int
+    repeats: int
+
+    def merit(self, outcome: Outcome) -> tuple[float, ...]:
+        """Larger is better: finished over pruned over failed, then score, loss and seniority."""
+        stage = {"done": math.inf, "pruned": outcome.epochs}.get(outcome.status, -1)
+        loss = math.inf if math.isnan(outcome.loss) else outcome.loss
+        return (stage, self.metric.signed(outcome.score), -loss, -outcome.number)
+
+    def winner(self, outcomes: Iterable[Outcome]) -> Outcome | None:
+        finished = (outcome for outcome in outcomes if outcome.status == "done")
+        return max(finished, key=self.merit, default=None)
+
+    def training_seed(self, fold: int, repeat: int) -> int:
+        return derive_seed(0, self.seed + repeat, fold)
+
+    def sampling_seed(self, fold: int | None, round_index: int) -> int:
+        """Without a fold, a seed that all folds share."""
+        return derive_seed(1, self.seed, 0 if fold is None else fold + 1, round_index)
+
+
+def derive_seed(*numbers: int) -> int:
+    return int(np.random.SeedSequence(numbers).generate_state(1)[0] >> 1)

@@ -1,0 +1,165 @@
+"""Deal the searches' fits out in bundles, and take their reports back.
+
+The scheduler decides when and where a fit runs, and never what it is.
+"""
+
+import heapq
+import math
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from bench.fits import FAULTS, Fit, Report, SearchKey, report_failure
+from bench.search.protocol import ROUND
+from bench.search.search import Search
+from cosgnn.training.spec import Status
+
+MAX_BUNDLE = 256
+BUNDLE_SECONDS = 5.0
+"""Work in a CPU bundle: enough to hide the cost of a Tune trial."""
+GPU_FITS = 32
+"""How many fits a GPU trains at once."""
+MAX_LOSSES = 3
+"""How often a fit may lose its worker while running alone before it counts as failed."""
+
+
+@dataclass(eq=False)
+class Bundle:
+    dataset: str
+    pending: dict[str, Fit]
+    """Fits not yet reported, by key, in the order in which they start."""
+    alone: bool
+
+
+class Scheduler:
+    """Large data sets go first, so the tail is short; within one, early rounds and slow methods.
+
+    Args:
+        costs: Rough cost of a fit, by method and data set.
+        record: Stores reports. A search hears of an outcome only after it is stored.
+    """
+
+    def __init__(
+        self,
+        searches: Iterable[Search],
+        costs: Mapping[tuple[str, str], float],
+        record: Callable[[Sequence[Report]], None],
+    ) -> None:
+        everything = list(searches)
+        self._searches = {search.key: search for search in everything if not search.finished}
+        self._costs, self._record = costs, record
+        by_cost = sorted(self._searches, key=self._cost, reverse=True)
+        self._waiting: dict[str, list[tuple[int, float, SearchKey]]] = {
+            key.dataset: [] for key in by_cost
+        }
+        self._asked: dict[str, deque[Fit]] = defaultdict(deque)
+        self._suspects: deque[Fit] = deque()
+        self._losses: Counter[str] = Counter()
+        self._seconds: dict[tuple[str, str], float] = {}
+
+        self.planned = sum(search.planned for search in everything)
+        self.remaining = sum(search.remaining for search in everything)
+        self.remaining_cost = sum(s.remaining * self._cost(s.key) for s in everything)
+        self.ready = 0
+        """Fits that could start now."""
+        self.running = 0
+        self.failed = 0
+        """Fits recorded as failed or diverged since this scheduler was made."""
+        for search in self._searches.values():
+            self._queue(search)
+
+    @property
+    def finished(self) -> bool:
+        return not self._searches
+
+    @property
+    def width(self) -> int:
+        """Roughly the most fits that can still run side by side."""
+        return min(self.remaining, ROUND * len(self._searches))
+
+    def next_bundle(self, slots: int, device: str) -> Bundle | None:
+        """Fits of one data set, few enough to leave work for the other slots."""
+        if not self.ready:
+            return None
+        fits = [self._suspects.popleft()] if self._suspects else self._gather(slots, device)
+        self.ready -= len(fits)
+        self.running += len(fits)
+        return Bundle(fits[0].search.dataset, {fit.key: fit for fit in fits}, len(fits) == 1)
+
+    def report(self, bundle: Bundle, reports: Sequence[Report]) -> None:
+        """Take finished fits. One that failed in company runs again, alone."""
+        final = []
+        for report in reports:
+            fit = bundle.pending.pop(report.key)
+            self.running -= 1
+            if report.outcome.status in FAULTS and not bundle.alone:
+                self._suspects.append(fit)
+                self.ready += 1
+            else:
+                final.append(report)
+        if final:
+            self._record(final)
+        for report in final:
+            self._tell(report)
+
+    def lose(self, bundle: Bundle, device: str, reason: str, status: Status = "failed") -> None:
+        """The bundle's worker died. The fits that it was training run again, each alone."""
+        fits = list(bundle.pending.values())
+        if bundle.alone and fits:
+            self._losses[fits[0].key] += 1
+            if self._losses[fits[0].key] == MAX_LOSSES:
+                reason = f"Its worker died {MAX_LOSSES} times: {reason}"
+                self.report(bundle, [report_failure(fits[0], reason, status)])
+                return
+        for fit in fits[: GPU_FITS if device == "cuda" else 1]:
+            self._suspects.append(bundle.pending.pop(fit.key))
+            self.running -= 1
+            self.ready += 1
+        self.give_back(bundle)
+
+    def give_back(self, bundle: Bundle) -> None:
+        """Requeue the fits of a bundle that never started them."""
+        queue = self._suspects if bundle.alone else self._asked[bundle.dataset]
+        queue.extendleft(reversed(bundle.pending.values()))
+        self.running -= len(bundle.pending)
+        self.ready += len(bundle.pending)
+        bundle.pending.clear()
+
+    def _gather(self, slots: int, device: str) -> list[Fit]:
+        dataset = next(name for name, heap in self._waiting.items() if heap or self._asked[name])
+        waiting, asked = self._waiting[dataset], self._asked[dataset]
+        # A GPU is fast only when it has many fits; a CPU gains nothing from a long queue.
+        shares, room = (slots, math.inf) if device == "cuda" else (2 * slots, BUNDLE_SECONDS)
+        size = min(MAX_BUNDLE, math.ceil((self.ready + self.running) / shares))
+        fits: list[Fit] = []
+        while len(fits) < size and room > 0 and (asked or waiting):
+            if not asked:
+                asked.extend(self._searches[heapq.heappop(waiting)[-1]].ask())
+            fits.append(asked.popleft())
+            room -= self._seconds.get((fits[-1].search.method, dataset), BUNDLE_SECONDS)
+        return fits
+
+    def _tell(self, report: Report) -> None:
+        outcome = report.outcome
+        search = self._searches[outcome.search]
+        cell = (search.key.method, search.key.dataset)
+        seconds = self._seconds.get(cell, outcome.train_seconds)
+        self._seconds[cell] = 0.8 * seconds + 0.2 * outcome.train_seconds
+        self.failed += outcome.status not in ("done", "pruned")
+        before = search.remaining
+        if search.tell(outcome):
+            self._queue(search)
+        self.remaining -= before - search.remaining
+        self.remaining_cost -= (before - search.remaining) * self._cost(search.key)
+
+    def _queue(self, search: Search) -> None:
+        if search.finished:
+            del self._searches[search.key]
+            return
+        # Asking waits until a bundle needs the fits, so that a large run resumes at once.
+        priority = (search.settled, -self._cost(search.key), search.key)
+        heapq.heappush(self._waiting[search.key.dataset], priority)
+        self.ready += len(search.open)
+
+    def _cost(self, key: SearchKey) -> float:
+        return self._costs[key.method, key.dataset]

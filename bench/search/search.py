@@ -1,0 +1,119 @@
+"""One search: one method on one data set in one fold."""
+
+from collections.abc import Iterable
+
+from bench.fits import Fit, Outcome, SearchKey
+from bench.search.protocol import ROUND, Protocol
+from bench.search.pruning import pruning_bars
+from search_spaces.space import Space
+
+
+class Search:
+    """Goes in stages: rounds of new configurations, then the winner's further seeds.
+
+    A stage opens when all earlier ones are recorded. Outcomes beyond the budget are ignored.
+    """
+
+    def __init__(
+        self,
+        key: SearchKey,
+        space: Space,
+        trials: int,
+        protocol: Protocol,
+        outcomes: Iterable[Outcome] = (),
+    ) -> None:
+        self.key = key
+        self.space = space
+        self.protocol = protocol
+        self.trials = int(min(trials, space.size))
+        self._outcomes = {(outcome.number, outcome.repeat): outcome for outcome in outcomes}
+        self.settled = 0
+        """How many configurations lie in complete rounds."""
+        self.winner: Outcome | None = None
+        """Known once all rounds are complete; stays None if no fit was usable."""
+        self.open: list[tuple[int, int]] = []
+        """Number and repeat of each fit that the current stage still lacks."""
+        self._advance()
+
+    @property
+    def finished(self) -> bool:
+        return not self.open
+
+    @property
+    def planned(self) -> int:
+        return self.trials + self.protocol.repeats - 1
+
+    @property
+    def remaining(self) -> int:
+        if self.settled == self.trials:
+            return len(self.open)
+        return len(self.open) + self.planned - min(self.settled + ROUND, self.trials)
+
+    @property
+    def searched(self) -> list[Outcome]:
+        """The configurations tried so far, in ask order."""
+        return [self._outcomes[n, 0] for n in range(self.trials) if (n, 0) in self._outcomes]
+
+    @property
+    def scored(self) -> list[Outcome]:
+        """The winner under each seed, once the search is finished."""
+        if not (self.finished and self.winner):
+            return []
+        return [self._outcomes[self.winner.number, r] for r in range(self.protocol.repeats)]
+
+    @property
+    def unusable(self) -> list[Outcome]:
+        """The fits that gave no score, further seeds included."""
+        outcomes = (*self.searched, *self.scored[1:])
+        return [outcome for outcome in outcomes if outcome.status not in ("done", "pruned")]
+
+    def ask(self) -> list[Fit]:
+        """The fits that the current stage lacks."""
+        bars: dict[int, float] = {}
+        if self.winner:
+            configs = {self.winner.number: self.winner.config}
+        else:
+            from bench.search.sampling import propose  # Reading a run needs no Optuna.
+
+            history = [self._outcomes[number, 0] for number in range(self.settled)]
+            recorded = {
+                number: self._outcomes[number, 0].config
+                for number in range(self.settled, self.settled + ROUND)
+                if (number, 0) in self._outcomes
+            }
+            count = min(ROUND, self.trials - self.settled)
+            asked = propose(self.space, self.protocol, self.key.fold, history, count, recorded)
+            configs = dict(enumerate(asked, self.settled))
+            bars = pruning_bars(history, self.protocol)
+        return [
+            Fit(
+                search=self.key,
+                number=number,
+                repeat=repeat,
+                config=configs[number],
+                seed=self.protocol.training_seed(self.key.fold, repeat),
+                prune_below=bars,
+            )
+            for number, repeat in self.open
+        ]
+
+    def tell(self, outcome: Outcome) -> bool:
+        """Record an outcome, and say whether it completed a stage."""
+        self._outcomes[outcome.number, outcome.repeat] = outcome
+        self.open.remove((outcome.number, outcome.repeat))
+        if self.open:
+            return False
+        self._advance()
+        return True
+
+    def _advance(self) -> None:
+        while self.settled < self.trials:
+            end = min(self.settled + ROUND, self.trials)
+            self.open = [(n, 0) for n in range(self.settled, end) if (n, 0) not in self._outcomes]
+            if self.open:
+                return
+            self.settled = end
+        self.winner = self.protocol.winner(self.searched)
+        if self.winner:
+            seeds = [(self.winner.number, repeat) for repeat in range(self.protocol.repeats)]
+            self.open = [place for place in seeds if place not in self._outcomes]

@@ -1,0 +1,1 @@
+"""The run folder: its ledger, its record of the study, and the tables made from them."""

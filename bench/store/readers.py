@@ -1,0 +1,148 @@
+"""Read a run, finished or not, without disturbing its driver."""
+
+import json
+import math
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from bench.search.search import Search
+from bench.store.folder import is_run
+from bench.store.ledger import Ledger, open_ledger
+from bench.store.record import Record, rebuild_searches
+from cosgnn.errors import InputError
+from search_spaces.errors import suggest
+
+if TYPE_CHECKING:
+    import optuna
+    import pandas as pd
+
+
+@dataclass(frozen=True)
+class Run:
+    ledger: Ledger
+    record: Record
+    searches: list[Search]
+
+    def find_search(self, method: str, dataset: str, fold: int) -> Search:
+        for kind, name in (("methods", method), ("datasets", dataset)):
+            if name not in self.record[kind]:
+                hint = suggest(name, self.record[kind])
+                raise InputError(f"{name!r} is not among the run's {kind}. {hint}")
+        for search in self.searches:
+            if search.key == (method, "", dataset, fold):
+                return search
+        last = self.record["datasets"][dataset]["folds"] - 1
+        raise InputError(f"{dataset} has folds 0 to {last}, not {fold}.")
+
+
+@contextmanager
+def open_run(folder: str | Path) -> Iterator[Run]:
+    path = Path(folder).expanduser()
+    missing = InputError(f"{folder} holds no run yet. Give the --out folder of a sweep.")
+    if not is_run(path):
+        raise missing
+    with open_ledger(path) as ledger:
+        if (record := ledger.read_record()) is None:
+            raise missing
+        yield Run(ledger, record, rebuild_searches(record, ledger.outcomes()))
+
+
+def read_record(folder: Path) -> Record | None:
+    if not is_run(folder):
+        return None
+    with open_ledger(folder) as ledger:
+        return ledger.read_record()
+
+
+def current_tables(sources: Iterable[Path], scratch: Path) -> Iterator[Path]:
+    """The sources, but for a run whose driver is live or was killed, fresh tables in `scratch`."""
+    for index, source in enumerate(sources):
+        if not is_run(source) or _tables_are_current(source):
+            yield source
+            continue
+        from bench.store.tables import make_tables, write_tables
+
+        copy = scratch / str(index) / source.resolve().name
+        copy.mkdir(parents=True)
+        with open_run(source) as run:
+            tables = make_tables(run.ledger, run.record, run.searches)
+            write_tables(copy, tables, run.record, "running")
+        yield copy
+
+
+def _tables_are_current(folder: Path) -> bool:
+    try:
+        state = json.loads((folder / "run.json").read_bytes())["state"]
+    except (OSError, ValueError, KeyError):
+        return False
+    return state != "running" and (folder / "results.csv").is_file()
+
+
+def load_search(run: str | Path, method: str, dataset: str, fold: int = 0) -> "optuna.Study":
+    """One search as an in-memory Optuna study, for Optuna's own plots.
+
+    Values are validation scores; intermediate values are those after each epoch.
+    """
+    import optuna
+    from optuna.trial import TrialState, create_trial
+
+    from bench.search.sampling import distributions, quiet_optuna
+
+    with open_run(run) as opened:
+        search = opened.find_search(method, dataset, fold)
+    free = distributions(search.space)
+    with quiet_optuna():
+        study = optuna.create_study(
+            study_name=f"{method} on {dataset}, fold {fold}",
+            direction="maximize" if search.protocol.metric.higher_is_better else "minimize",
+        )
+    states = {"done": TrialState.COMPLETE, "pruned": TrialState.PRUNED}
+    for outcome in search.searched:
+        scored = outcome.status in states and not math.isnan(outcome.score)
+        notes = ("number", "status", "reason", "loss", "config")
+        trial = create_trial(
+            state=states[outcome.status] if scored else TrialState.FAIL,
+            value=outcome.score if scored else None,
+            params={name: outcome.config[name] for name in free},
+            distributions=free,
+            intermediate_values=dict(enumerate(outcome.scores.tolist(), 1)),
+            user_attrs={name: getattr(outcome, name) for name in notes},
+        )
+        study.add_trial(trial)
+    return study
+
+
+def load_predictions(
+    run: str | Path, method: str, dataset: str, fold: int = 0, number: int | None = None
+) -> "pd.DataFrame":
+    """A fit's predictions at its best epoch: a row for each validation and test graph.
+
+    The columns are `split`, `graph` (its index in the data set), `label`, and `p(CLASS)` for each
+    class. `number` picks a fit of the search, by default the winner.
+    """
+    import pandas as pd
+
+    from bench.store.tables import set_names
+
+    with open_run(run) as opened:
+        search = opened.find_search(method, dataset, fold)
+        usable = {o.number: o for o in search.searched if o.status in ("done", "pruned")}
+        outcome = search.winner if number is None else usable.get(number)
+        if outcome is None:
+            which = "winner" if number is None else f"predictions of fit {number}"
+            raise InputError(f"{method} on {dataset}, fold {fold}, has no {which}.")
+        arrays, stored = opened.ledger.fit_arrays(outcome), opened.ledger.dataset_arrays(dataset)
+    classes = opened.record["datasets"][dataset]["classes"]
+    validation = set_names(stored, fold, "validation")[0]
+    frames = []
+    for kind, names in (("validation", [validation]), ("test", set_names(stored, fold, "test"))):
+        for name in names:
+            graphs = stored[f"{fold}/{kind}/{name}"]
+            labels = [classes[label] for label in stored["labels"][graphs]]
+            columns: dict[str, Any] = {"split": name, "graph": graphs, "label": labels}
+            by_class = zip(classes, arrays[f"predictions/{validation}/{name}"].T, strict=True)
+            frames.append(pd.DataFrame(columns | {f"p({label})": p for label, p in by_class}))
+    return pd.concat(frames, ignore_index=True)

@@ -1,0 +1,95 @@
+"""A run's description of itself, and the check that new work belongs with the old."""
+
+import json
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from bench.fits import Outcome, SearchKey
+from bench.search.protocol import Protocol
+from bench.search.search import Search
+from bench.tasks import find_task
+from cosgnn.errors import InputError
+from search_spaces.space import parse_space
+
+Record = dict[str, Any]
+
+PROTOCOL_KEYS = (
+    "task",
+    "metric",
+    "folds",
+    "split_seed",
+    "seed",
+    "epochs",
+    "sampler",
+    "pruning",
+    "features",
+    "cliques",
+)
+SEARCH_VERSION = 1
+"""Raise it when rounds, seeds or pruning change: old runs then still open, but do not go on."""
+
+
+def merge_records(old: Record | None, new: Record, folder: str) -> Record:
+    """The run after `new` is added to it: all methods and data sets, under the new budget."""
+    if old is None:
+        return new
+    if difference := next(_differences(old, new), None):
+        raise InputError(
+            f"{folder} holds results that do not mix with this study: {difference}. "
+            "Restore the old setting to go on, or give --out a new folder."
+        )
+    merged = old | new | {"sources": dict(new["sources"])}
+    for group in ("methods", "datasets"):
+        merged[group] = new[group] | {k: v for k, v in old[group].items() if k not in new[group]}
+        merged["sources"][group] = old["sources"][group] | new["sources"][group]
+    merged["study"] = new["study"] | {
+        group: list(merged[group]) for group in ("methods", "datasets")
+    }
+    return merged | {key: old[key] for key in ("environment", "environments")}
+
+
+def _differences(old: Record, new: Record) -> Iterator[str]:
+    if old["search_version"] != new["search_version"]:
+        yield "another release of cosgnn, with other search rules, made them"
+    for key in PROTOCOL_KEYS:
+        if old["study"][key] != new["study"][key]:
+            hint = " (to add seeds, raise --repeats)" if key == "seed" else ""
+            yield _change(key, old["study"][key], new["study"][key]) + hint
+    for name in sorted(old["methods"].keys() & new["methods"].keys()):
+        was, now = old["methods"][name], new["methods"][name]
+        if was["code"] != now["code"]:
+            yield f"the code of {name} has changed"
+        for axis in sorted(was["space"].keys() | now["space"].keys()):
+            before, after = was["space"].get(axis), now["space"].get(axis)
+            if before != after:
+                yield _change(f"in the space of {name}, {axis}", before, after)
+    for name in sorted(old["datasets"].keys() & new["datasets"].keys()):
+        was, now = old["datasets"][name], new["datasets"][name]
+        if was["fingerprint"] != now["fingerprint"]:
+            yield f"the graphs or labels of {name} have changed"
+        if was["splits_fingerprint"] != now["splits_fingerprint"]:
+            yield f"the splits of {name} have changed (they were {was['splits']})"
+
+
+def _change(subject: str, before: object, after: object) -> str:
+    was, now = ("not set" if value is None else json.dumps(value) for value in (before, after))
+    return f"{subject} was {was} and is now {now}"
+
+
+def rebuild_searches(record: Record, outcomes: Mapping[SearchKey, list[Outcome]]) -> list[Search]:
+    """Every search of the run, at the point to which its outcomes take it."""
+    study = record["study"]
+    protocol = Protocol(
+        metric=find_task(study["task"]).metrics[study["metric"]],
+        **{key: study[key] for key in ("sampler", "pruning", "epochs", "seed", "repeats")},
+    )
+    searches = []
+    for method in study["methods"]:
+        space = parse_space(record["methods"][method]["space"])
+        for dataset in study["datasets"]:
+            for fold in range(record["datasets"][dataset]["folds"]):
+                key = SearchKey(method, "", dataset, fold)
+                searches.append(
+                    Search(key, space, study["trials"], protocol, outcomes.get(key, ()))
+                )
+    return searches

@@ -1,0 +1,120 @@
+"""The tidy tables of a run. Test scores are computed here, after the searches have chosen."""
+
+import json
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from bench.fits import Arrays, Outcome, SearchKey
+from bench.search.search import Search
+from bench.store.ledger import Ledger
+from bench.store.record import Record
+from bench.tasks import find_task
+from cosgnn.cache import atomic_write
+from reports.csv_text import write_csv
+
+RESULT_COLUMNS = (
+    *("task", "method", "variant", "dataset", "split", "selected_on", "fold", "seed"),
+    *("metric", "value", "config", "train_seconds", "inference_seconds", "epoch", "parameters"),
+)
+_FIT_FIELDS = ("number", "status", "reason", "score", "loss", "epochs", "train_seconds")
+FIT_COLUMNS = (*SearchKey._fields, *_FIT_FIELDS, "config")
+_CURVES = ("train_loss", "validation_loss", "validation_score")
+
+
+@dataclass(frozen=True)
+class Tables:
+    results: pd.DataFrame
+    fits: pd.DataFrame
+    curves: pd.DataFrame
+    failures: list[dict[str, Any]]
+
+
+def make_tables(ledger: Ledger, record: Record, searches: Sequence[Search]) -> Tables:
+    started = {search.key.dataset for search in searches if search.scored}
+    datasets = {name: dict(ledger.dataset_arrays(name)) for name in started}
+    results: list[tuple[Any, ...]] = []
+    curves = []
+    for search in searches:
+        for outcome in search.scored:
+            arrays = ledger.fit_arrays(outcome)
+            seed = record["study"]["seed"] + outcome.repeat
+            dataset = datasets[search.key.dataset]
+            results += _result_rows(record["study"]["task"], outcome, seed, arrays, dataset)
+            if outcome.status == "done" and outcome.epochs:
+                curves += _curve_rows(outcome, seed, arrays, dataset)
+    fits = [
+        (*search.key, *(getattr(outcome, name) for name in _FIT_FIELDS), _config(outcome))
+        for search in searches
+        for outcome in search.searched
+    ]
+    return Tables(
+        results=pd.DataFrame(results, columns=RESULT_COLUMNS),
+        fits=pd.DataFrame(fits, columns=FIT_COLUMNS),
+        curves=pd.DataFrame(curves, columns=[*SearchKey._fields, "seed", "epoch", *_CURVES]),
+        failures=failures(searches),
+    )
+
+
+def write_tables(folder: Path, tables: Tables, record: Record, state: str) -> None:
+    """run.json goes last, so that its state never claims more than the tables hold."""
+    write_csv(tables.results, folder / "results.csv")
+    write_csv(tables.fits, folder / "fits.csv")
+    write_csv(tables.curves, folder / "curves.csv")
+    description = record | {"state": state, "failures": tables.failures}
+    with atomic_write(folder / "run.json") as file:
+        file.write(json.dumps(description, indent=2).encode() + b"\n")
+
+
+def failures(searches: Sequence[Search]) -> list[dict[str, Any]]:
+    """The searches that ended with no usable fit, each with its commonest reason."""
+    return [
+        search.key._asdict()
+        | {"reason": Counter(o.reason or o.status for o in search.searched).most_common(1)[0][0]}
+        for search in searches
+        if search.finished and not search.winner
+    ]
+
+
+def set_names(dataset: Arrays, fold: int, kind: str) -> list[str]:
+    """The names of a fold's "validation" or "test" sets."""
+    prefix = f"{fold}/{kind}/"
+    return [key.removeprefix(prefix) for key in dataset if key.startswith(prefix)]
+
+
+def _result_rows(
+    task: str, outcome: Outcome, seed: int, arrays: Arrays, dataset: Arrays
+) -> Iterator[tuple[Any, ...]]:
+    """A further seed that failed keeps its rows, with empty values, so that it is not hidden."""
+    method, variant, name, fold = outcome.search
+    done = outcome.status == "done"
+    for selected_on in set_names(dataset, fold, "validation"):
+        epoch = int(arrays[f"epoch/{selected_on}"]) if done else 0
+        cost = (outcome.train_seconds, outcome.inference_seconds, epoch, outcome.parameters)
+        for split in set_names(dataset, fold, "test"):
+            labels = dataset["labels"][dataset[f"{fold}/test/{split}"]]
+            predicted = arrays[f"predictions/{selected_on}/{split}"] if done else None
+            place = (task, method, variant, name, split, selected_on, fold, seed)
+            for metric_name, metric in find_task(task).metrics.items():
+                value = math.nan if predicted is None else metric.compute(labels, predicted)
+                yield (*place, metric_name, value, _config(outcome), *cost)
+
+
+def _curve_rows(
+    outcome: Outcome, seed: int, arrays: Arrays, dataset: Arrays
+) -> list[tuple[Any, ...]]:
+    validation = set_names(dataset, outcome.search.fold, "validation")[0]
+    names = (f"curves/{curve.replace('validation', validation)}" for curve in _CURVES)
+    blank = [math.nan] * outcome.epochs
+    curves = (arrays[name].tolist() if name in arrays else blank for name in names)
+    steps = enumerate(zip(*curves, strict=False), 1)
+    return [(*outcome.search, seed, epoch, *values) for epoch, values in steps]
+
+
+def _config(outcome: Outcome) -> str:
+    return json.dumps(outcome.config, sort_keys=True)

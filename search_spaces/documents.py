@@ -1,0 +1,99 @@
+"""YAML files as people type them."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from search_spaces.errors import InputError, suggest
+
+MAX_BYTES = 1_000_000
+
+
+class Section(dict[str, Any]):
+    """A mapping that knows where each of its keys was written."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.places: dict[str, str] = {}
+
+    def add(self, key: object, value: Any, place: str) -> None:
+        name = str(key).strip().lower().replace("-", "_").replace(" ", "_")
+        if name in self:
+            raise InputError(f"{place}: {key} is given twice. Keep one of them.")
+        self[name], self.places[name] = value, place
+
+
+def as_section(value: object, place: str) -> Section:
+    """A mapping from a file or from Python, with its keys in lower case with underscores."""
+    if isinstance(value, Section):
+        return value
+    if not isinstance(value, Mapping):
+        raise InputError(f"{place}: expected lines of the form `key: value`, with the space.")
+    section = Section()
+    for key, item in value.items():
+        section.add(key, item, place)
+    return section
+
+
+class _Loader(yaml.SafeLoader):
+    def construct_section(self, node: yaml.MappingNode) -> Section:
+        own = {id(key) for key, _ in node.value}
+        self.flatten_mapping(node)
+        written, merged = Section(), Section()
+        for key, value in node.value:
+            place = f"{self.name}, line {key.start_mark.line + 1}"
+            target = written if id(key) in own else merged
+            target.add(key.value, self.construct_object(value, deep=True), place)
+        for name, value in merged.items():
+            if name not in written:
+                written.add(name, value, merged.places[name])
+        return written
+
+
+_Loader.add_constructor("tag:yaml.org,2002:map", _Loader.construct_section)
+# YAML 1.1 reads 1e-3 as text.
+_Loader.add_implicit_resolver(
+    "tag:yaml.org,2002:float",
+    re.compile(r"^[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+$"),
+    list("-+.0123456789"),
+)
+
+
+def read_document(path: Path) -> Section:
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(f"{path} is over {MAX_BYTES:,} bytes, so it is no study or space.")
+        with path.open("rb") as file:
+            document = yaml.load(file, _Loader)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    except yaml.MarkedYAMLError as error:
+        mark = error.problem_mark or error.context_mark
+        raise InputError(
+            f"{path}, line {mark.line + 1 if mark else 1}: {error.problem}. "
+            "Check the brackets and colons, and indent with spaces, not tabs."
+        ) from None
+    except (yaml.YAMLError, RecursionError):
+        raise InputError(f"{path} is not YAML text. Save it as UTF-8.") from None
+    return as_section({} if document is None else document, str(path))
+
+
+def shipped(folder: str) -> dict[str, Path]:
+    """The package's own "spaces" or "studies", by name."""
+    return {path.stem: path for path in sorted((Path(__file__).parent / folder).glob("*.yaml"))}
+
+
+def find_document(name: str | Path, folder: str, kind: str, base: Path = Path()) -> Path:
+    """The shipped document of that name, or else the file at that path."""
+    known = shipped(folder)
+    if str(name).lower() in known:
+        return known[str(name).lower()]
+    path = base / Path(name).expanduser()
+    if not path.is_file():
+        raise InputError(
+            f"{str(name)!r} is neither a file nor a shipped {kind}. {suggest(name, known)}"
+        )
+    return path

@@ -1,0 +1,196 @@
+"""A search space: for each setting of a method, the values that a search may try."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from search_spaces.documents import Section, as_section, find_document, read_document, shipped
+from search_spaces.errors import InputError, suggest
+
+Value = bool | int | float | str
+Config = dict[str, Value]
+
+
+@dataclass(frozen=True)
+class Choice:
+    """Listed values; a single one fixes the setting."""
+
+    values: tuple[Value, ...]
+
+    @property
+    def first(self) -> Value:
+        return self.values[0]
+
+    @property
+    def size(self) -> float:
+        return len(self.values)
+
+    @property
+    def extremes(self) -> tuple[Value, ...]:
+        return self.values
+
+    def __contains__(self, value: Value) -> bool:
+        return any(type(own) is type(value) and own == value for own in self.values)
+
+    def describe(self) -> Any:
+        return list(self.values)
+
+
+@dataclass(frozen=True)
+class Range:
+    """Numbers from low to high, inclusive; whole numbers if both ends are."""
+
+    low: float
+    high: float
+    log: bool
+    first: float
+
+    @property
+    def whole(self) -> bool:
+        return isinstance(self.low, int)
+
+    @property
+    def size(self) -> float:
+        return self.high - self.low + 1 if self.whole else math.inf
+
+    @property
+    def extremes(self) -> tuple[Value, ...]:
+        return (self.low, self.high)
+
+    def __contains__(self, value: Any) -> bool:
+        return type(value) is type(self.low) and self.low <= value <= self.high
+
+    def describe(self) -> Any:
+        return asdict(self)
+
+
+Axis = Choice | Range
+
+
+@dataclass(frozen=True)
+class Space:
+    """One method's axes, in order of name so that the file's order changes nothing."""
+
+    axes: Mapping[str, Axis]
+    places: Mapping[str, str]
+    """Where each axis was written."""
+
+    @property
+    def first(self) -> Config:
+        """The configuration that every search tries first."""
+        return {name: axis.first for name, axis in self.axes.items()}
+
+    @property
+    def size(self) -> float:
+        """The number of configurations; infinite with a continuous axis."""
+        return math.prod(axis.size for axis in self.axes.values())
+
+    def describe(self) -> dict[str, Any]:
+        """Plain data that `parse_space` reads back."""
+        return {name: axis.describe() for name, axis in self.axes.items()}
+
+
+@dataclass(frozen=True)
+class Spaces:
+    """Axes for all methods and for single ones, in layers: a later layer overrides an earlier."""
+
+    layers: tuple[tuple[str | None, Space], ...]
+
+    def of(self, method: str) -> Space:
+        axes: dict[str, Axis] = {}
+        places: dict[str, str] = {}
+        for owner, layer in self.layers:
+            if owner in (None, method):
+                axes |= layer.axes
+                places |= layer.places
+        return Space(dict(sorted(axes.items())), places)
+
+    @property
+    def methods(self) -> list[str]:
+        return [owner for owner, _ in self.layers if owner]
+
+
+def load_spaces(source: str | Path | Mapping[str, Any]) -> Spaces:
+    """Read a shipped space by name, a YAML file, or a mapping of the same form."""
+    if isinstance(source, Mapping):
+        section = as_section(source, "space")
+    else:
+        section = read_document(find_document(source, "spaces", "space"))
+    layers: list[tuple[str | None, Space]] = []
+    if "base" in section:
+        base, known = str(section["base"]).lower(), shipped("spaces")
+        if base not in known:
+            place = section.places["base"]
+            raise InputError(
+                f"{place}: no shipped space is called {base!r}. {suggest(base, known)}"
+            )
+        layers += load_spaces(base).layers
+    layers.append((None, parse_space(section, skip=("base", "methods"))))
+    if section.get("methods"):
+        methods = as_section(section["methods"], section.places["methods"])
+        for name, axes in methods.items():
+            layer = parse_space(as_section(axes or {}, methods.places[name]))
+            layers.append((name.replace("_", "-"), layer))
+    return Spaces(tuple(layers))
+
+
+def parse_space(mapping: Mapping[str, Any], skip: tuple[str, ...] = ()) -> Space:
+    section = as_section(mapping, "space")
+    axes = {
+        name: _parse_axis(section[name], f"{section.places[name]}: {name}")
+        for name in sorted(section)
+        if name not in skip
+    }
+    return Space(axes, section.places)
+
+
+def _parse_axis(value: Any, place: str) -> Axis:
+    if isinstance(value, Mapping):
+        return _parse_range(as_section(value, place), place)
+    values = list(value) if isinstance(value, list | tuple) else [value]
+    if not values or not all(isinstance(item, Value) for item in values):
+        raise InputError(
+            f"{place} needs a value, a list such as [32, 64], or a range such as "
+            "{low: 1e-4, high: 1e-2, log: true}."
+        )
+    for item in values:
+        if isinstance(item, float) and not math.isfinite(item):
+            raise InputError(f"{place} must be finite, got {item}.")
+        if isinstance(item, str) and "," in item:
+            raise InputError(
+                f"{place} is the text {item!r}. Put a list in brackets, as in [32, 64], "
+                "and write decimals with a point."
+            )
+    return Choice(tuple(dict.fromkeys(values)))
+
+
+def _parse_range(section: Section, place: str) -> Range:
+    keys = ("low", "high", "log", "first")
+    for key in section:
+        if key not in keys:
+            raise InputError(f"{place} has an unknown key {key!r}. {suggest(key, keys)}")
+    low, high, log = section.get("low"), section.get("high"), section.get("log", False)
+    if not (_is_number(low) and _is_number(high)):
+        raise InputError(f"{place} needs the numbers low and high.")
+    return _make_range(section["low"], section["high"], log, section.get("first"), place)
+
+
+def _make_range(low: float, high: float, log: object, first: Any, place: str) -> Range:
+    if low >= high:
+        raise InputError(f"{place} needs low below high, got {low} and {high}.")
+    if not isinstance(log, bool) or (log and low <= 0):
+        raise InputError(f"{place}: log must be true or false, and true needs low above 0.")
+    whole = isinstance(low, int) and isinstance(high, int)
+    if first is None:
+        first = math.sqrt(low * high) if log else (low + high) / 2
+    elif not (_is_number(first) and low <= first <= high):
+        raise InputError(f"{place} needs first between low and high, got {first!r}.")
+    if whole:
+        return Range(low, high, log, round(first))
+    return Range(float(low), float(high), log, float(first))
+
+
+def _is_number(value: Any) -> bool:
+    return type(value) in (int, float) and math.isfinite(value)
