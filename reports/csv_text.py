@@ -3,8 +3,10 @@
 Text that a spreadsheet would run as a formula gets a leading apostrophe, which reading removes.
 """
 
+import io
 import re
 from collections.abc import Callable, Collection
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -47,14 +49,14 @@ def read_csv(path: str | Path, text: Collection[str] = TEXT_COLUMNS) -> pd.DataF
         text: Columns that stay text even if they look like numbers. Their empty cells are "";
             those of other columns are NaN.
     """
-    frame = pd.read_csv(
-        path,
-        dtype=dict.fromkeys(text, str),
-        keep_default_na=False,
-        na_values=[""],
-        float_precision="round_trip",
-        low_memory=False,
-    )
+    read = partial(pd.read_csv, keep_default_na=False, na_values=[""], low_memory=False)
+    content = Path(path).read_bytes()
+    frame = read(io.BytesIO(content), dtype=dict.fromkeys(text, str))
+    if floats := list(frame.select_dtypes("float")):
+        # The parser of older pandas releases can miss the last digit.
+        frame[floats] = read(io.BytesIO(content), usecols=floats, dtype=object).astype(float)[
+            floats
+        ]
     return _map_text(frame.fillna(dict.fromkeys(text, "")), restore)
 
 

@@ -74,7 +74,12 @@ def scale_of(board: Board, column: int | None = None) -> Scale:
         return Scale(2**-20, "MiB")
     if units == {"count"}:
         return Scale(decimals=0)
-    return Scale(digits=3 if all(metric.is_cost for metric in metrics) else 4)
+    unit = min(units) if len(units) == 1 else ""
+    if all(entrant.source.kind == "published" for entrant in board.grid.entrants):
+        for decimals in range(6):
+            if all(round(mean, decimals) == mean for mean in means):
+                return Scale(unit=unit, decimals=decimals)
+    return Scale(unit=unit, digits=3 if all(metric.is_cost for metric in metrics) else 4)
 
 
 def _needs_second_decimal(board: Board) -> bool:

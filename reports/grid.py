@@ -106,8 +106,12 @@ def _unscored_plan(source: Source) -> pd.DataFrame:
         for dataset in source.record.get("datasets") or source.study.get("datasets", [])
         if (method, dataset) not in seen
     ]
-    plan = [[*row, metric] for row in rows for metric in source.metrics]
-    return pd.DataFrame(plan, columns=[*fields, "metric"])
+    # Each stands in every column that its data set has in this source.
+    columns = source.scores[["dataset", "metric", *key_columns(source.scores)]].drop_duplicates()
+    plan = pd.DataFrame(rows, columns=fields, dtype=object).merge(columns.astype(object), "left")
+    untouched = plan[plan["metric"].isna()]
+    filled = [untouched.assign(metric=metric) for metric in source.metrics]
+    return pd.concat([plan.dropna(subset="metric"), *filled])
 
 
 def arrange(scores: pd.DataFrame, sources: list[Source], metrics: dict[str, Metric]) -> Grid:

@@ -1,6 +1,7 @@
 """What a metric's name says of its direction and unit."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 
 UNNAMED = "score"
@@ -12,7 +13,7 @@ class Metric:
     label: str
     higher_is_better: bool = True
     unit: str = ""
-    """fraction, seconds, bytes, count, or empty if not known."""
+    """fraction, seconds, bytes, count, whatever else a file states, or empty if not known."""
     is_cost: bool = False
     """A time or a size, as opposed to a measure of quality."""
     direction_assumed: bool = False
@@ -79,7 +80,7 @@ _ERROR_WORDS = {"loss", "error", "err", "mae", "mse", "rmse", "mape", "nll", "ec
 
 def canonical_name(text: str) -> str:
     """One spelling for "ROC-AUC (%)", "test auc" and "auroc"."""
-    name = "_".join(re.findall(r"[\w@]+", text.casefold()))
+    name = "_".join(re.findall(r"[\w@]+", unicodedata.normalize("NFKC", text).casefold()))
     bare = name.removeprefix("test_")
     return _ALIASES.get(name) or _ALIASES.get(bare) or (bare if bare in KNOWN else name)
 

@@ -8,6 +8,7 @@ from reports.board import Board
 from reports.formatting import counted, listed, p_text
 from reports.grid import Cell, splits_identity
 from reports.options import Options
+from reports.sources.names import dataset_key
 from reports.sources.source import Source
 from reports.stats.wilcoxon import pairs_needed, smallest_p
 
@@ -65,9 +66,16 @@ def _unfinished(board: Board) -> Iterator[str]:
     ]
     if waiting:
         yield f"Unfinished, with no fold scored yet: {listed(waiting)}."
+    short = [
+        name
+        for name, source, cell in cells
+        if len(cell.rows) < len(cell.folds) * source.study.get("repeats", 1)
+    ]
+    if short:
+        yield f"Unfinished repeats: {listed(short)}. A fold counts with the seeds it has."
     for comparable, treatment in [
         (False, "These are shown, but left out of ranks and tests"),
-        (True, "Their rivals have the same folds, so they are ranked, but may still change"),
+        (True, "No rival has more folds, so these are ranked on the folds they have"),
     ]:
         partial = [
             f"{name} ({len(cell.folds)} of {cell.planned})"
@@ -161,7 +169,8 @@ def _reach(board: Board, options: Options) -> Iterator[str]:
     tests, alpha = board.tests_in_family, options.alpha
     if not tests or board.metrics[0].is_cost:
         return
-    pairs = max(board.against_reference(index).n_pairs for index in range(len(board.pairs)))
+    family = [board.pairs[board.reference or 0]] if board.reference_given else board.pairs
+    pairs = max(test.n_pairs for row in family for test in row)
     floor = smallest_p(pairs)
     start = f"Too few data sets for significance at {alpha:g}: with {pairs}, Wilcoxon's"
     needed = pairs_needed(alpha, tests)
@@ -193,7 +202,7 @@ def _assumptions(board: Board) -> Iterator[str]:
 
 
 def _dependence(board: Board) -> Iterator[str]:
-    datasets = {column.dataset for column in board.grid.columns}
+    datasets = {dataset_key(column.dataset) for column in board.grid.columns}
     if len(datasets) < len(board.grid.columns) and board.tests_in_family:
         yield (
             f"The {len(board.grid.columns)} columns come from {counted(len(datasets), 'data set')}."

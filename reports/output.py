@@ -34,9 +34,9 @@ def write_files(out: Path, files: dict[str, bytes], sources: Sequence[Path]) -> 
         write_atomically(out / name, content)
     for name in owned.keys() - files.keys():
         path = (out / name).resolve()
-        if path.is_relative_to(out.resolve()) and path not in protected:
-            if path.is_file() and _digest(path.read_bytes()) in owned[name]:
-                path.unlink()
+        removable = path.is_relative_to(out.resolve()) and path not in protected
+        if removable and path.is_file() and _digest(path.read_bytes()) in owned[name]:
+            path.unlink()
     _write_manifest(out, digests)
     return notes
 

@@ -16,10 +16,10 @@ _SAMPLERS = {"tpe": "the TPE sampler", "random": "random search", "grid": "grid 
 
 def methods_paragraph(sources: list[Source], board: Board, options: Options) -> str:
     sentences = []
-    for source in sorted(sources, key=lambda source: source.name):
+    for source in sorted(sources, key=lambda source: (source.kind != "run", source.name)):
         own = list(_describe(source))
         if len(sources) > 1:
-            own[0] = f"For {source.name}: {own[0]}"
+            own[0] = f"For {source.name}, {own[0][0].lower()}{own[0][1:]}"
         sentences += own
     return " ".join([*sentences, *_analysis(board, options)])
 
@@ -66,11 +66,12 @@ def _search(source: Source) -> Iterator[str]:
     datasets = source.record.get("datasets", {})
     schemes: dict[str, list[str]] = {}
     for name, about in datasets.items():
-        folds = about.get("folds") or study.get("folds")
+        folds = about.get("folds") or study.get("folds", 0)
         if about.get("splits") == "published":
             scheme = f"the published splits ({counted(folds, 'fold')})"
         else:
-            scheme = f"stratified {folds}-fold cross-validation (split seed {study['split_seed']})"
+            seed = study.get("split_seed")
+            scheme = f"stratified {folds}-fold cross-validation (split seed {seed})"
         schemes.setdefault(scheme, []).append(name)
     used = [f"{listed(names, len(names))} with {scheme}" for scheme, names in schemes.items()]
     yield f"All methods were evaluated on the same splits{': ' if used else ''}{'; '.join(used)}."
@@ -125,9 +126,10 @@ def _analysis(board: Board, options: Options) -> Iterator[str]:
         f"Each method was compared with {reference}{chosen} by the {exact}two-sided Wilcoxon "
         "signed-rank test on the data sets that both have, dropping zero differences."
     )
-    tests = counted(board.tests_in_family, "comparison")
-    family = f"the {tests}" if board.reference_given else f"all {tests} between two methods"
-    yield f"P-values were corrected by Holm's method for {family}, at level {options.alpha:g}."
+    if (tests := board.tests_in_family) > 1:
+        family = f"these {tests} tests" if board.reference_given else f"all {tests} pairs"
+        yield f"P-values were corrected by Holm's method over {family}."
+    yield f"The significance level is {options.alpha:g}."
     if board.fold_tests:
         yield (
             "Within a data set, folds were compared by the corrected resampled t-test of Nadeau "

@@ -37,6 +37,8 @@ class Table:
     rows: list[list[Entry]]
     label_columns: int = 1
     """How many columns on the left name the row."""
+    summary_columns: int = 0
+    """How many columns on the right sum up the others."""
 
     def legend(self, second: str) -> str:
         """The caption, with what the emphasis means; `second` is how a form marks second place."""
@@ -99,7 +101,8 @@ def score_table(board: Board, options: Options, with_tests: bool = True) -> Tabl
     caption += [f"{mark} {meaning}" for mark, meaning in legend.items() if mark in marks]
     name = "-".join(metric.name for metric in board.metrics)
     header += ["p", "p (Holm)"] if with_tests else []
-    return Table(name, board.title, " ".join(caption), header, rows)
+    summaries = len(header) - 1 - len(grid.columns)
+    return Table(name, board.title, " ".join(caption), header, rows, summary_columns=summaries)
 
 
 def column_scales(board: Board) -> list[Scale]:
@@ -133,11 +136,10 @@ def reference_table(board: Board, options: Options) -> Table | None:
         for index, (label, holm) in enumerate(zip(labels, board.reference_holm, strict=True))
         if index != board.reference
     ]
-    family = "its" if board.reference_given else "all"
-    caption = (
-        f"Each method against {_reference(board)}, across data sets. {_EFFECTS} Holm's "
-        f"correction is over {family} {counted(board.tests_in_family, 'comparison')}."
-    )
+    caption = f"Each method against {_reference(board)}, across data sets. {_EFFECTS}"
+    if (tests := board.tests_in_family) > 1:
+        family = f"these {tests} tests" if board.reference_given else f"all {tests} pairs"
+        caption += f" Holm's correction is over {family}."
     header = ["Method", *_test_header(scale, options)]
     return Table("reference", f"Against {_reference(board)}", caption, header, rows)
 

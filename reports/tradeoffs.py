@@ -34,7 +34,7 @@ class Tradeoff:
 def pareto_front(scores: Floats, times: Floats) -> NDArray[np.bool_]:
     """Which points no other point beats on one count and at least equals on the other."""
     no_worse = (scores[:, None] >= scores) & (times[:, None] <= times)
-    return ~(no_worse & ~no_worse.T).any(axis=0)
+    return (no_worse & ~no_worse.T).sum(axis=0) == 0
 
 
 def find_tradeoffs(boards: list[Board]) -> list[Tradeoff]:
@@ -58,7 +58,8 @@ def find_tradeoffs(boards: list[Board]) -> list[Tradeoff]:
 
 
 def _title(board: Board) -> str:
-    return board.title + (" (s)" if board.metrics[0].unit == "seconds" else "")
+    unit = board.metrics[0].unit
+    return f"{board.title} ({'s' if unit == 'seconds' else unit})" if unit else board.title
 
 
 def _measured(main: Board, costs: Board) -> Floats:

@@ -23,6 +23,7 @@ from reports.tables import row_labels
 
 _PALETTE = sns.color_palette("colorblind").as_hex()
 COLOURS = [_PALETTE[index] for index in (0, 3, 2, 4, 1, 9)]
+MARKERS = "os^Dv<"
 BLUE, ORANGE = COLOURS[:2]
 INK, GREY, FAINT = "#22272e", "#8b949e", "#e6e9ed"
 FONT_SIZE = 8
@@ -118,7 +119,7 @@ def label_figure(figure: Figure, x: str = "", y: str = "", above: float = 0.0) -
     figure.text(0.08 / width, (1 + above / height) / 2, y, ha="left", va="center", rotation=90)
 
 
-def few_ticks(axis: Axis, count: int = 4, integer: bool = False) -> None:
+def few_ticks(axis: Axis, count: int = 5, integer: bool = False) -> None:
     axis.set_major_locator(MaxNLocator(count, steps=[1, 2, 5, 10], integer=integer))
 
 

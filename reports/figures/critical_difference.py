@@ -23,12 +23,12 @@ def critical_difference(report: Report) -> Plot | None:
     last = max(2, math.ceil(ranks.max()))
     inch = (last - 1) / _AXIS_WIDTH
     spans = [(ranks[group].min(), ranks[group].max()) for group in board.groups]
-    lanes = _lanes(spans, 0.2 * inch)
+    lanes = _lanes(spans, 0.35 * inch)
     first_row = 0.24 + _BAR_STEP * (max(lanes, default=-1) + 1)
     height = first_row + _ROW_STEP * (half - 0.5)
 
-    margins = {"left": widest(names[:half]) + 0.4, "right": widest(names[half:]) + 0.4}
-    figure, (axes,) = panels(1, (_AXIS_WIDTH, height), top=0.5, bottom=0.08, **margins)
+    left, right = widest(names[:half]) + 0.4, widest(names[half:]) + 0.4
+    figure, (axes,) = panels(1, (_AXIS_WIDTH, height), top=0.5, bottom=0.08, left=left, right=right)
     axes.set(xlim=(1, last), ylim=(height, 0), yticks=[])
     step = math.ceil(last / 18)
     axes.set_xticks(range(1, last + 1, step))
@@ -53,8 +53,17 @@ def critical_difference(report: Report) -> Plot | None:
     # A bar ends on its outermost methods: any overhang could reach one that differs.
     for (low, high), lane in zip(spans, lanes, strict=True):
         y = 0.14 + _BAR_STEP * lane
-        style = {"marker": "o", "markersize": 3, "markeredgewidth": 0, "solid_capstyle": "butt"}
-        axes.plot([low, high], [y, y], color=BLUE, linewidth=3, clip_on=False, **style)
+        axes.plot(
+            [low, high],
+            [y, y],
+            "o-",
+            c=BLUE,
+            lw=3,
+            ms=3,
+            mew=0,
+            solid_capstyle="butt",
+            clip_on=False,
+        )
 
     family = " for the reference's comparisons, or" if board.reference_given else ""
     caption = (

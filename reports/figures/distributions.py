@@ -12,6 +12,7 @@ from reports.figures.canvas import (
     FAINT,
     GREY,
     INK,
+    MARKERS,
     MAX_PANELS,
     Plot,
     add_legend,
@@ -31,8 +32,6 @@ from reports.grid import Cell
 from reports.result import Report
 from reports.tables import column_scales
 
-_MARKERS = "os^Dv<"
-
 
 def fold_scores(report: Report) -> Plot | None:
     board = report.board
@@ -49,13 +48,14 @@ def fold_scores(report: Report) -> Plot | None:
             for y, row in enumerate(rows)
             if samples[row][column]
         }
-        quartiles = np.array([np.quantile(values, [0.25, 0.75]) for values in drawn.values()])
+        low, high = np.array([np.quantile(values, [0.25, 0.75]) for values in drawn.values()]).T
         thickness = 7 if len(rows) <= 12 else 5
-        axes.hlines(list(drawn), *quartiles.T, colors=sns.light_palette(BLUE, 7)[1], lw=thickness)
+        axes.hlines(list(drawn), low, high, colors=sns.light_palette(BLUE, 7)[1], lw=thickness)
         # Folds often tie, so they are fanned out in their own order.
         ys = [y + np.linspace(-0.2, 0.2, len(values)) for y, values in drawn.items()]
-        dots = {"marker": "o", "markersize": 2.4, "markeredgewidth": 0, "linestyle": ""}
-        axes.plot(np.concatenate(list(drawn.values())), np.concatenate(ys), color=BLUE, **dots)
+        axes.plot(
+            np.concatenate(list(drawn.values())), np.concatenate(ys), "o", c=BLUE, ms=2.4, mew=0
+        )
         means = [values.mean() for values in drawn.values()]
         axes.plot(means, list(drawn), "|", color=INK, markersize=thickness + 3, markeredgewidth=1.3)
         axes.set_title(shorten(board.grid.columns[column].label, 30))
@@ -83,7 +83,7 @@ def costs(report: Report) -> Plot | None:
     figure, all_axes = _rows_of_methods([*map(shorten, labels)], len(boards), legend, width=2.5)
     styles = [
         {"marker": marker, "color": colour, "markersize": 4, "linestyle": "", "alpha": 0.9}
-        for marker, colour in zip(_MARKERS, COLOURS, strict=True)
+        for marker, colour in zip(MARKERS, COLOURS, strict=True)
     ]
     if not named:
         faint = {"marker": "o", "color": GREY, "markersize": 2.5, "linestyle": "", "alpha": 0.6}

@@ -6,6 +6,7 @@ import warnings
 from typing import Any
 
 import matplotlib as mpl
+import matplotlib.style
 
 from reports.figures.canvas import STYLE, Plot
 from reports.figures.critical_difference import critical_difference
@@ -16,17 +17,17 @@ from reports.figures.lines import search_progress, training_curves
 from reports.figures.pareto import score_against_time
 from reports.result import Report
 
-_OF_SCORES = [critical_difference, significance, fold_scores, score_against_time]
-_OF_ANY = [costs, search_progress, importance, training_curves]
+OF_SCORES = [critical_difference, significance, fold_scores, score_against_time]
+OF_ANY = [costs, search_progress, importance, training_curves]
 _MAX_PIXELS = 4e6
 
 
 def draw_figures(report: Report) -> list[Image]:
-    drawers = _OF_ANY if report.board.metrics[0].is_cost else _OF_SCORES + _OF_ANY
+    drawers = OF_ANY if report.board.metrics[0].is_cost else OF_SCORES + OF_ANY
     with mpl.rc_context(), warnings.catch_warnings():
         # The user's own settings, such as usetex, would break the layout.
         mpl.rcdefaults()
-        mpl.rcParams.update(STYLE)
+        mpl.style.use(STYLE)
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         return [_save(plot) for draw in drawers if (plot := draw(report))]
 

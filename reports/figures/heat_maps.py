@@ -78,7 +78,10 @@ def importance(report: Report) -> Plot | None:
         [[row.get(name, np.nan) for name in settings] for row in found.values()]
     )
     rows = [names[entrant] for entrant in found]
-    figure, axes = _matrix(rows, [shorten(name) for name in settings], (0.6, 0.24), right=0.15)
+    columns = [shorten(name) for name in settings]
+    upright = max(0.6, widest(columns) + 0.1)
+    cell = (upright if upright * len(columns) < 6 else 0.6, 0.24)
+    figure, axes = _matrix(rows, columns, cell, right=0.15)
     largest = max(float(np.nanmax(shares)), 10)
     colours = sns.light_palette(BLUE, as_cmap=True)
     axes.pcolormesh(shares, cmap=colours, vmin=0, vmax=largest, edgecolors="white", linewidth=0.8)
@@ -102,8 +105,10 @@ def _matrix(
     left = max(widest(rows), reach) + 0.2
     bottom = max(reach + 0.3, 1.0 - size[1] if right > 1 else 0)
     figure, (axes,) = panels(1, size, left=left, right=right, top=0.1, bottom=bottom)
-    slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
-    axes.set_xticks(np.arange(len(columns)) + 0.5, columns, **slant)
+    axes.set_xticks(np.arange(len(columns)) + 0.5, columns)
+    if slanted:
+        for label in axes.get_xticklabels():
+            label.set(rotation=45, ha="right", rotation_mode="anchor")
     axes.set_yticks(np.arange(len(rows)) + 0.5, rows)
     axes.set(xlim=(0, len(columns)), ylim=(len(rows), 0))
     axes.tick_params(length=0)

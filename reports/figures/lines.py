@@ -11,6 +11,7 @@ from matplotlib.lines import Line2D
 from reports.figures.canvas import (
     COLOURS,
     INK,
+    MARKERS,
     MAX_PANELS,
     Plot,
     add_legend,
@@ -27,7 +28,6 @@ from reports.result import Report
 from reports.sources.names import natural_order
 
 _OTHERS = "#ccd2d9"
-_MARKERS = "os^Dv<"
 
 
 def search_progress(report: Report) -> Plot | None:
@@ -65,7 +65,7 @@ def _line_panels(
     # No palette tells thirty lines apart, so the best ranked get a colour and a marker.
     styles: dict[int, dict[str, Any]] = {
         entrant: {"color": colour, "marker": marker, "markersize": 3, "linewidth": 1.1}
-        for entrant, colour, marker in zip(entrants, COLOURS, _MARKERS, strict=False)
+        for entrant, colour, marker in zip(entrants, COLOURS, MARKERS, strict=False)
     }
     names = method_names(report.board)
     keys = [(names[entrant], style) for entrant, style in styles.items()]
@@ -103,9 +103,9 @@ def _draw(
             grey.append(own[:, :2])
             continue
         for column, line in enumerate(lines.values(), 1):
-            look = styles[entrant] | {"linestyle": line, "markevery": [len(own) - 1]}
-            axes.plot(
-                own[:, 0], own[:, column], **look | ({"linewidth": 0.7} if column > 1 else {})
+            (drawn,) = axes.plot(own[:, 0], own[:, column], **styles[entrant])
+            drawn.set(
+                linestyle=line, markevery=[len(own) - 1], linewidth=1.1 if column == 1 else 0.7
             )
     if grey:
         axes.add_collection(LineCollection(grey, colors=_OTHERS, linewidths=0.6, zorder=1))

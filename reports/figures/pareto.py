@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.transforms import Bbox
@@ -39,7 +41,7 @@ def score_against_time(report: Report) -> Plot | None:
         margin = max(np.ptp(np.log(times)) * (0.12 if crowded else 0.22), 0.1)
         axes.set_xlim(times.min() / np.exp(margin), times.max() * np.exp(margin))
         axes.margins(y=0.14)
-        axes.set(xlabel=tradeoff.label, ylabel=scale.titled(f"Mean {report.board.title}"))
+        axes.set(xlabel=tradeoff.label, ylabel=scale.titled(f"{report.board.title}, mean"))
         log_ticks(axes.xaxis, *axes.get_xlim())
         few_ticks(axes.yaxis, 6)
         labels = [names[entrant] for entrant in tradeoff.entrants]
@@ -59,25 +61,36 @@ def score_against_time(report: Report) -> Plot | None:
 
 
 def _label_points(axes: Axes, points: np.ndarray, labels: list[str], front: np.ndarray) -> None:
-    """Put each label in the nearest spot that hides no point and no other label."""
+    """Put each label in the nearest spot that hides no point, line or other label."""
     axes.autoscale_view(scalex=False)
     to_inches = axes.transData + axes.figure.dpi_scale_trans.inverted()
     frame = axes.bbox.transformed(axes.figure.dpi_scale_trans.inverted())
     spots = to_inches.transform(points)
-    taken = np.column_stack([spots - 0.04, spots + 0.04])
-    lifts = _LINE * np.array([0, 0.8, -0.8, 1.6, -1.6, 2.6, -2.6, 3.6, -3.6])
+    corners = spots[front][np.argsort(spots[front, 0])]
+    steps = [
+        line
+        for (x0, y0), (x1, y1) in pairwise(corners)
+        for line in ([x0, y0, x1, y0], [x1, min(y0, y1), x1, max(y0, y1)])
+    ]
+    taken = np.vstack([np.column_stack([spots - 0.04, spots + 0.04]), *steps])
+    lifts = _LINE * np.array(
+        [0, *(side * lift for lift in np.arange(0.8, 9, 0.6) for side in (1, -1))]
+    )
     for index in np.argsort(~front, kind="stable"):
         (x, y), width = spots[index], widest([labels[index]]) * 7.5 / 8
+        sides = (-0.07 - width, 0.07) if front[index] else (0.07, -0.07 - width)
         places = [
             Bbox.from_bounds(x + shift, y + lift - _LINE / 2, width, _LINE)
             for lift in lifts
-            for shift in (0.07, -0.07 - width, *([-width / 2] if lift else []))
+            for shift in (*sides, -width / 2)
         ]
         box = min(places, key=lambda place: _clashes(place, taken, frame))
         taken = np.vstack([taken, box.extents])
         middle = to_inches.inverted().transform((box.x0 + width / 2, box.y0 + _LINE / 2))
         colour = BLUE if front[index] else INK
-        axes.text(*middle, labels[index], ha="center", va="center", size=7.5, color=colour)
+        axes.text(
+            middle[0], middle[1], labels[index], ha="center", va="center", size=7.5, color=colour
+        )
         if not box.y0 - _LINE / 2 < y < box.y1 + _LINE / 2:
             edge = np.clip((x, y), box.min, box.max)
             leader = to_inches.inverted().transform([(x, y), edge])

@@ -28,8 +28,8 @@ _SYMBOLS = {
     "²": "$^2$",
     "–": "--",
     "—": "---",
-    "†": r"\dag{}",
-    "‡": r"\ddag{}",
+    "†": r"$\dagger$",
+    "‡": r"$\ddagger$",
     "ß": r"\ss{}",
     "ø": r"\o{}",
     "ł": r"\l{}",
@@ -49,12 +49,12 @@ def _character(char: str) -> str:
         return _SYMBOLS[char]
     if char.isascii():
         return char if char.isprintable() else ""
-    base, *marks = unicodedata.normalize("NFD", char)
+    base, *marks = list(unicodedata.normalize("NFD", char))
     if base.isascii() and len(marks) == 1 and marks[0] in _ACCENTS:
         return f"\\{_ACCENTS[marks[0]]}{{{base}}}"
     if (greek := _GREEK.fullmatch(unicodedata.name(char, ""))) and greek[2] != "OMICRON":
         name = greek[2].lower().replace("lamda", "lambda")
-        if char in _GREEK_CAPITALS or (greek[1] == "SMALL" and ord(char) < 0x3CA):
+        if char in _GREEK_CAPITALS or (greek[1] == "SMALL" and 0x3B1 <= ord(char) <= 0x3C9):
             return f"$\\{name if greek[1] == 'SMALL' else name.capitalize()}$"
     # XeLaTeX and LuaLaTeX can set it; pdfLaTeX would stop.
     return f"\\ifdefined\\Umathcode{{{char}}}\\else{{[U+{ord(char):04X}]}}\\fi{{}}"
@@ -72,12 +72,12 @@ def render_document(report: Report, images: list[Image]) -> str:
         r"\usepackage{booktabs}",
         r"\usepackage{graphicx}",
         r"\extrafloats{200}",
-        r"\begin{document}",
+        r"\begin{document}\sloppy",
         r"\section*{Methods}",
         escape(report.methods),
     ]
     if report.notes:
-        items = [rf"\item {escape(note)}" for note in report.notes]
+        items = [rf"\item[--] {escape(note)}" for note in report.notes]
         lines += [r"\section*{Notes}", r"\begin{itemize}", *items, r"\end{itemize}"]
     lines += [r"\input{leaderboard}", r"\input{tables}", r"\clearpage"]
     for image in images:

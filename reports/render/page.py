@@ -11,7 +11,7 @@ from reports.figures.image import Image
 from reports.formatting import MISSING, Scale, counted, fixed
 from reports.protocol import friedman_sentence
 from reports.result import Report
-from reports.tables import column_scales
+from reports.tables import Table, column_scales
 
 _ROW_FIELDS = {
     "fold": "Fold",
@@ -33,6 +33,7 @@ def render_page(report: Report, images: list[Image]) -> str:
         lstrip_blocks=True,
     )
     environment.filters["base64"] = lambda content: base64.b64encode(content).decode()
+    environment.filters["summary_first"] = _summary_first
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     grid = report.board.grid
     configs: dict[str, int] = {}
@@ -47,6 +48,12 @@ def render_page(report: Report, images: list[Image]) -> str:
         images=images,
         data={"fields": list(_ROW_FIELDS.values()), "configs": list(configs), "boards": details},
     )
+
+
+def _summary_first(row: list[Any], table: Table) -> list[Any]:
+    """On a screen, the right end of a wide table is out of sight."""
+    start, end = table.label_columns, len(row) - table.summary_columns
+    return [*row[:start], *row[end:], *row[start:end]]
 
 
 def _details(board: Board, configs: dict[str, int]) -> dict[str, Any]:

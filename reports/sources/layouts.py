@@ -6,16 +6,11 @@ import pandas as pd
 
 from reports.errors import InputError
 from reports.metrics import canonical_name
-from reports.sources.names import looks_like_dataset
-from reports.sources.numbers import is_score
+from reports.sources.names import find_asides, looks_like_dataset
+from reports.sources.numbers import is_number, is_score
 from reports.sources.sheet import Sheet, is_long, names_a_metric, role_of
 from reports.sources.source import FIT_FIELDS, KEY_PREFIX
 
-_SUMMARY = re.compile(
-    r"((avg|average|mean|overall)[\W_]*)?(rank(ing|s)?|p[\W_]*val(ue)?s?|acc(uracy)?|score)?\W*",
-    re.IGNORECASE,
-)
-"""Titles of the rows and columns that a paper computes from the others."""
 _SPREAD_OF = re.compile(r"(.*?)[\W_]*(?<![a-z])(std|sd|stdev|±)\W*", re.IGNORECASE)
 _MEAN_SUFFIX = re.compile(r"(?<=\w)[\W_]+mean\W*$|\s*[(\[]%[)\]]$", re.IGNORECASE)
 
@@ -25,6 +20,10 @@ def to_records(sheet: Sheet) -> tuple[pd.DataFrame, list[str]]:
     grid = pd.DataFrame([cells for _, cells in sheet.rows], columns=range(len(sheet.header)))
     grid.index = pd.Index([line for line, _ in sheet.rows], name="line", dtype=int)
     records, left_out = (_long if is_long(sheet.header) else _wide)(sheet, grid.astype(object))
+    for role in records.columns.intersection(["method", "dataset", "fold", "seed"]):
+        asides = find_asides(records[role].unique())
+        records = records[~records[role].isin(asides)]
+        left_out += asides
     return records.reset_index(), left_out
 
 
@@ -34,7 +33,8 @@ def _positions(sheet: Sheet) -> tuple[dict[str, int], list[int]]:
     others = []
     for position, title in enumerate(sheet.header):
         role = role_of(title)
-        if not role or (role in roles and role in ("seed", "reason")):
+        repeatable = role in ("seed", "reason") and role in roles
+        if not role or repeatable or (role == "std" and not is_long(sheet.header)):
             others.append(position)
         elif roles.setdefault(role, position) != position:
             raise InputError(
@@ -60,11 +60,7 @@ def _long(sheet: Sheet, grid: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
                 "Name it value or mean."
             )
     used = {position for pair in scored.values() for position in pair}
-    extras = {
-        KEY_PREFIX + canonical_name(sheet.header[position]): position
-        for position in others
-        if position not in used and sheet.header[position]
-    }
+    extras = _keys(sheet, [position for position in others if position not in used])
     shared = pd.DataFrame({name: grid[position] for name, position in (roles | extras).items()})
     return (_stack(shared, grid, "metric", scored) if scored else shared), []
 
@@ -77,22 +73,15 @@ def _wide(sheet: Sheet, grid: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
         down, across = (sum(map(looks_like_dataset, x)) for x in (grid[first], sheet.header))
         roles["dataset" if down > across else "method"] = first
     down_role, across_role = ("method", "dataset") if "method" in roles else ("dataset", "method")
-    if "value" in roles or ("mean" in roles and ("std" in roles or not others)):
+    spreads = [at for at in others if role_of(sheet.header[at]) == "std"]
+    if "value" in roles or ("mean" in roles and (spreads == [roles["mean"] + 1] or not others)):
         raise InputError(
             f"{sheet.path} has no {across_role} column among: {', '.join(sheet.header)}. Add one."
         )
 
-    def is_summary(title: str) -> bool:
-        return bool(title and _SUMMARY.fullmatch(title))
-
-    summary_rows = grid[roles[down_role]].map(is_summary).astype(bool)
-    left_out = list(grid.loc[summary_rows, roles[down_role]])
-    grid = grid[~summary_rows]
-    candidates = [
-        position
-        for position in others
-        if position > roles[down_role] and any(is_score(cell) for cell in grid[position] if cell)
-    ]
+    # An untitled column on the left holds row numbers.
+    others = [at for at in others if at > roles[down_role] or sheet.header[at] not in ("", "#")]
+    candidates = [position for position in others if _holds_scores(grid[position])]
     if unnamed := [position for position in candidates if not sheet.header[position]]:
         raise InputError(f"{sheet.path}: column {unnamed[0] + 1} has scores but no title. Name it.")
     scored = _with_spreads(sheet.header, candidates)
@@ -100,14 +89,26 @@ def _wide(sheet: Sheet, grid: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
         raise InputError(
             f"{sheet.path} has metrics ({', '.join(scored)}) but no {across_role} column. Add one."
         )
-    scored = {title: pair for title, pair in scored.items() if not is_summary(title)}
+    asides = find_asides(scored)
+    scored = {title: pair for title, pair in scored.items() if title not in asides}
     if not scored:
         raise InputError(f"{sheet.path} has no column of scores. Give each {across_role} one.")
-    kept = {role: at for role, at in roles.items() if role not in ("mean", "std", *FIT_FIELDS)}
+    kept = {role: at for role, at in roles.items() if role not in ("mean", *FIT_FIELDS)}
+    kept |= _keys(sheet, [position for position in others if position not in candidates])
     used = {*kept.values(), *(position for pair in scored.values() for position in pair)}
-    left_out += [title for at, title in enumerate(sheet.header) if title and at not in used]
+    left_out = [title for at, title in enumerate(sheet.header) if title and at not in used]
     shared = pd.DataFrame({role: grid[position] for role, position in kept.items()})
     return _stack(shared, grid, across_role, scored), left_out
+
+
+def _holds_scores(column: pd.Series) -> bool:
+    filled = [cell for cell in column if cell]
+    return any(map(is_number, filled)) or (bool(filled) and all(map(is_score, filled)))
+
+
+def _keys(sheet: Sheet, positions: list[int]) -> dict[str, int]:
+    titled = [position for position in positions if sheet.header[position]]
+    return {KEY_PREFIX + canonical_name(sheet.header[position]): position for position in titled}
 
 
 def _with_spreads(header: list[str], positions: list[int]) -> dict[str, list[int]]:

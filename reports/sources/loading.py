@@ -9,6 +9,7 @@ from typing import Any
 from reports.errors import InputError
 from reports.metrics import UNNAMED, Metric, canonical_name, describe_metric
 from reports.options import Options
+from reports.sources.scale import refuse_unlike_scales
 from reports.sources.source import Source
 from reports.sources.table import read_table
 
@@ -40,6 +41,7 @@ def load_sources(paths: Sequence[Path], options: Options) -> list[Source]:
                 )
             if source.path.is_file():
                 sources[position] = read_table(source.path, named[0])
+    refuse_unlike_scales(sources)
     return _with_distinct_names(sources)
 
 
@@ -47,7 +49,10 @@ def _load(path: Path, unnamed: Metric) -> list[Source]:
     if not path.exists():
         raise InputError(f"{path} does not exist. Name a run folder, a timing folder or a CSV.")
     if not path.is_dir():
-        return [read_table(path, unnamed)]
+        table = read_table(path, unnamed)
+        if table.scores.empty:
+            raise InputError(f"{path} has a header but no scores below it. Add its rows.")
+        return [table]
     name = path.resolve().name
     sources = []
     if (path / "results.csv").exists():

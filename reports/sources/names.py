@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 import pandas as pd
 
@@ -19,9 +19,26 @@ _COMMON_DATASETS = re.compile(
     r"(mutag|proteins|nci\d+|dd|enzymes|collab|imdb|reddit|ptc|bzr|cox2|dhfr|aids|zinc|ogbg)(-.*)?"
 )
 
+_AVERAGE = r"(avg|average|mean|overall|total)"
+_ASIDE = re.compile(
+    rf"{_AVERAGE}|({_AVERAGE} )?(rank(ing|s)?|acc|accuracy|score|std|sd)|p ?val(ue)?s?|p holm"
+    r"|difference|improvement|δ|year|no|id|index|(avg )?(params|graphs|classes|nodes|edges)"
+)
+
+
+def find_asides(names: Collection[str]) -> list[str]:
+    """The rows or columns that papers print beside the scores: averages, ranks, years, sizes."""
+    words = {name: " ".join(re.findall(r"[^\W_]+", name.casefold())) for name in names}
+    # Beside Max or Sum, Mean is a readout.
+    readouts = {"mean", "average", "avg"} if {"max", "sum"} & set(words.values()) else set()
+    asides = [
+        name for name in names if _ASIDE.fullmatch(words[name]) and words[name] not in readouts
+    ]
+    return asides if len(asides) < len(names) else []
+
 
 def method_key(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(".")
 
 
 def dataset_key(name: str) -> str:

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -23,7 +24,7 @@ class Reading(NamedTuple):
 
 
 def _plain(text: str) -> str:
-    return _DECORATION.sub("", text).replace("−", "-").lower()
+    return _DECORATION.sub("", unicodedata.normalize("NFKC", text)).replace("−", "-").lower()
 
 
 def is_number(text: str) -> bool:

@@ -1,11 +1,16 @@
 """Percentages become fractions; a mixture of the two is refused."""
 
+from dataclasses import replace
+from itertools import permutations
 from pathlib import Path
 
 import pandas as pd
 
 from reports.errors import InputError
 from reports.metrics import Metric
+from reports.sources.source import Source
+
+PERCENT_UNITS = ["%", "percent"]
 
 
 def name_lines(rows: pd.DataFrame, limit: int = 5) -> str:
@@ -14,6 +19,36 @@ def name_lines(rows: pd.DataFrame, limit: int = 5) -> str:
         for row in rows.head(limit).itertuples()
     ]
     return ", ".join(named) + (f" and {len(rows) - limit} more" if len(rows) > limit else "")
+
+
+def with_stated_unit(path: Path, rows: pd.DataFrame, metric: Metric) -> Metric:
+    stated = rows[~rows["unit"].isin(["", *PERCENT_UNITS])].replace({"unit": {"s": "seconds"}})
+    firsts = stated.drop_duplicates("unit")
+    if len(firsts) > 1:
+        raise InputError(
+            f"{path} gives {metric.name} in {' and '.join(firsts['unit'])}: see "
+            f"{name_lines(firsts)}. Convert to one unit."
+        )
+    return replace(metric, unit=firsts["unit"].iloc[0]) if len(firsts) else metric
+
+
+def refuse_unlike_scales(sources: list[Source]) -> None:
+    """Sources must agree on the unit of a metric, also where only its values tell."""
+    for first, second in permutations(sources, 2):
+        for name in first.metrics.keys() & second.metrics.keys():
+            ours, theirs = first.metrics[name], second.metrics[name]
+            small, large = (
+                source.scores.loc[source.scores["metric"] == name, "value"]
+                for source in (first, second)
+            )
+            percent_against_fractions = (
+                theirs.higher_is_better and small.max() <= 1 < large.median()
+            )
+            if percent_against_fractions or "" != ours.unit != theirs.unit != "":
+                raise InputError(
+                    f"{first.path} and {second.path} give {name} on different scales (up to "
+                    f"{small.max():g} and {large.max():g}). Convert one of them."
+                )
 
 
 def in_percent(path: Path, rows: pd.DataFrame, metric: Metric) -> bool:

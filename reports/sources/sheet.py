@@ -16,6 +16,7 @@ from reports.sources.source import FIT_FIELDS
 
 MAX_BYTES = 500 * 2**20
 _HEADER_WITHIN = 50
+_SEPARATORS = ",;\t|"
 
 _ROLES = {
     "method": ["method", "methods", "model", "models", "algorithm", "method_name", "model_name"],
@@ -61,7 +62,7 @@ def names_a_metric(title: str) -> bool:
 def read_sheet(path: Path) -> Sheet:
     text = _read_text(path)
     found = []
-    for separator in ",;\t|":
+    for separator in _SEPARATORS:
         top = list(islice(_rows(path, text, separator), _HEADER_WITHIN))
         found += [(*fit, separator) for fit in _header_candidates(top)]
     if not found:
@@ -71,6 +72,8 @@ def read_sheet(path: Path) -> Sheet:
         )
     *_, header_line, separator = max(found, key=lambda fit: (fit[0], fit[1], -fit[2]))
     (_, header), *body = (row for row in _rows(path, text, separator) if row[0] >= header_line)
+    if body and text.count('"') % 2 and "\n" in body[-1][1][-1]:
+        raise InputError(f"{path}, line {body[-1][0]}: a quotation mark is never closed. Close it.")
     rows, captions = [], []
     for line, cells in body:
         if len(cells) > len(header):
@@ -79,10 +82,19 @@ def read_sheet(path: Path) -> Sheet:
                 f"quotes round any cell that contains {separator!r}, or name the extra column."
             )
         if sum(map(bool, cells)) == 1:
+            if any(_is_row(cells[-1].split(other), header) for other in _SEPARATORS):
+                raise InputError(
+                    f"{path}, line {line}: its cells are not separated by {separator!r}, as "
+                    "those of the header are. Use one separator throughout."
+                )
             captions.append((line, cells))
         elif cells != header:
             rows.append((line, cells + [""] * (len(header) - len(cells))))
     return Sheet(path, separator, header, rows, captions)
+
+
+def _is_row(cells: list[str], header: list[str]) -> bool:
+    return len(cells) >= len(header) and any(map(is_number, cells))
 
 
 def _read_text(path: Path) -> str:

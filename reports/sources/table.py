@@ -10,7 +10,7 @@ from reports.metrics import UNNAMED, Metric, canonical_name, describe_metric
 from reports.sources.layouts import to_records
 from reports.sources.names import dataset_key, method_key, unify
 from reports.sources.numbers import Reading, decimal_marks, read_cell
-from reports.sources.scale import in_percent, name_lines
+from reports.sources.scale import PERCENT_UNITS, in_percent, name_lines, with_stated_unit
 from reports.sources.sheet import Sheet, read_sheet
 from reports.sources.source import FIT_FIELDS, KEY_PREFIX, TEXT_FIELDS, Source, key_columns
 from reports.stats.ties import NOISE
@@ -44,6 +44,7 @@ def read_table(path: Path, unnamed: Metric, declared: dict[str, Metric] | None =
         metric = (declared or {}).get(name) or (describe_metric(name) if name else unnamed)
         if metric.name == UNNAMED and metric.higher_is_better and _within_percent(rows):
             metric = replace(metric, unit="fraction")
+        metric = with_stated_unit(path, rows, metric)
         if in_percent(path, rows, metric):
             metric = replace(metric, unit="fraction")
             scores.loc[rows.index, ["value", "std"]] = (rows[["value", "std"]] / 100).round(14)
@@ -52,12 +53,13 @@ def read_table(path: Path, unnamed: Metric, declared: dict[str, Metric] | None =
         metrics[metric.name] = metric
     scores["metric"] = scores["metric"].replace("", unnamed.name)
 
+    _refuse_unplaced(path, scores)
     repeated = (scores[["fold", "seed"]] != "").any(axis=None)
     return Source(
         name=path.stem,
         path=path,
         kind="scores" if repeated else "published",
-        scores=_without_duplicates(path, scores).drop(columns=["text", "percent"]),
+        scores=_without_duplicates(path, scores).drop(columns=["text", "percent", "unit"]),
         metrics=metrics,
         notes=notes,
     )
@@ -71,7 +73,7 @@ def _with_all_fields(path: Path, scores: pd.DataFrame) -> pd.DataFrame:
     split = KEY_PREFIX + "split"
     if "fold" not in scores and split in scores and scores[split].str.isdigit().all():
         scores = scores.rename(columns={split: "fold"})
-    absent = [name for name in [*TEXT_FIELDS, *FIT_FIELDS, "std"] if name not in scores]
+    absent = [name for name in [*TEXT_FIELDS, *FIT_FIELDS, "std", "unit"] if name not in scores]
     scores = scores.assign(**dict.fromkeys(absent, ""))
     for role in ("method", "dataset"):
         if len(blank := scores[scores[role] == ""]):
@@ -82,8 +84,10 @@ def _with_all_fields(path: Path, scores: pd.DataFrame) -> pd.DataFrame:
         scores[name] = scores[name].map(lambda text: text.removesuffix(".0"))
     names = {text: canonical_name(text) for text in scores["metric"].unique()}
     scores["metric"] = scores["metric"].map(names)
-    scores["dataset"] = unify(scores["dataset"], scores[["method", "metric", "fold"]], dataset_key)
-    scores["method"] = unify(scores["method"], scores[["dataset", "metric", "fold"]], method_key)
+    identity = _IDENTITY + key_columns(scores)
+    for name in ["dataset", "method", "variant", *key_columns(scores)]:
+        places = scores[[other for other in identity if other != name]]
+        scores[name] = unify(scores[name], places, dataset_key if name == "dataset" else method_key)
     return scores
 
 
@@ -108,7 +112,7 @@ def _with_numbers(sheet: Sheet, scores: pd.DataFrame) -> pd.DataFrame:
         text=scores["value"],
         value=cells["value"],
         std=read("std")["value"].fillna(cells["std"]),
-        percent=cells["percent"],
+        percent=cells["percent"] | scores["unit"].isin(PERCENT_UNITS),
         reason=cells["reason"].where(cells["reason"] != "", stated),
     )
     if len(negative := scores[scores["std"] < 0]):
@@ -124,15 +128,31 @@ def _with_needed_keys(scores: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     ignored = []
     for key in key_columns(scores):
         name = key.removeprefix(KEY_PREFIX)
-        scores[key] = unify(scores[key], scores[_IDENTITY], method_key)
         if name in _ALWAYS_KEYS:
             continue
         splits_a_cell = (scores.groupby(_IDENTITY)[key].nunique() > 1).any()
         methods = scores[scores[key] != ""].groupby(["dataset", key])["method"].nunique()
-        if not splits_a_cell or (methods.max() < 2 <= scores["method"].nunique()):
+        if splits_a_cell and name == "source":
+            scores["variant"] = (scores["variant"] + " " + scores.pop(key)).str.strip()
+        elif not splits_a_cell or (methods.max() < 2 <= scores["method"].nunique()):
             scores = scores.drop(columns=key)
             ignored.append(name)
     return scores, ignored
+
+
+def _refuse_unplaced(path: Path, scores: pd.DataFrame) -> None:
+    """A row without a fold among rows with one would count as one more fold."""
+    scored = scores[scores["value"].notna()]
+    cells = [
+        scored[name] for name in ["method", "variant", "dataset", "metric", *key_columns(scored)]
+    ]
+    for name in ("fold", "seed"):
+        stated = scored[name] != ""
+        if len(unplaced := scored[~stated & stated.groupby(cells).transform("any")]):
+            raise InputError(
+                f"{path}: no {name} on {name_lines(unplaced)}, though other rows of that cell "
+                f"have one. Give the {name}, or remove the row."
+            )
 
 
 def _without_duplicates(path: Path, scores: pd.DataFrame) -> pd.DataFrame:

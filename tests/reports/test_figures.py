@@ -1,0 +1,77 @@
+from itertools import combinations
+
+import matplotlib as mpl
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+
+from reports.csv_text import read_csv, write_csv
+from reports.figures import gallery
+from reports.figures.canvas import STYLE
+from reports.figures.critical_difference import critical_difference
+from reports.options import Options
+from reports.result import analyse
+from tests.reports.runs import write_run, write_timing
+
+
+@pytest.fixture(scope="module", params=[2, 30])
+def report(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("figures")
+    methods = [f"method-{'x' * (index % 12)}{index}" for index in range(request.param)]
+    run = write_run(folder / "run", methods, ["MUTAG", "REDDIT-MULTI-5K"], 3, trials=8, epochs=5)
+    timing = write_timing(folder / "timing", methods, ["MUTAG"])
+    return analyse([run, timing], Options())
+
+
+@pytest.mark.parametrize("draw", gallery.OF_SCORES + gallery.OF_ANY)
+def test_nothing_is_cut_off_and_no_labels_collide(report, draw):
+    with mpl.rc_context(STYLE):
+        figure = draw(report).figure
+        renderer = FigureCanvasAgg(figure).get_renderer()
+        drawn = figure.get_tightbbox(renderer)
+        labels = [text.get_window_extent(renderer) for axes in figure.axes for text in axes.texts]
+    assert min(drawn.min) >= 0
+    assert all(drawn.max <= figure.get_size_inches())
+    assert not any(a.padded(-1).overlaps(b.padded(-1)) for a, b in combinations(labels, 2))
+
+
+@pytest.mark.parametrize("reference", [None, "m3"])
+def test_bars_never_join_methods_that_differ(report_of, reference):
+    scores = np.random.default_rng(1).normal(np.linspace(0.8, 0.7, 12)[:, None], 0.02, (12, 14))
+    table = pd.DataFrame(scores).rename(index="m{}".format, columns="d{}".format)
+    report = report_of(table.to_csv(), reference=reference)
+    board = report.board
+    significant = board.pairs_holm <= 0.05
+    significant[board.reference] |= board.reference_holm <= 0.05
+    bars = [line.get_xdata() for line in critical_difference(report).figure.axes[0].lines]
+    assert len(bars) > 1
+    for low, high in bars:
+        joined = np.flatnonzero((low <= board.ranks) & (board.ranks <= high))
+        assert not significant[np.ix_(joined, joined)].any()
+
+
+def test_drawing_leaves_matplotlib_as_it_was_and_repeats(report_of):
+    report = report_of("Method,X\nA,0.9\nB,0.7\n")
+    with mpl.rc_context({"text.usetex": True, "font.size": 20}):
+        first = gallery.draw_figures(report)
+        assert (mpl.rcParams["text.usetex"], mpl.rcParams["font.size"]) == (True, 20)
+    assert first == gallery.draw_figures(report)
+    assert all(image.png[1:4] == b"PNG" and b"/Type3" not in image.pdf for image in first)
+
+
+def test_progress_is_the_best_so_far_averaged_over_folds(report_of, tmp_path):
+    run = write_run(tmp_path / "run", ["=a"], ["007"], folds=2, trials=3)
+    fits = read_csv(run / "fits.csv").assign(score=[0.5, np.nan, 0.7, 0.6, 0.8, 0.4])
+    write_csv(fits[::-1], run / "fits.csv")
+    progress = report_of(run).histories.progress
+    assert list(progress["score"]) == pytest.approx([0.55, 0.65, 0.75])
+    assert set(progress["dataset"]) == {"007"}
+
+
+def test_curves_end_when_most_folds_have_stopped(report_of, tmp_path):
+    run = write_run(tmp_path / "run", ["a"], ["X"], folds=3, epochs=6)
+    curves = read_csv(run / "curves.csv").query("epoch <= 2 * fold + 1")
+    write_csv(curves, run / "curves.csv")
+    expected = curves.groupby("epoch")["validation_loss"].mean()[:4]
+    assert list(report_of(run).histories.curves["validation_loss"]) == pytest.approx(list(expected))
