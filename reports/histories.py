@@ -52,13 +52,12 @@ def _read(
     grid: Grid, runs: list[Source], name: str, numbers: list[str], texts: list[str]
 ) -> pd.DataFrame:
     parts = []
-    types = dict.fromkeys(numbers, "float64") | dict.fromkeys(_PLACE + texts, "category")
+    types = dict.fromkeys(numbers, "float64") | dict.fromkeys(_PLACE + texts, "str")
+    blank = {column: ["", "nan"] for column in numbers}
     for run in runs:
         if not (path := run.path / name).exists():
             continue
         try:
-            # Names are few and rows many, so names stay categories, and protected, until merged.
-            blank = {column: ["", "nan"] for column in numbers}
             frame = pd.read_csv(
                 path, usecols=list(types), dtype=types, keep_default_na=False, na_values=blank
             )
@@ -70,7 +69,8 @@ def _read(
             if entrant.source is run
         ]
         frame = frame.merge(pd.DataFrame(rows, columns=["method", "variant", "entrant"]))
-        parts.append(frame.assign(dataset=frame["dataset"].map(restore).astype(object)))
+        datasets = {name: restore(name) for name in frame["dataset"].unique()}
+        parts.append(frame.assign(dataset=frame["dataset"].map(datasets)))
     parts = [part for part in parts if len(part)]
     empty = pd.DataFrame(columns=[*types, "entrant"]).astype(dict.fromkeys(numbers, float))
     return pd.concat(parts, ignore_index=True) if parts else empty
