@@ -5,6 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from cosgnn.errors import InputError
 from cosgnn.ops.backend import kernels
 
 
@@ -25,7 +26,12 @@ def bias_relu(x: Tensor, bias: Tensor, dropout: float = 0.0, key: Tensor | None 
 class _Linear(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, weight: Tensor) -> Tensor:
-        streams, _, out_channels = weight.shape
+        streams, in_channels, out_channels = weight.shape
+        if x.shape[1] != streams * in_channels:
+            raise InputError(
+                f"A layer built for {streams * in_channels} input channels got {x.shape[1]}. "
+                "Set in_channels to the width of `x`."
+            )
         out = x.new_empty((x.shape[0], streams * out_channels))
         kernels(x).linear(x, weight, False, out)
         ctx.save_for_backward(x, weight)

@@ -16,6 +16,14 @@ from cosgnn.training.twins import keep_all, merge_twins
 MAX_DEGREE_LABEL = 63
 
 
+def node_inputs(graphs: Graphs) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
+    """Attributes and labels. Graphs with neither get log(1 + degree) and the capped degree."""
+    if graphs.node_attributes.shape[1] or graphs.node_labels.shape[1]:
+        return graphs.node_attributes, graphs.node_labels
+    degree = np.diff(graphs.edge_ptr)[:, None]
+    return np.log1p(degree, dtype=np.float32), np.minimum(degree, MAX_DEGREE_LABEL)
+
+
 class RawBatch(NamedTuple):
     graphs: GraphBatch
     """Its `x` holds the unscaled attributes."""
@@ -36,10 +44,7 @@ class DeviceStore:
         self, graphs: Graphs, structure: Structure | None, device: torch.device, *, merge: bool
     ) -> None:
         degree = np.diff(graphs.edge_ptr)
-        attributes, labels = graphs.node_attributes, graphs.node_labels
-        if not attributes.shape[1] and not labels.shape[1]:
-            attributes = np.log1p(degree, dtype=np.float32)[:, None]
-            labels = np.minimum(degree, MAX_DEGREE_LABEL)[:, None]
+        attributes, labels = node_inputs(graphs)
         # Single precision also hides the rounding that may differ between symmetric nodes.
         stats = [] if structure is None else [structure.node.astype(np.float32)]
         rows = merge_twins(graphs, [attributes, labels, *stats]) if merge else keep_all(graphs)

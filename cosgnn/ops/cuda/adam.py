@@ -27,18 +27,18 @@ def adam(
 
 @triton.jit
 def _adam(
-    grad: Tensor,
-    rates: Tensor,
-    step: Tensor,
-    uptake1: float,
-    uptake2: float,
-    log_beta1: float,
-    log_beta2: float,
-    epsilon: float,
-    mean: Tensor,
-    square: Tensor,
-    parameters: Tensor,
-    size: int,
+    grad: tl.tensor,
+    rates: tl.tensor,
+    step: tl.tensor,
+    uptake1: tl.tensor,
+    uptake2: tl.tensor,
+    log_beta1: tl.tensor,
+    log_beta2: tl.tensor,
+    epsilon: tl.tensor,
+    mean: tl.tensor,
+    square: tl.tensor,
+    parameters: tl.tensor,
+    size: tl.tensor,
 ) -> None:
     at = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
     inside = at < size

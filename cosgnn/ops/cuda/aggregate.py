@@ -30,15 +30,15 @@ def neighbour_sum(
 
 @triton.jit
 def _messages(
-    x: Tensor,
-    offset: Tensor,
-    weight: Tensor,
-    before: Tensor | None,
+    x: tl.tensor,
+    offset: tl.tensor,
+    weight: tl.tensor,
+    before: tl.tensor,
     receiver: tl.tensor,
     edge: tl.tensor,
     exists: tl.tensor,
     c: tl.tensor,
-    channels: int,
+    channels: tl.tensor,
 ) -> tl.tensor:
     sender = receiver + tl.load(offset + edge, exists, 0)
     factor = tl.load(weight + edge, exists, 0.0)
@@ -50,17 +50,17 @@ def _messages(
 
 @triton.jit(do_not_specialize=["rows"])
 def _neighbour_sum(
-    x: Tensor,
-    start: Tensor,
-    stop: Tensor,
-    offset: Tensor,
-    weight: Tensor,
-    before: Tensor | None,
-    after: Tensor | None,
-    out: Tensor,
-    rows: int,
-    channels: int,
-    half: int,
+    x: tl.tensor,
+    start: tl.tensor,
+    stop: tl.tensor,
+    offset: tl.tensor,
+    weight: tl.tensor,
+    before: tl.tensor,
+    after: tl.tensor,
+    out: tl.tensor,
+    rows: tl.tensor,
+    channels: tl.tensor,
+    half: tl.tensor,
     self_loops: tl.constexpr,
     cross_streams: tl.constexpr,
 ) -> None:

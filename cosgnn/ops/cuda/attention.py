@@ -48,7 +48,7 @@ def attend_backward(
 
 @triton.jit
 def _neighbours(
-    offset: Tensor, row: tl.tensor, first: tl.tensor, start: tl.tensor, stop: tl.tensor
+    offset: tl.tensor, row: tl.tensor, first: tl.tensor, start: tl.tensor, stop: tl.tensor
 ) -> tuple:
     """Edges from `first`, which of them are real, and their far rows.
 
@@ -61,17 +61,17 @@ def _neighbours(
 
 @triton.jit
 def _attend(
-    x: Tensor,
-    scores: Tensor,
-    starts: Tensor,
-    stops: Tensor,
-    offset: Tensor,
-    weight: Tensor,
-    slope: float,
-    out: Tensor,
-    log_total: Tensor,
-    heads: int,
-    channels: int,
+    x: tl.tensor,
+    scores: tl.tensor,
+    starts: tl.tensor,
+    stops: tl.tensor,
+    offset: tl.tensor,
+    weight: tl.tensor,
+    slope: tl.tensor,
+    out: tl.tensor,
+    log_total: tl.tensor,
+    heads: tl.tensor,
+    channels: tl.tensor,
     width: tl.constexpr,
 ) -> None:
     row, head, c = tl.program_id(0).to(tl.int64), tl.program_id(1), tl.arange(0, width)
@@ -100,21 +100,21 @@ def _attend(
 
 @triton.jit
 def _attend_backward(
-    grad: Tensor,
-    x: Tensor,
-    scores: Tensor,
-    log_total: Tensor,
-    baseline: Tensor,
-    starts: Tensor,
-    stops: Tensor,
-    offset: Tensor,
-    weight: Tensor,
-    reverse_weight: Tensor,
-    slope: float,
-    grad_x: Tensor,
-    grad_scores: Tensor,
-    heads: int,
-    channels: int,
+    grad: tl.tensor,
+    x: tl.tensor,
+    scores: tl.tensor,
+    log_total: tl.tensor,
+    baseline: tl.tensor,
+    starts: tl.tensor,
+    stops: tl.tensor,
+    offset: tl.tensor,
+    weight: tl.tensor,
+    reverse_weight: tl.tensor,
+    slope: tl.tensor,
+    grad_x: tl.tensor,
+    grad_scores: tl.tensor,
+    heads: tl.tensor,
+    channels: tl.tensor,
     width: tl.constexpr,
 ) -> None:
     """The pattern is symmetric, so one walk serves a row both as receiver and as sender."""
@@ -149,12 +149,12 @@ def _attend_backward(
 
 @triton.jit
 def _attention(
-    scores: Tensor,
-    log_total: Tensor,
+    scores: tl.tensor,
+    log_total: tl.tensor,
     receiver: tl.tensor,
     sender: tl.tensor,
     count: tl.tensor,
-    slope: float,
+    slope: tl.tensor,
 ) -> tuple:
     """Each edge's attention, and that times the slope of LeakyReLU at its score."""
     score = tl.load(scores + 2 * receiver) + tl.load(scores + 2 * sender + 1)

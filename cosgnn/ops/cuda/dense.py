@@ -58,14 +58,14 @@ def _mix(value: tl.tensor) -> tl.tensor:
 
 @triton.jit(do_not_specialize=["threshold", "rows"])
 def _bias_relu(
-    x: Tensor,
-    bias: Tensor,
-    key: Tensor | None,
-    threshold: int,
-    scale: float,
-    out: Tensor,
-    rows: int,
-    channels: int,
+    x: tl.tensor,
+    bias: tl.tensor,
+    key: tl.tensor,
+    threshold: tl.tensor,
+    scale: tl.tensor,
+    out: tl.tensor,
+    rows: tl.tensor,
+    channels: tl.tensor,
 ) -> None:
     c = own_channels()
     _, at, inside = tile(tl.program_id(0).to(tl.int64) * ROWS, rows, c, channels)
@@ -79,14 +79,14 @@ def _bias_relu(
 
 @triton.jit(do_not_specialize=["rows"])
 def _bias_relu_backward(
-    grad: Tensor,
-    out: Tensor,
-    scale: float,
-    grad_x: Tensor,
-    sums: Tensor,
-    rows: int,
-    channels: int,
-    chunk_rows: int,
+    grad: tl.tensor,
+    out: tl.tensor,
+    scale: tl.tensor,
+    grad_x: tl.tensor,
+    sums: tl.tensor,
+    rows: tl.tensor,
+    channels: tl.tensor,
+    chunk_rows: tl.tensor,
 ) -> None:
     c = own_channels()
     first, stop = own_chunk(rows, chunk_rows)

@@ -57,21 +57,23 @@ def norm_relu_backward(
 
 
 @triton.jit
-def _load_pair(pair: Tensor, c: tl.tensor, channels: int) -> tuple:
+def _load_pair(pair: tl.tensor, c: tl.tensor, channels: tl.tensor) -> tuple:
     return tl.load(pair + c, c < channels, 0.0), tl.load(pair + channels + c, c < channels, 0.0)
 
 
 @triton.jit
-def _store_pair(pair: Tensor, a: tl.tensor, b: tl.tensor, c: tl.tensor, channels: int) -> None:
+def _store_pair(
+    pair: tl.tensor, a: tl.tensor, b: tl.tensor, c: tl.tensor, channels: tl.tensor
+) -> None:
     """Every chunk has the same values, so only the first stores them."""
-    chosen = (c < channels) & (tl.program_id(0) == 0)
-    tl.store(pair + c, a, chosen)
-    tl.store(pair + channels + c, b, chosen)
+    if tl.program_id(0) == 0:
+        tl.store(pair + c, a, c < channels)
+        tl.store(pair + channels + c, b, c < channels)
 
 
 @triton.jit
 def _store_sums(
-    sums: Tensor, nodes: tl.tensor, a: tl.tensor, b: tl.tensor, c: tl.tensor, channels: int
+    sums: tl.tensor, nodes: tl.tensor, a: tl.tensor, b: tl.tensor, c: tl.tensor, channels: tl.tensor
 ) -> None:
     target = sums + tl.program_id(0) * 3 * channels + c
     tl.store(target, nodes, c < channels)
@@ -80,7 +82,7 @@ def _store_sums(
 
 
 @triton.jit
-def _load_sums(sums: Tensor, c: tl.tensor, channels: int) -> tuple:
+def _load_sums(sums: tl.tensor, c: tl.tensor, channels: tl.tensor) -> tuple:
     chunk = tl.arange(0, MAX_CHUNKS)[:, None]
     source = sums + chunk * 3 * channels + c[None, :]
     inside = (chunk < tl.num_programs(0)) & (c < channels)[None, :]
@@ -93,7 +95,12 @@ def _load_sums(sums: Tensor, c: tl.tensor, channels: int) -> tuple:
 
 @_jit
 def _chunk_moments(
-    x: Tensor, weight: Tensor, sums: Tensor, rows: int, channels: int, chunk_rows: int
+    x: tl.tensor,
+    weight: tl.tensor,
+    sums: tl.tensor,
+    rows: tl.tensor,
+    channels: tl.tensor,
+    chunk_rows: tl.tensor,
 ) -> None:
     c = own_channels()
     first, stop = own_chunk(rows, chunk_rows)
@@ -123,17 +130,17 @@ def _combine(nodes: tl.tensor, mean: tl.tensor, squares: tl.tensor) -> tuple:
 
 @_jit
 def _normalise(
-    x: Tensor,
-    sums: Tensor,
-    affine: Tensor,
-    running: Tensor,
-    momentum: float,
-    epsilon: float,
-    out: Tensor,
-    moments: Tensor,
-    rows: int,
-    channels: int,
-    chunk_rows: int,
+    x: tl.tensor,
+    sums: tl.tensor,
+    affine: tl.tensor,
+    running: tl.tensor,
+    momentum: tl.tensor,
+    epsilon: tl.tensor,
+    out: tl.tensor,
+    moments: tl.tensor,
+    rows: tl.tensor,
+    channels: tl.tensor,
+    chunk_rows: tl.tensor,
     training: tl.constexpr,
 ) -> None:
     c = own_channels()
@@ -161,14 +168,14 @@ def _normalise(
 
 @triton.jit
 def _through_relu(
-    grad: Tensor,
-    x: Tensor,
-    affine: Tensor,
-    moments: Tensor,
+    grad: tl.tensor,
+    x: tl.tensor,
+    affine: tl.tensor,
+    moments: tl.tensor,
     at: tl.tensor,
     inside: tl.tensor,
     c: tl.tensor,
-    channels: int,
+    channels: tl.tensor,
 ) -> tuple:
     """A tile's normalised input, and the gradient that the ReLU lets through."""
     mean, reciprocal = _load_pair(moments, c, channels)
@@ -180,15 +187,15 @@ def _through_relu(
 
 @_jit
 def _chunk_gradients(
-    grad: Tensor,
-    x: Tensor,
-    weight: Tensor,
-    affine: Tensor,
-    moments: Tensor,
-    sums: Tensor,
-    rows: int,
-    channels: int,
-    chunk_rows: int,
+    grad: tl.tensor,
+    x: tl.tensor,
+    weight: tl.tensor,
+    affine: tl.tensor,
+    moments: tl.tensor,
+    sums: tl.tensor,
+    rows: tl.tensor,
+    channels: tl.tensor,
+    chunk_rows: tl.tensor,
 ) -> None:
     c = own_channels()
     first, stop = own_chunk(rows, chunk_rows)
@@ -206,17 +213,17 @@ def _chunk_gradients(
 
 @_jit
 def _input_gradient(
-    grad: Tensor,
-    x: Tensor,
-    weight: Tensor,
-    affine: Tensor,
-    moments: Tensor,
-    sums: Tensor,
-    grad_x: Tensor,
-    grad_affine: Tensor,
-    rows: int,
-    channels: int,
-    chunk_rows: int,
+    grad: tl.tensor,
+    x: tl.tensor,
+    weight: tl.tensor,
+    affine: tl.tensor,
+    moments: tl.tensor,
+    sums: tl.tensor,
+    grad_x: tl.tensor,
+    grad_affine: tl.tensor,
+    rows: tl.tensor,
+    channels: tl.tensor,
+    chunk_rows: tl.tensor,
     training: tl.constexpr,
 ) -> None:
     c = own_channels()

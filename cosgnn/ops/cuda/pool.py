@@ -27,12 +27,12 @@ def pool_backward(
 
 @triton.jit
 def _pool(
-    x: Tensor,
-    ptr: Tensor,
-    weight: Tensor,
-    out: Tensor,
-    share: Tensor,
-    channels: int,
+    x: tl.tensor,
+    ptr: tl.tensor,
+    weight: tl.tensor,
+    out: tl.tensor,
+    share: tl.tensor,
+    channels: tl.tensor,
     is_max: tl.constexpr,
     is_mean: tl.constexpr,
 ) -> None:
@@ -69,14 +69,14 @@ def _pool(
 
 @triton.jit(do_not_specialize=["rows"])
 def _pool_backward(
-    grad: Tensor,
-    x: Tensor,
-    out: Tensor,
-    graph: Tensor,
-    weight: Tensor,
-    grad_x: Tensor,
-    rows: int,
-    channels: int,
+    grad: tl.tensor,
+    x: tl.tensor,
+    out: tl.tensor,
+    graph: tl.tensor,
+    weight: tl.tensor,
+    grad_x: tl.tensor,
+    rows: tl.tensor,
+    channels: tl.tensor,
     is_max: tl.constexpr,
 ) -> None:
     c = own_channels()

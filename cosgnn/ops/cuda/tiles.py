@@ -1,8 +1,13 @@
 """How the kernels divide a matrix of rows and channels among their programs."""
 
+import os
+
 import triton
 import triton.language as tl
 from torch import Tensor
+
+# Fused multiply-adds, which Triton 3.9 warns that it will stop using unless asked.
+os.environ.setdefault("TRITON_DEFAULT_FP_FUSION", "1")
 
 CHANNELS = tl.constexpr(64)
 """Channels in a tile. One size for all widths, so that a sweep compiles each kernel once."""
@@ -31,14 +36,14 @@ def own_channels() -> tl.tensor:
 
 
 @triton.jit
-def own_chunk(rows: int, chunk_rows: int) -> tuple:
+def own_chunk(rows: tl.tensor, chunk_rows: tl.tensor) -> tuple:
     """The first row of this program's chunk, and the one after its last."""
     first = tl.program_id(0).to(tl.int64) * chunk_rows
     return first, tl.minimum(first + chunk_rows, rows)
 
 
 @triton.jit
-def tile(first: int, stop: int, c: tl.tensor, channels: int) -> tuple:
+def tile(first: tl.tensor, stop: tl.tensor, c: tl.tensor, channels: tl.tensor) -> tuple:
     """The rows from `first`, their elements' positions, and which of those exist."""
     r = first + tl.arange(0, ROWS)
     return r, r[:, None] * channels + c[None, :], (r < stop)[:, None] & (c < channels)[None, :]

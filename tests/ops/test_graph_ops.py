@@ -1,0 +1,89 @@
+import networkx as nx
+import pytest
+import torch
+from hypothesis import given, settings
+from torch.nn.functional import leaky_relu
+
+from cosgnn import ops
+from tests.graphs import awkward_graphs, graph_lists
+from tests.ops.compare import assert_same_function, randn
+
+
+def weighted(graphs, device):
+    """A symmetric pattern with unequal weights in the two directions: dense and as ours."""
+    pattern = torch.tensor(nx.to_numpy_array(nx.disjoint_union_all(graphs)))
+    dense = (pattern * (randn(*pattern.shape).abs() + 0.5)).float().double()
+    row, column = dense.nonzero().T
+    stop = pattern.sum(1).cumsum(0).long()
+    parts = (stop - pattern.sum(1).long(), stop, (column - row).int())
+    weights = (dense[row, column].float(), dense[column, row].float())
+    return dense, ops.Adjacency(*(part.to(device) for part in (*parts, *weights)))
+
+
+@pytest.mark.parametrize(
+    ("channels", "scaled", "self_loops", "cross_streams"),
+    [
+        (1, False, False, False),
+        (70, True, True, False),
+        (10, True, True, True),
+        (6, False, False, True),
+    ],
+)
+def test_neighbour_sum_equals_dense_product(device, channels, scaled, self_loops, cross_streams):
+    dense, adjacency = weighted([*awkward_graphs(), nx.complete_bipartite_graph(3, 20)], device)
+    rows = len(dense)
+    before, after = (randn(rows, seed=s) if scaled else torch.ones(rows) for s in (2, 3))
+    factors = {"before": before.to(device), "after": after.to(device)} if scaled else {}
+
+    def oracle(x):
+        x = before[:, None] * x
+        total = dense @ x + self_loops * x + cross_streams * x.roll(channels // 2, 1)
+        return after[:, None] * total
+
+    def ours(x):
+        loops = {"self_loops": self_loops, "cross_streams": cross_streams}
+        return ops.neighbour_sum(x, adjacency, **factors, **loops)
+
+    assert_same_function(ours, oracle, randn(rows, channels), device=device)
+
+
+@settings(max_examples=10)
+@given(graphs=graph_lists())
+def test_neighbour_sum_on_any_graphs(device, graphs):
+    dense, adjacency = weighted(graphs, device)
+    x = randn(len(dense), 3)
+    assert_same_function(lambda x: ops.neighbour_sum(x, adjacency), dense.mm, x, device=device)
+
+
+@pytest.mark.parametrize("spread", [1, 100])
+def test_attention_equals_dense_softmax(device, spread):
+    dense, adjacency = weighted([nx.star_graph(18), nx.empty_graph(1), nx.cycle_graph(3)], device)
+    log_count = (dense + torch.eye(len(dense))).log()[:, :, None]
+
+    def oracle(x, scores):
+        logits = leaky_relu(scores[:, None, :, 0] + scores[None, :, :, 1], 0.2) + log_count
+        return torch.einsum("ijh,jhc->ihc", logits.softmax(dim=1), x)
+
+    inputs = randn(len(dense), 2, 3), spread * randn(len(dense), 2, 2, seed=2)
+    assert_same_function(lambda x, s: ops.attend(x, s, adjacency), oracle, *inputs, device=device)
+
+
+@pytest.mark.parametrize("readout", ops.READOUTS)
+def test_pooling_equals_pooling_of_repeated_rows(device, readout):
+    sizes, padding = torch.tensor([3, 0, 1, 75, 0]), 5
+    graph = torch.repeat_interleave(torch.cat([sizes, torch.tensor([padding])]))
+    weight = (torch.arange(len(graph)) % 3 + 1) * (graph < len(sizes))
+    ptr = torch.cat([sizes.new_zeros(1), sizes.cumsum(0)])
+    segments = ops.Segments(ptr.to(device), graph.to(device), weight.float().to(device))
+    reduce = {"sum": torch.sum, "mean": torch.mean, "max": torch.amax}[readout]
+
+    def oracle(x):
+        nodes, owner = x.repeat_interleave(weight, 0), graph.repeat_interleave(weight)
+        empty = x.new_zeros(x.shape[1])
+        return torch.stack(
+            [reduce(nodes[owner == g], 0) if n else empty for g, n in enumerate(sizes)]
+        )
+
+    # Rounded, so that maxima tie, and shifted, so that some are negative.
+    x = randn(len(graph), 67).round() - 1
+    assert_same_function(lambda x: ops.pool(x, segments, readout), oracle, x, device=device)
