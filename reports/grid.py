@@ -52,6 +52,11 @@ class Cell:
         return not math.isnan(self.mean)
 
     @property
+    def values(self) -> list[float]:
+        """The score of each fold and seed that has one."""
+        return [row.value for row in self.rows if not math.isnan(row.value)]
+
+    @property
     def is_partial(self) -> bool:
         return 0 < len(self.folds) < self.planned
 

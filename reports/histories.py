@@ -3,6 +3,7 @@
 import json
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from reports.csv_text import protect, restore
@@ -69,6 +70,7 @@ def _read(
             if entrant.source is run
         ]
         frame = frame.merge(pd.DataFrame(rows, columns=["method", "variant", "entrant"]))
+        frame[numbers] = frame[numbers].where(np.isfinite(frame[numbers]))
         datasets = {name: restore(name) for name in frame["dataset"].unique()}
         parts.append(frame.assign(dataset=frame["dataset"].map(datasets)))
     parts = [part for part in parts if len(part)]

@@ -12,7 +12,8 @@ from reports.sources.names import dataset_key
 from reports.sources.source import Source
 from reports.stats.wilcoxon import pairs_needed, smallest_p
 
-_PROTOCOL_KEYS = ["trials", "epochs", "repeats", "sampler", "pruning", "features", "metric", "task"]
+_BUDGET = ["trials", "epochs", "repeats", "sampler", "pruning", "space"]
+_SETTING = ["task", "metric", "features", "cliques"]
 
 
 def collect_notes(sources: list[Source], boards: list[Board], options: Options) -> list[str]:
@@ -69,10 +70,10 @@ def _unfinished(board: Board) -> Iterator[str]:
     short = [
         name
         for name, source, cell in cells
-        if len(cell.rows) < len(cell.folds) * source.study.get("repeats", 1)
+        if len(cell.values) < len(cell.folds) * source.study.get("repeats", 1)
     ]
     if short:
-        yield f"Unfinished repeats: {listed(short)}. A fold counts with the seeds it has."
+        yield f"Unfinished or failed repeats: {listed(short)}. A fold counts with the seeds it has."
     for comparable, treatment in [
         (False, "These are shown, but left out of ranks and tests"),
         (True, "No rival has more folds, so these are ranked on the folds they have"),
@@ -129,11 +130,15 @@ def _splits(board: Board) -> Iterator[str]:
 
 
 def _budgets(board: Board) -> Iterator[str]:
-    runs = [source for source in _sources(board) if source.study]
+    runs = {
+        source.name: source.record.get("sources", {}) | source.study
+        for source in _sources(board)
+        if source.study
+    }
     unequal = [
-        f"{key} ({', '.join(f'{run.name}: {run.study.get(key)}' for run in runs)})"
-        for key in _PROTOCOL_KEYS
-        if len({str(run.study.get(key)) for run in runs}) > 1
+        f"{key} ({', '.join(f'{name}: {run.get(key)}' for name, run in runs.items())})"
+        for key in _BUDGET + _SETTING
+        if len({str(run.get(key)) for run in runs.values()}) > 1
     ]
     if unequal:
         yield f"Not comparable: the runs' budgets or settings differ in {listed(unequal)}."
@@ -141,13 +146,15 @@ def _budgets(board: Board) -> Iterator[str]:
 
 def _hardware(sources: list[Source]) -> Iterator[str]:
     for kind in ("run", "timing"):
+        timed = [source for source in sources if source.kind == kind and source.record]
         machines = {
-            source.name: str(source.record.get("environment", {}).get("hardware"))
-            for source in sources
-            if source.kind == kind and source.record
+            str((environment.get("hardware"), environment.get("device")))
+            for source in timed
+            for environment in source.environments
         }
-        if len(set(machines.values())) > 1:
-            yield f"Times are not comparable: {listed(sorted(machines))} ran on different hardware."
+        if len(machines) > 1:
+            names = listed(sorted(source.name for source in timed))
+            yield f"Times are not comparable: {names} ran on more than one kind of hardware."
 
 
 def _gaps(board: Board, options: Options) -> Iterator[str]:

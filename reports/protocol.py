@@ -12,6 +12,13 @@ from reports.sources.source import Source
 from reports.stats.wilcoxon import EXACT_UP_TO
 
 _SAMPLERS = {"tpe": "the TPE sampler", "random": "random search", "grid": "grid search"}
+_PHRASES = {
+    **dict.fromkeys(["system", "cpu", "gpus"], "{}"),
+    "cores": "{} cores",
+    "memory_gib": "{} GiB of memory",
+    "device": "run on {}",
+}
+_FEATURES = {"both": "labels and attributes", "labels": "labels", "attributes": "attributes"}
 
 
 def methods_paragraph(sources: list[Source], board: Board, options: Options) -> str:
@@ -46,16 +53,19 @@ def _describe(source: Source) -> Iterator[str]:
         yield from _search(source)
     else:
         yield "The scores are read from a table that does not record its protocol."
-    environment = source.record.get("environment", {})
-    if hardware := _facts(environment.get("hardware", {})):
-        yield f"Hardware: {hardware}."
-    if versions := _facts(environment.get("versions", {})):
-        yield f"Software: {versions}."
+    environments = source.environments
+    machines = [_facts(e.get("hardware", {}) | {"device": e.get("device")}) for e in environments]
+    versions = [_facts(environment.get("versions", {})) for environment in environments]
+    for title, facts in [("Hardware", machines), ("Software", versions)]:
+        if any(facts):
+            yield f"{title}: {'; then '.join(dict.fromkeys(facts))}."
 
 
 def _facts(facts: dict[str, Any]) -> str:
     return ", ".join(
-        f"{key.replace('_', ' ')} {'/'.join(map(str, fact)) if isinstance(fact, list) else fact}"
+        _PHRASES.get(key, key.replace("_", " ") + " {}").format(
+            "/".join(map(str, fact)) if isinstance(fact, list) else fact
+        )
         for key, fact in facts.items()
         if fact not in (None, "", [])
     )
@@ -77,6 +87,10 @@ def _search(source: Source) -> Iterator[str]:
     yield f"All methods were evaluated on the same splits{': ' if used else ''}{'; '.join(used)}."
     if any(about.get("splits") != "published" for about in datasets.values()):
         yield "In turn, one fold was the test set, one the validation set, and the rest trained."
+
+    if features := _FEATURES.get(study.get("features", "")):
+        cliques = "" if study.get("cliques", True) else "; the clique statistics were left out"
+        yield f"Node {features} were the input features, where a data set has them{cliques}."
 
     selected = describe_metric(study.get("metric", "score")).label
     selected = selected if selected.isupper() else selected.lower()
@@ -102,8 +116,22 @@ def _search(source: Source) -> Iterator[str]:
         )
 
 
+def _positive_classes(board: Board) -> Iterator[str]:
+    classes = {
+        f"{cell.about['positive_class']} for {column.dataset}": None
+        for cells in board.grid.cells
+        for column, cell in zip(board.grid.columns, cells, strict=True)
+        if cell.about.get("positive_class") is not None
+    }
+    if classes:
+        positive = listed(list(classes), len(classes))
+        yield f"AUPRC is average precision, and the positive class is {positive}."
+
+
 def _analysis(board: Board, options: Options) -> Iterator[str]:
     cells = [cell for row in board.grid.cells for cell in row]
+    if any(metric.name == "auprc" for metric in board.metrics):
+        yield from _positive_classes(board)
     if any(len(cell.folds) > 1 for cell in cells):
         yield "Cells give the mean and the sample standard deviation over folds."
     if not board.metrics[0].is_cost and any(len(c.folds) < 2 and len(c.rows) > 1 for c in cells):

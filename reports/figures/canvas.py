@@ -127,7 +127,9 @@ def log_ticks(axis: Axis, low: float, high: float) -> None:
     """Plain numbers on a logarithmic axis, about as many over any range."""
     ratio = high / low
     steps = (1,) if ratio > 100 else (1, 3) if ratio > 30 else (1, 2, 5)
-    axis.set_major_locator(LogLocator(subs=steps, numticks=7) if ratio > 6 else MaxNLocator(4))
+    axis.set_major_locator(
+        LogLocator(subs=steps, numticks=7) if ratio > 6 else MaxNLocator(5, steps=[1, 2, 5, 10])
+    )
     axis.set_minor_locator(NullLocator())
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
 

@@ -112,9 +112,7 @@ def costs(report: Report) -> Plot | None:
 
 
 def _sample(cell: Cell) -> list[float]:
-    if len(cell.folds) > 1:
-        return list(cell.folds.values())
-    return [row.value for row in cell.rows if not np.isnan(row.value)]
+    return list(cell.folds.values()) if len(cell.folds) > 1 else cell.values
 
 
 def _rows_of_methods(

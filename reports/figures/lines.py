@@ -82,7 +82,7 @@ def _line_panels(
     datasets = sorted(by_dataset, key=natural_order)[:MAX_PANELS]
     per_row = panels_per_row(len(datasets))
     size = (4.2, 2.4) if len(datasets) == 1 else (2.5, 1.7) if per_row == 2 else (1.9, 1.35)
-    below = legend_height(labels, size[0] * per_row)
+    below = legend_height(labels, (size[0] + 0.5) * per_row + 0.3)
     figure, all_axes = panels(len(datasets), size, per_row=per_row, left=0.68, bottom=below + 0.48)
     for axes, dataset in zip(all_axes, datasets, strict=True):
         _draw(axes, by_dataset[dataset], x, lines, styles)

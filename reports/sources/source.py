@@ -30,6 +30,11 @@ class Source:
     def study(self) -> dict[str, Any]:
         return self.record.get("study") or {}
 
+    @property
+    def environments(self) -> list[dict[str, Any]]:
+        """Versions and hardware; several if a run was resumed elsewhere."""
+        return self.record.get("environments") or [self.record.get("environment", {})]
+
     def about(self, dataset: str) -> dict[str, Any]:
         """What a run recorded of a data set: fingerprints, splits and number of folds."""
         return self.record.get("datasets", {}).get(dataset, {}) if self.kind == "run" else {}

@@ -138,7 +138,7 @@ def test_a_half_finished_run_with_a_failed_cell(tmp_path):
 
 def test_unfinished_repeats_are_flagged(report_of, tmp_path):
     run = write_run(tmp_path / "run", [*"ab"], ["X"], seeds=2, keep=lambda rows: rows.index >= 3)
-    assert "a on X" in note(report_of(run), "Unfinished repeats")
+    assert "a on X" in note(report_of(run), "failed repeats")
 
 
 def test_an_empty_run(tmp_path):
