@@ -10,8 +10,7 @@ from urllib.error import HTTPError
 from urllib.request import urlopen
 
 from cosgnn.cache import atomic_write, building, cache_folder
-from cosgnn.data.tu_files import find_tu_files
-from cosgnn.errors import InputError
+from cosgnn.data.tu_files import is_tu_set
 
 DEFAULT_URL = "https://www.chrsmrrs.com/graphkerneldatasets"
 TIMEOUT_SECONDS = 20
@@ -45,14 +44,18 @@ def download(name: str, progress: Callable[[int, int], None] | None = None) -> P
     name = next((known for known in WELL_KNOWN if known.lower() == name.lower()), name)
     path = download_folder() / f"{name}.zip"
     url = f"{(os.environ.get('COSGNN_TU_URL') or DEFAULT_URL).rstrip('/')}/{name}.zip"
+    if is_tu_set(path):
+        return path
     try:
-        with building(path):
-            if not _is_usable(path):
+        # One lock for the folder, so that a misspelt name leaves no file behind.
+        with building(path.parent):
+            if not is_tu_set(path):
+                path.parent.mkdir(exist_ok=True)
                 with atomic_write(path) as file:
                     _fetch(url, file, progress)
                     file.flush()
-                    if not _is_usable(Path(file.name)):
-                        raise DownloadError(f"{url} is not a TU data set with graph labels")
+                    if not is_tu_set(Path(file.name), verify=True):
+                        raise DownloadError(f"{url} is not a whole TU data set with graph labels")
     except HTTPError as error:
         raise DownloadError(f"{url} answered {error.code} {error.reason}") from None
     except (OSError, HTTPException, ValueError) as error:
@@ -69,11 +72,3 @@ def _fetch(url: str, file: BinaryIO, progress: Callable[[int, int], None] | None
                 progress(file.tell(), max(expected, file.tell()))
     if file.tell() < expected:
         raise DownloadError(f"{url} broke off after {file.tell():,} of {expected:,} bytes")
-
-
-def _is_usable(path: Path) -> bool:
-    try:
-        find_tu_files(path)
-    except InputError:
-        return False
-    return True

@@ -2,9 +2,8 @@
 
 import io
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import islice
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +12,14 @@ from pyarrow import csv
 
 from cosgnn.errors import InputError
 
-_PADDING = ' \t\r\n,;"'
+_PADDING = ' \t,;"'
+_BLOCK_BYTES = 1 << 20
+
+
+class Layout(NamedTuple):
+    first_line: int
+    separator: str
+    width: int
 
 
 @dataclass(frozen=True)
@@ -23,107 +29,126 @@ class TextFile:
     place: str
     """How messages name the file."""
     content: bytes
+    start: int = 1
+    """The number of the first line, where this is a part of a file."""
 
     def lines(self) -> Iterator[tuple[int, str]]:
         """The lines that hold something, with their numbers as an editor shows them."""
+        text = io.TextIOWrapper(io.BytesIO(self.content), "utf-8-sig")
         try:
-            for number, line in enumerate(io.TextIOWrapper(io.BytesIO(self.content), "utf-8-sig")):
+            for number, line in enumerate(map(str.strip, text), self.start):
                 if line.strip(_PADDING):
-                    yield number + 1, line.strip()
+                    yield number, line
         except UnicodeDecodeError:
             raise InputError(f"{self.place} is not UTF-8 text. Save it as UTF-8.") from None
 
-    def rows(self, *, skip_headings: bool = True) -> Iterator[tuple[int, list[str]]]:
-        """Line numbers and cells. Headings are the lines above the first that has a number."""
-        separator, width = None, 0
+    def layout(self, *, skip_headings: bool = True) -> Layout:
+        """That of the first row. Headings are the lines above the first that has a number."""
         for number, line in self.lines():
-            if not width:
-                separator = next((mark for mark in ";\t," if mark in line), None)
-            if separator in (";", "\t"):
-                line = line.replace(",", ".")
-            cells = [cell.strip(_PADDING) for cell in line.rstrip(_PADDING).split(separator)]
-            if not width and skip_headings and all(as_number(cell) is None for cell in cells):
-                continue
-            width = width or len(cells)
-            if len(cells) != width:
-                raise self.error(
-                    number,
-                    f"{len(cells)} values, where the lines above have {width}. "
-                    "Give every line the same number of values.",
-                )
-            yield number, cells
+            separator = next((mark for mark in ";\t," if mark in line), " ")
+            cells = _cells(line, separator)
+            if not skip_headings or any(as_number(cell) is not None for cell in cells):
+                return Layout(number, separator, len(cells))
+        for number, line in self.lines():
+            raise self.error(number, f"expected numbers and commas, found {line[:40]!r}.")
+        return Layout(1, ",", 1)
+
+    def rows(self, layout: Layout) -> Iterator[tuple[int, list[str]]]:
+        """Line numbers and cells."""
+        for number, line in self.lines():
+            if number >= layout.first_line:
+                cells = _cells(line, layout.separator)
+                if len(cells) != layout.width:
+                    raise self.error(
+                        number,
+                        f"expected {layout.width} values like line {layout.first_line}, found "
+                        f"{len(cells)}. Correct it, and check that the file is not cut short.",
+                    )
+                yield number, cells
 
     def numbers(self, dtype: type) -> NDArray[Any]:
         """The table as [rows, columns] of int64 or float32."""
-        try:
-            return _read_clean(self.content, dtype)
-        except pa.ArrowInvalid:
-            # Arrow takes only the strict form, and does not say where a file departs from it.
-            return self._read_untidy(dtype)
+        layout = self.layout()
+        return np.concatenate([block._parse(layout, dtype) for block in self._blocks()], axis=1).T
 
     def error(self, line: int, cause: str) -> InputError:
         return InputError(f"{self.place}, line {line}: {cause}")
 
     def error_in_row(self, row: int, cause: str) -> InputError:
         """An error about a row of the table that `numbers` returned."""
-        line, _ = next(islice(self.rows(), row, None))
+        layout = self.layout()
+        for block in self._blocks():
+            length = block._parse(layout, np.float32).shape[1]
+            if row < length:
+                break
+            row -= length
+        line, _ = list(block.rows(layout))[row]
         return self.error(line, cause)
 
-    def _read_untidy(self, dtype: type) -> NDArray[Any]:
-        convert, kind = (_whole, "a whole number") if dtype is np.int64 else (float, "a number")
-        width = 0
+    def _blocks(self) -> Iterator["TextFile"]:
+        """Parts of whole lines, so that one untidy line slows the reading of only its own."""
+        offset, start = 0, self.start
+        while True:
+            end = self.content.find(b"\n", offset + _BLOCK_BYTES) + 1 or len(self.content)
+            block = replace(self, content=self.content[offset:end], start=start)
+            yield block
+            if end == len(self.content):
+                return
+            newlines = np.count_nonzero(np.frombuffer(block.content, np.uint8) == ord("\n"))
+            offset, start = end, start + int(newlines)
 
-        def values() -> Iterator[float]:
-            nonlocal width
-            for line, cells in self.rows():
-                width = len(cells)
-                for cell in cells:
-                    try:
-                        yield convert(cell)
-                    except ValueError:
-                        found = repr(cell[:40]) if cell else "an empty value"
-                        raise self.error(line, f"{found} is not {kind}. Correct it.") from None
+    def _parse(self, layout: Layout, dtype: type) -> NDArray[Any]:
+        """[columns, rows]."""
+        try:
+            return _parse_strictly(self.content, layout, dtype)
+        except pa.ArrowInvalid:
+            # Arrow takes only the strict form, and does not say where a file departs from it.
+            with np.errstate(over="ignore"):
+                flat: NDArray[Any] = np.fromiter(self._values(layout, dtype), dtype)
+            return flat.reshape(-1, layout.width).T
 
-        with np.errstate(over="ignore"):
-            flat: NDArray[Any] = np.fromiter(values(), dtype)
-        if not width and (first := next(self.lines(), None)):
-            raise self.error(first[0], f"expected numbers and commas, found {first[1][:40]!r}.")
-        return flat.reshape(-1, width or 1)
+    def _values(self, layout: Layout, dtype: type) -> Iterator[float]:
+        convert, kind = (_whole, "a whole number") if dtype is np.int64 else (as_number, "a number")
+        for line, cells in self.rows(layout):
+            for cell in cells:
+                if (value := convert(cell)) is None:
+                    found = repr(cell[:40]) if cell else "an empty value"
+                    raise self.error(line, f"{found} is not {kind}. Correct it.")
+                yield value
 
 
 def as_number(text: str) -> float | None:
     try:
-        return float(text)
+        return None if "_" in text else float(text)
     except ValueError:
         return None
 
 
-def _whole(text: str) -> int:
+def _whole(text: str) -> int | None:
     """Read 3, and also 3.0 or 3.000e+00, as numpy.savetxt writes it."""
-    if text.isdecimal():
-        value = int(text)
-    elif float(text).is_integer():
-        value = int(float(text))
-    else:
-        raise ValueError(text)
-    if abs(value) >= 2**63:
-        raise ValueError(text)
-    return value
+    value = as_number(text)
+    if value is None or not value.is_integer() or abs(value) >= 2**63:
+        return None
+    return int(text) if text.removeprefix("-").isdecimal() else int(value)
 
 
-def _read_clean(content: bytes, dtype: type) -> NDArray[Any]:
-    first_line = io.BytesIO(content).readline(1 << 20)
-    names = [str(column) for column in range(first_line.split(b"\r")[0].count(b",") + 1)]
+def _cells(line: str, separator: str) -> list[str]:
+    cells = line.rstrip(_PADDING).split(None if separator == " " else separator)
+    # A comma that is left inside a cell is a decimal comma.
+    return [cell.strip(_PADDING).replace(",", ".") for cell in cells]
+
+
+def _parse_strictly(content: bytes, layout: Layout, dtype: type) -> NDArray[Any]:
+    names = [str(column) for column in range(layout.width)]
     table = csv.read_csv(
         pa.BufferReader(content),
-        csv.ReadOptions(column_names=names, block_size=1 << 22),
-        convert_options=csv.ConvertOptions(
+        csv.ReadOptions(column_names=names, use_threads=False, block_size=2 * _BLOCK_BYTES),
+        csv.ParseOptions(delimiter=layout.separator),
+        csv.ConvertOptions(
             column_types=dict.fromkeys(names, pa.from_numpy_dtype(dtype)), null_values=[]
         ),
     )
-    values: NDArray[Any] = np.empty((table.num_rows, len(names)), dtype, order="F")
-    for column, target in zip(table.columns, values.T, strict=True):
-        # DLPack, because Arrow's own to_numpy imports pandas.
-        chunks = [np.from_dlpack(chunk) for chunk in column.chunks if len(chunk)]
-        np.concatenate(chunks or [target], out=target)
-    return values
+    if not table.num_rows:
+        return np.empty((layout.width, 0), dtype)
+    # DLPack, because Arrow's own to_numpy imports pandas.
+    return np.stack([np.from_dlpack(column.chunk(0)) for column in table.combine_chunks().columns])

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cosgnn.data.dataset import Dataset
-from cosgnn.data.labels import read_categories, read_classes
+from cosgnn.data.labels import class_lines, read_categories, read_classes
 from cosgnn.data.packing import pack_graphs
 from cosgnn.data.text import TextFile
 from cosgnn.data.tu_files import OPTIONAL, TUFiles
@@ -59,7 +59,7 @@ def _read_indicator(file: TextFile, label_file: TextFile, num_graphs: int) -> ND
 
     if distinct[0] >= 1 and distinct[-1] == num_graphs:
         empty = int(np.setdiff1d(np.arange(1, num_graphs + 1), distinct)[0])
-        line, _ = list(label_file.lines())[empty - 1]
+        line, _ = class_lines(label_file)[empty - 1]
         raise label_file.error(
             line,
             f"graph {empty} has a label but no nodes in {Path(file.place).name}. "
@@ -97,7 +97,7 @@ def _read_edges(file: TextFile, graph_of: NDArray[np.int32]) -> NDArray[np.int64
 def _read_integers(file: TextFile, width: int, expected: str) -> NDArray[np.int64]:
     values = file.numbers(np.int64)
     if len(values) and values.shape[1] != width:
-        raise file.error_in_row(0, f"{values.shape[1]} values, but a line takes {expected}.")
+        raise file.error_in_row(0, f"expected {expected}, found {values.shape[1]}. Correct it.")
     return values.reshape(-1, width)
 
 

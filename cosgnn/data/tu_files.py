@@ -19,6 +19,7 @@ OPTIONAL = ("node_labels", "node_attributes", "edge_labels", "edge_attributes")
 MAX_FILE_BYTES = 8 << 30
 
 _EDGE_FILE = re.compile(r"(.+)_A\.txt", re.IGNORECASE)
+_PART_FILE = re.compile(rf"(.+)_({'|'.join(REQUIRED + OPTIONAL)})\.txt", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -52,20 +53,26 @@ class TUFiles:
         return content_hash(*self.members.values(), *digests)
 
 
-def find_tu_files(path: Path, name: str | None = None) -> TUFiles:
+def find_tu_files(path: Path) -> TUFiles:
     """The data set in a zip or a folder, at any depth; or the one that a text file is part of.
 
-    Args:
-        name: Which set is meant if there are several; by default, the one that `path` is named for.
+    Of several sets, the one that the zip or folder is named for is taken.
     """
-    if path.is_file() and path.suffix.lower() == ".txt":
-        part_suffix = f"_({'|'.join(REQUIRED + OPTIONAL)})$"
-        name = re.sub(part_suffix, "", path.stem, flags=re.IGNORECASE)
-        path = path.parent
-        paths = [file.name for file in path.iterdir() if file.name.startswith(name)]
-    else:
-        paths = list(files_in_folder(path)) if path.is_dir() else files_in_zip(path)
-    edge_file = _choose_edge_file(path, paths, name or path.resolve().name.removesuffix(".zip"))
+    with _reading(path):
+        if not path.exists():
+            raise InputError(f"{path} does not exist. Give a data set's zip, folder or name.")
+        name = path.resolve().name.removesuffix(".zip")
+        if path.is_dir():
+            paths = list(files_in_folder(path))
+        elif part_file := _PART_FILE.fullmatch(path.name):
+            name, path = part_file[1], path.parent
+            start = f"{name}_".lower()
+            paths = [file.name for file in path.iterdir() if file.name.lower().startswith(start)]
+        elif path.suffix.lower() == ".zip" or zipfile.is_zipfile(path):
+            paths = _files_in_zip(path)
+        else:
+            raise InputError(f"{path} is not a TU data set. Give its zip or its folder.")
+    edge_file = _choose_edge_file(path, paths, name)
     prefix = edge_file[: -len("_A.txt")]
     by_lower_case = {member.lower(): member for member in paths}
     members = {}
@@ -78,6 +85,17 @@ def find_tu_files(path: Path, name: str | None = None) -> TUFiles:
                 "NAME_A.txt, NAME_graph_indicator.txt and NAME_graph_labels.txt in one folder."
             )
     return TUFiles(str(dataset_name(edge_file)), path, members)
+
+
+def is_tu_set(path: Path, *, verify: bool = False) -> bool:
+    """Whether the required files are there and, with `verify`, can be unpacked."""
+    try:
+        files = find_tu_files(path)
+        for part in files.members if verify else ():
+            files.read(part)
+    except InputError:
+        return False
+    return True
 
 
 def dataset_name(member: str) -> str | None:
@@ -100,8 +118,8 @@ def files_in_folder(folder: Path) -> Iterator[str]:
         yield from (prefix + file for file in sorted(_visible(files)))
 
 
-def files_in_zip(path: Path) -> list[str]:
-    with _reading(path), zipfile.ZipFile(path) as archive:
+def _files_in_zip(path: Path) -> list[str]:
+    with zipfile.ZipFile(path) as archive:
         members = archive.namelist()
     parts = {member: PurePosixPath(member.replace("\\", "/")).parts for member in members}
     return [member for member in members if len(_visible(parts[member])) == len(parts[member])]

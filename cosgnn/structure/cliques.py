@@ -12,7 +12,7 @@ from cosgnn.structure.adjacency import Adjacency, Flag, Indices, Words, scratch
 from cosgnn.structure.cores import Cores
 from cosgnn.structure.machine import count_bits, helper, is_set, kernel, lowest_bit
 
-WORK_LIMIT = 1_500_000_000
+WORK_LIMIT = 3_000_000_000
 """The steps that one graph's search may take; a step is about one operation on 64 bits."""
 
 _STEPS_PER_BRANCH = 16
@@ -167,7 +167,7 @@ def _search(
         open_, branches = common + wide, common + wide + narrow
         if entering:
             entering = False
-            allowance -= _STEPS_PER_BRANCH + frame
+            allowance -= _STEPS_PER_BRANCH + 4 * frame
             found[level] = largest[level] = 0
             num_open = 0
             for word in range(narrow):

@@ -24,7 +24,7 @@ def count_cycles(adjacency: Adjacency, stop: Flag) -> Cycles:
     edges = np.diff(adjacency.edge_ptr[adjacency.node_ptr]).astype(np.float64)
     matrix_words = sizes * -(-sizes // WIDE_BITS)
     # A matrix costs a wide word for each pair of nodes; there are about edges² / nodes paths.
-    dense = matrix_words * (sizes * 1.0) ** 2 < 8 * edges**2
+    dense = matrix_words * (sizes * 1.0) ** 2 < 2 * edges**2
 
     support = np.zeros(len(adjacency.neighbours), np.uint32)
     twice_squares = np.zeros(nodes, np.int64)

@@ -1,6 +1,7 @@
 """Sums of inverse distances, by breadth-first search from 512 sources at once."""
 
 import numpy as np
+from numba import int64
 from numpy.typing import NDArray
 
 from cosgnn.structure.adjacency import Adjacency, Flag, Indices, Words, scratch, wide_words
@@ -83,13 +84,13 @@ def _sum_inverse_distances(
     that some of the sources have reached, but not yet all that can.
     """
     for graph in range(len(sums)):
-        first = np.int64(node_ptr[graph])
+        first = int64(node_ptr[graph])
         size = node_ptr[graph + 1] - first
         for node in range(size):
             component[node] = mark[node] = placed[node] = 0
 
         # Components, with stamps that fall so that an earlier one is never entered again.
-        tail = np.int64(0)
+        tail = int64(0)
         for node in range(size):
             if not component[node]:
                 sources[tail], component[node] = node, size - node
@@ -110,7 +111,7 @@ def _sum_inverse_distances(
                     full = min(size, (tail // WIDE_BITS + 1) * WIDE_BITS)
                     tail = _visit(
                         edge_ptr, neighbours, first, sources, tail, tail + 1, full, placed,
-                        np.int64(1), size,
+                        int64(1), size,
                     )  # fmt: skip
 
         for start in range(share * WIDE_BITS, size, shares * WIDE_BITS):
@@ -128,8 +129,8 @@ def _sum_inverse_distances(
 
             # The two halves of `reach` take turns. A finished node's older half goes stale, but
             # its neighbours finish one step later and never read it.
-            old, new = np.int64(0), size
-            head, tail, num_active, distance = np.int64(0), batch, batch, 0
+            old, new = int64(0), size
+            head, tail, num_active, distance = int64(0), batch, batch, 0
             while not is_set(stop):
                 distance += 1
                 grown = _visit(

@@ -64,7 +64,7 @@ def _is_repeated(values: NDArray[Any]) -> NDArray[np.bool_]:
 def _settle(refiner: Refiner, group: list[int], original: Words) -> None:
     """Compare graphs that colour refinement cannot tell apart, such as regular ones."""
     # Trying every first pick separates most of them without comparing each pair.
-    distinct = defaultdict(list)
+    distinct: dict[tuple[int, ...], list[int]] = defaultdict(list)
     for graph in group:
         picks = range(refiner.descent(graph, 1).options[0])
         outcomes = sorted(refiner.descent(graph, 2, [pick]).trace[-1] for pick in picks)

@@ -1,6 +1,6 @@
 """Colour refinement, continued by singling out nodes until no two have the same colour.
 
-Colours are 64-bit hashes. Once all differ, they describe the graph in full, whatever its node order.
+Colours are 64-bit hashes. Once all differ, they describe the graph in full, in any node order.
 """
 
 from typing import Any, NamedTuple
@@ -35,6 +35,9 @@ class Refiner:
         self._adjacency = slice_adjacency(graphs, 0, graphs.num_graphs)
         self._node_colours = _hash_rows(graphs.node_labels, graphs.node_attributes)
         self._edge_colours = _hash_rows(graphs.edge_labels, graphs.edge_attributes)
+        if self._edge_colours.any():  # An edge may have other features in the other direction.
+            reverse = np.argsort(graphs.neighbours, kind="stable")
+            self._edge_colours += _mix.py_func(self._edge_colours[reverse])
         largest = int(np.diff(graphs.node_ptr).max(initial=0))
         self._colours, self._fresh, self._trace, self._options = np.zeros(
             (4, largest + 1), np.int64

@@ -28,15 +28,18 @@ class AddStructure(BaseTransform):
         self.cliques = cliques
 
     def forward(self, data: Data) -> Data:
-        if not isinstance(data, Data) or data.edge_index is None:
+        if not isinstance(data, Data) or ("adj_t" in data and data.edge_index is None):
             raise InputError(
-                "AddStructure needs a Data object with an edge_index. For a graph without edges, "
-                "use torch.empty(2, 0, dtype=torch.long)."
+                "AddStructure needs a homogeneous Data object with an edge_index. "
+                "Apply it before ToSparseTensor, and after to_homogeneous()."
             )
-        edges = data.edge_index.cpu().numpy().astype(np.int64, copy=False).T
+        edge_index = data.edge_index
+        if edge_index is None:
+            edge_index = torch.empty(2, 0, dtype=torch.long)
+        edges = edge_index.cpu().numpy().astype(np.int64, copy=False).T
         if edges.ndim != 2 or edges.shape[1] != 2:
-            raise InputError(f"edge_index must be [2, edges], got {list(data.edge_index.shape)}.")
-        nodes = data.num_nodes
+            raise InputError(f"edge_index must be [2, edges], got {list(edge_index.shape)}.")
+        nodes = data.num_nodes or 0
         if len(edges) and not 0 <= edges.min() <= edges.max() < nodes:
             raise InputError(
                 f"edge_index holds nodes {edges.min()} to {edges.max()}, but the graph has nodes "
@@ -45,11 +48,11 @@ class AddStructure(BaseTransform):
         sizes = [nodes]
         if isinstance(data, Batch):
             sizes = data.ptr.diff().tolist()
-            if not torch.equal(*data.batch[data.edge_index]):
+            if not torch.equal(*data.batch[edge_index]):
                 raise InputError("edge_index joins different graphs of the batch. Correct it.")
 
         structure = compute_structure(pack_graphs(sizes, edges)[0], self.cliques)
-        device = data.edge_index.device
+        device = edge_index.device
         data.node_stats = torch.from_numpy(structure.node.astype(np.float32)).to(device)
         data.graph_stats = torch.from_numpy(structure.graph.astype(np.float32)).to(device)
         return data

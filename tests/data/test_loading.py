@@ -1,0 +1,147 @@
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from cosgnn.data import loading
+from cosgnn.data.download import download_folder
+from cosgnn.data.loading import available_datasets, load_dataset
+from cosgnn.errors import InputError
+from tests.data.tu_samples import tu_members, write_folder, write_zip
+
+
+@pytest.fixture(autouse=True)
+def _no_data_folder(monkeypatch):
+    monkeypatch.delenv("COSGNN_DATA", raising=False)
+
+
+@pytest.fixture
+def server(tmp_path, monkeypatch):
+    """Serves `files`, claims `missing` more bytes than it sends, and records `requests`."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            server.requests.append(self.path)
+            if self.path not in server.files:
+                return self.send_error(404)
+            self.send_response(200)
+            self.send_header("Content-Length", len(server.files[self.path]) + server.missing)
+            self.end_headers()
+            self.wfile.write(server.files[self.path])
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.files = {"/MUTAG.zip": write_zip(tmp_path / "served/MUTAG.zip").read_bytes()}
+        server.requests, server.missing = [], 0
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        monkeypatch.setenv("COSGNN_TU_URL", f"http://127.0.0.1:{server.server_port}/")
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        yield server
+        server.shutdown()
+
+
+def test_names_are_found_in_subfolders_in_any_case(tmp_path, monkeypatch, server):
+    data = tmp_path / "data"
+    write_zip(data / "tu/MUTAG.zip")
+    write_folder(data / "pyg/Proteins/raw", "Proteins")
+    write_folder(data / "Mine", "DS")
+    write_zip(data / "Second.zip", tu_members("DS"))
+    write_zip(data / "photos.zip", {"cat.jpg": b""})
+    (data / "tu/circle").symlink_to(data)
+    monkeypatch.setenv("COSGNN_DATA", str(data))
+    asked = ("mutag", "MUTAG.zip", "PROTEINS", "mine", "second", "Demo-Cycles")
+    names = [load_dataset(name).name for name in asked]
+    assert names == ["MUTAG", "MUTAG", "Proteins", "Mine", "Second", "demo-cycles"]
+    listed = [name for name, place in available_datasets().items() if place != "generated"]
+    assert listed == ["DS", "MUTAG", "Proteins", "Second"]
+    assert server.requests == []
+
+
+def test_name_in_the_working_folder(tmp_path, monkeypatch):
+    write_folder(tmp_path / "mine")
+    write_zip(tmp_path / "TWO.zip")
+    monkeypatch.chdir(tmp_path)
+    assert [load_dataset(name).name for name in ("mine", "mine/", "TWO.zip")] == [
+        "TOY",
+        "TOY",
+        "TWO",
+    ]
+
+
+def test_two_copies_of_a_name_must_agree(tmp_path):
+    write_zip(tmp_path / "TOY.zip")
+    write_folder(tmp_path / "TOY")
+    assert load_dataset("toy", tmp_path).name == "TOY"
+    write_folder(tmp_path / "TOY", graph_labels="0\n0\n1\n")
+    with pytest.raises(InputError, match="they differ"):
+        load_dataset("toy", tmp_path)
+
+
+def test_missing_places(tmp_path):
+    with pytest.raises(InputError, match=r"is not a folder. Point --data-dir"):
+        load_dataset("MUTAG", tmp_path / "nowhere")
+    with pytest.raises(InputError, match="does not exist"):
+        load_dataset(tmp_path / "TOY.zip")
+
+
+def test_second_load_is_cached_until_a_byte_changes(tmp_path, monkeypatch):
+    reads, read_tu = [], loading.read_tu
+    monkeypatch.setattr(loading, "read_tu", lambda files: reads.append(files) or read_tu(files))
+    folder = write_folder(tmp_path / "TOY")
+    first, second = load_dataset(folder), load_dataset(folder)
+    assert (len(reads), second.fingerprint) == (1, first.fingerprint)
+    write_folder(folder, node_labels="7\n1\n53\n1\n1\n8\n")
+    assert load_dataset(folder).graphs.node_labels[-1] == 8
+
+
+def test_downloads_once_with_progress(server):
+    reports = []
+    with ThreadPoolExecutor(3) as pool:
+        loads = pool.map(
+            lambda name: load_dataset(name, progress=lambda *report: reports.append(report)),
+            ["mutag", "MUTAG", "Mutag"],
+        )
+        assert {dataset.name for dataset in loads} == {"MUTAG"}
+    assert server.requests == ["/MUTAG.zip"]
+    assert reports[-1] == (len(server.files["/MUTAG.zip"]),) * 2
+    assert "MUTAG" in available_datasets()
+
+
+def test_truncated_download_in_the_cache_is_replaced(server):
+    load_dataset("MUTAG")
+    (download_folder() / "MUTAG.zip").write_bytes(b"PK")
+    assert load_dataset("MUTAG").graphs.num_graphs == 3
+
+
+@pytest.mark.parametrize(
+    ("damage", "missing", "message"),
+    [
+        (lambda content: content, 10, "broke off"),
+        (lambda content: b"<html>Sign in</html>", 0, "not a whole TU data set"),
+        (lambda content: content[:50] + b"\xff\xff" + content[52:], 0, "not a whole TU data set"),
+    ],
+)
+def test_failed_download_leaves_nothing(server, damage, missing, message):
+    server.files["/MUTAG.zip"], server.missing = damage(server.files["/MUTAG.zip"]), missing
+    with pytest.raises(InputError, match=message):
+        load_dataset("MUTAG")
+    assert list(download_folder().iterdir()) == []
+
+
+def test_unknown_name_gets_a_suggestion(server, tmp_path):
+    write_zip(tmp_path / "data/Kinases.zip")
+    with pytest.raises(InputError, match=r"404.*Did you mean MUTAG\?"):
+        load_dataset("mutga")
+    with pytest.raises(InputError, match=r"not in .*data.*Did you mean Kinases\?"):
+        load_dataset("kinase", tmp_path / "data")
+
+
+@pytest.mark.parametrize("name", ["../MUTAG", "..\\MUTAG", "a b", "MUTAG?x=1", "", "x" * 300])
+def test_odd_names_are_never_requested(server, name, tmp_path):
+    with pytest.raises(InputError):
+        load_dataset(name)
+    assert server.requests == []
+    assert not (tmp_path / "cache").exists()
