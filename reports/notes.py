@@ -25,6 +25,7 @@ def collect_notes(sources: list[Source], boards: list[Board], options: Options) 
         *_splits(main),
         *_budgets(main),
         *_hardware(sources),
+        *_strangers(main),
         *_gaps(main, options),
         *_reach(main, options),
         *(note for board in boards for note in _assumptions(board)),
@@ -155,6 +156,28 @@ def _hardware(sources: list[Source]) -> Iterator[str]:
         if len(machines) > 1:
             names = listed(sorted(source.name for source in timed))
             yield f"Times are not comparable: {names} ran on more than one kind of hardware."
+
+
+def _strangers(board: Board) -> Iterator[str]:
+    """Rows that cannot be tested, as when one study was run in parts."""
+    if board.reference is None:
+        untested = [entrant.label for entrant in board.grid.entrants]
+    else:
+        untested = [
+            entrant.label
+            for index, entrant in enumerate(board.grid.entrants)
+            if index != board.reference and not board.against_reference(index).n_pairs
+        ]
+    scored = ~np.isnan(board.grid.signed_scores()).all(axis=1)
+    labels = {
+        entrant.label for entrant, has in zip(board.grid.entrants, scored, strict=True) if has
+    }
+    if len(labels) > 1 and (untested := [label for label in untested if label in labels]):
+        rival = "another row" if board.reference is None else "the reference"
+        text = f"Not tested, for want of a data set shared with {rival}: {listed(untested)}."
+        if len(_sources(board)) > 1:
+            text += " Each source has rows of its own; to join them, put their scores in one CSV."
+        yield text
 
 
 def _gaps(board: Board, options: Options) -> Iterator[str]:

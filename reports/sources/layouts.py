@@ -6,7 +6,7 @@ import pandas as pd
 
 from reports.errors import InputError
 from reports.metrics import canonical_name
-from reports.sources.names import find_asides, looks_like_dataset
+from reports.sources.names import ASIDES, SUMMARIES, find_titles, looks_like_dataset
 from reports.sources.numbers import is_number, is_score
 from reports.sources.sheet import Sheet, is_long, names_a_metric, role_of
 from reports.sources.source import FIT_FIELDS, KEY_PREFIX
@@ -15,13 +15,18 @@ _SPREAD_OF = re.compile(r"(.*?)[\W_]*(?<![a-z])(std|sd|stdev|±)\W*", re.IGNOREC
 _MEAN_SUFFIX = re.compile(r"(?<=\w)[\W_]+mean\W*$|\s*[(\[]%[)\]]$", re.IGNORECASE)
 
 
-def to_records(sheet: Sheet) -> tuple[pd.DataFrame, list[str]]:
+def to_records(sheet: Sheet, verbatim: bool) -> tuple[pd.DataFrame, list[str]]:
     """The records, with columns named by role, and the titles that were left out."""
     grid = pd.DataFrame([cells for _, cells in sheet.rows], columns=range(len(sheet.header)))
     grid.index = pd.Index([line for line, _ in sheet.rows], name="line", dtype=int)
-    records, left_out = (_long if is_long(sheet.header) else _wide)(sheet, grid.astype(object))
-    for role in records.columns.intersection(["method", "dataset", "fold", "seed"]):
-        asides = find_asides(records[role].unique())
+    long = is_long(sheet.header)
+    records, left_out = (_long if long else _wide)(sheet, grid.astype(object))
+    if long:
+        patterns = dict.fromkeys([] if verbatim else ["dataset", "fold", "seed"], SUMMARIES)
+    else:
+        patterns = dict.fromkeys(["method", "dataset", "fold", "seed"], ASIDES)
+    for role in records.columns.intersection(list(patterns)):
+        asides = find_titles(records[role].unique(), patterns[role])
         records = records[~records[role].isin(asides)]
         left_out += asides
     return records.reset_index(), left_out
@@ -89,7 +94,7 @@ def _wide(sheet: Sheet, grid: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
         raise InputError(
             f"{sheet.path} has metrics ({', '.join(scored)}) but no {across_role} column. Add one."
         )
-    asides = find_asides(scored)
+    asides = find_titles(scored, ASIDES)
     scored = {title: pair for title, pair in scored.items() if title not in asides}
     if not scored:
         raise InputError(f"{sheet.path} has no column of scores. Give each {across_role} one.")

@@ -66,14 +66,14 @@ def _load(path: Path, unnamed: Metric) -> list[Source]:
         )
     if (path / "timing.csv").exists():
         record = _read_record(path / "timing.json")
-        table = read_table(path / "timing.csv", unnamed)
+        table = read_table(path / "timing.csv", unnamed, {})
         sources.append(replace(table, name=name, path=path, kind="timing", record=record))
     if not sources:
         raise InputError(
             f"{path} holds neither results.csv nor timing.csv. Name the --out folder of "
             "`cosgnn sweep` or `cosgnn timing`, or a CSV file."
         )
-    return [replace(source, notes=[]) if source.record else source for source in sources]
+    return sources
 
 
 def _read_record(path: Path) -> dict[str, Any]:

@@ -20,21 +20,22 @@ _COMMON_DATASETS = re.compile(
 )
 
 _AVERAGE = r"(avg|average|mean|overall|total)"
-_ASIDE = re.compile(
-    rf"{_AVERAGE}|({_AVERAGE} )?(rank(ing|s)?|acc|accuracy|score|std|sd)|p ?val(ue)?s?|p holm"
-    r"|difference|improvement|δ|year|no|id|index|(avg )?(params|graphs|classes|nodes|edges)"
+SUMMARIES = rf"{_AVERAGE}|({_AVERAGE} )?(rank(ing|s)?|std|sd)|p ?val(ue)?s?|p holm"
+"""What a table computes from its other rows or columns."""
+ASIDES = (
+    rf"{SUMMARIES}|{_AVERAGE} (acc|accuracy|score)|difference|improvement|δ"
+    r"|year|no|index|(avg )?(params|graphs|classes|nodes|edges)"
 )
+"""All that papers print beside the scores."""
 
 
-def find_asides(names: Collection[str]) -> list[str]:
-    """The rows or columns that papers print beside the scores: averages, ranks, years, sizes."""
+def find_titles(names: Collection[str], pattern: str) -> list[str]:
+    """The names that match `pattern` in any case and punctuation, unless all do."""
     words = {name: " ".join(re.findall(r"[^\W_]+", name.casefold())) for name in names}
     # Beside Max or Sum, Mean is a readout.
     readouts = {"mean", "average", "avg"} if {"max", "sum"} & set(words.values()) else set()
-    asides = [
-        name for name in names if _ASIDE.fullmatch(words[name]) and words[name] not in readouts
-    ]
-    return asides if len(asides) < len(names) else []
+    found = [n for n, word in words.items() if re.fullmatch(pattern, word) and word not in readouts]
+    return found if len(found) < len(names) else []
 
 
 def method_key(name: str) -> str:

@@ -24,11 +24,14 @@ def read_table(path: Path, unnamed: Metric, declared: dict[str, Metric] | None =
 
     Args:
         unnamed: The metric of scores that name none.
-        declared: What the file's writer recorded of its metrics.
+        declared: For a file that cosgnn wrote, what it recorded of the metrics. The names in
+            such a file are taken as they stand.
     """
     sheet = read_sheet(path)
-    scores, left_out = to_records(sheet)
+    scores, left_out = to_records(sheet, verbatim=declared is not None)
     scores = _with_all_fields(path, scores)
+    if declared is None:
+        scores = _with_one_spelling(scores)
     scores = _with_numbers(sheet, scores)
     scores, ignored = _with_needed_keys(scores)
 
@@ -84,6 +87,10 @@ def _with_all_fields(path: Path, scores: pd.DataFrame) -> pd.DataFrame:
         scores[name] = scores[name].map(lambda text: text.removesuffix(".0"))
     names = {text: canonical_name(text) for text in scores["metric"].unique()}
     scores["metric"] = scores["metric"].map(names)
+    return scores
+
+
+def _with_one_spelling(scores: pd.DataFrame) -> pd.DataFrame:
     identity = _IDENTITY + key_columns(scores)
     for name in ["dataset", "method", "variant", *key_columns(scores)]:
         places = scores[[other for other in identity if other != name]]

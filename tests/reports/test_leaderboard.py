@@ -180,6 +180,18 @@ def test_published_and_own_rows_stay_apart(report_of, tmp_path):
     assert "may not be comparable" in note(report, "taken from a publication")
 
 
+def test_a_runs_names_are_taken_as_they_stand(report_of, tmp_path):
+    run = write_run(tmp_path / "run", ["mean", "gin"], ["graphs", "total", "a_b", "a-b"])
+    assert len(means(report_of(run))) == 8
+
+
+def test_runs_on_different_data_sets_stay_apart_unless_joined(report_of, tmp_path):
+    runs = [write_run(tmp_path / name, [*"ab"], [name]) for name in "XY"]
+    assert "a [Y] and b [Y]" in note(report_of(*runs, reference="a [X]"), "Not tested")
+    joined = report_of("".join((run / "results.csv").read_text() for run in runs))
+    assert ranking(joined)["n_datasets"].to_dict() == {"a": 2, "b": 2}
+
+
 def test_results_csv_reads_as_its_run_does(report_of, tmp_path):
     run = write_run(tmp_path / "run", [*"ab"], [*"XY"], seeds=2)
     pd.testing.assert_frame_equal(shown(report_of(run / "results.csv")), shown(report_of(run)))
