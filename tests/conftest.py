@@ -23,6 +23,7 @@ settings.load_profile("quick")
 def _private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("COSGNN_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("COSGNN_TU_URL", tmp_path_factory.mktemp("no_downloads").as_uri())
         yield
 
 

@@ -1,5 +1,7 @@
 """The one batch type that models see."""
 
+from collections.abc import Mapping
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import torch
@@ -22,6 +24,17 @@ class GraphBatch(NamedTuple):
     """[R, node statistics], unscaled."""
     graph_stats: Tensor | None = None
     """[G, graph statistics], unscaled."""
+    tables: Mapping[str, Tensor] = MappingProxyType({})
+    """What the method's preparation added: [R, columns] for nodes, and for edges [E, columns]
+    over the whole data set, which `edges` indexes."""
+
+    def edges(self) -> tuple[Tensor, Tensor]:
+        """PyG's `edge_index` and each edge's place in the edge arrays. It cannot be captured."""
+        start, stop, offset, *_ = self.adjacency
+        counts = stop - start
+        row = torch.repeat_interleave(counts)
+        edge = (stop - counts.cumsum(0))[row] + torch.arange(len(row), device=row.device)
+        return torch.stack([row, row + offset[edge]]), edge
 
 
 def from_pyg(data: Any, dtype: torch.dtype = torch.float32) -> GraphBatch:
@@ -43,7 +56,8 @@ def from_pyg(data: Any, dtype: torch.dtype = torch.float32) -> GraphBatch:
         adjacency,
         Segments(ptr, graph, x.new_ones(len(x))),
         (adjacency.stop - adjacency.start).to(dtype),
-        *(data[name].to(dtype) if name in data else None for name in ("node_stats", "graph_stats")),
+        data.node_stats.to(dtype) if "node_stats" in data else None,
+        data.graph_stats.to(dtype) if "graph_stats" in data else None,
     )
 
 

@@ -35,7 +35,11 @@ class NormRelu(nn.Module):
     def __init__(self, channels: int) -> None:
         super().__init__()
         self.affine = nn.Parameter(torch.stack([torch.ones(channels), torch.zeros(channels)]))
-        self.register_buffer("running", torch.stack([torch.zeros(channels), torch.ones(channels)]))
+        self.register_buffer("running", torch.tensor([[0.0], [1.0], [0.0]]).repeat(1, channels))
+
+    def restart(self) -> None:
+        """Take the running moments from the coming batches alone."""
+        self.running[2].zero_()
 
     def forward(self, x: Tensor, batch: GraphBatch) -> Tensor:
         return ops.norm_relu(x, batch.segments.weight, self.affine, self.running, self.training)

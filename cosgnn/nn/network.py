@@ -1,12 +1,15 @@
 """What every whole model shares."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, ClassVar
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from cosgnn import ops
+from cosgnn.data.prepared import Preparation
 from cosgnn.errors import InputError
 from cosgnn.nn.batch import GraphBatch, from_pyg
 
@@ -14,8 +17,7 @@ from cosgnn.nn.batch import GraphBatch, from_pyg
 class GraphNetwork(nn.Module):
     """Maps a batch of graphs to logits: a subclass's `embed`, then its `classifier`.
 
-    Random draws after construction must come from `ops.bias_relu`'s key, not from torch's
-    generator, which the fits that run at once would share.
+    In a sweep, torch's random generator is seeded for each fit, and belongs to that fit alone.
     """
 
     uses_structure: ClassVar[bool] = False
@@ -24,7 +26,8 @@ class GraphNetwork(nn.Module):
     """It gives nodes that colour refinement cannot tell apart equal embeddings, and honours
     row and edge weights, so one row may stand for them all."""
     capturable: ClassVar[bool] = False
-    """It ignores padding and never reads a tensor's value on the host, so CUDA can replay it."""
+    """CUDA can replay it: it ignores padding, never reads a tensor's value on the host, and takes
+    its noise from a key, as `ops.bias_relu` does, and not from torch's generator."""
 
     classifier: nn.Module
 
@@ -43,6 +46,29 @@ class GraphNetwork(nn.Module):
     def embed(self, batch: GraphBatch) -> Tensor:
         """Return one row a graph, the classifier's input."""
         raise NotImplementedError
+
+    def loss(self, batch: GraphBatch, criterion: Callable[[Tensor], Tensor]) -> Tensor:
+        """What training minimises, given the task's mean loss as a function of the logits."""
+        return criterion(self(batch))
+
+    @classmethod
+    def preparation(cls, options: Mapping[str, Any]) -> Preparation | None:
+        """The preprocessing that a network built with these options needs."""
+        return None
+
+    def adapt(self, training: GraphBatch) -> None:
+        """Fit what depends on the training graphs, all in one batch, before training starts.
+
+        It may still add layers, such as those whose size follows the graphs'.
+        """
+        self.fit_scalers(training)
+
+    def graph_bytes(self, rows: NDArray[np.int64]) -> NDArray[Any] | None:
+        """A heavy model's estimate of the memory that graphs of so many rows take in training.
+
+        Batches are then run in parts of bounded size, whose gradients are added.
+        """
+        return None
 
     def fit_scalers(self, data: Any) -> None:
         """Fit whatever scales the inputs, on one batch that holds all the training graphs."""

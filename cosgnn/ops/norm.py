@@ -20,7 +20,8 @@ def norm_relu(
         x: [R, C].
         row_weight: [R].
         affine: [2, C]; the learned scale and shift.
-        running: [2, C]; the running mean and variance, updated in place when training.
+        running: [3, C]; the running mean and variance, and the nodes seen, updated in place when
+            training. A batch counts by its share of those nodes, and by at least MOMENTUM.
         training: Normalise by the batch's moments instead of the running ones.
 
     Returns:
@@ -34,7 +35,7 @@ class _NormRelu(torch.autograd.Function):
     def forward(ctx: Any, x: Tensor, affine: Tensor, constants: tuple) -> Tensor:
         ctx.row_weight, running, ctx.training = constants
         out = torch.empty_like(x)
-        moments = torch.empty_like(running)  # mean and reciprocal standard deviation
+        moments = torch.empty_like(affine)  # mean and reciprocal standard deviation
         kernels(x).norm_relu(
             x, ctx.row_weight, affine, running, ctx.training, MOMENTUM, EPSILON, out, moments
         )

@@ -37,14 +37,21 @@ class FlatAdam:
         self._rates[0].fill_(lr)
         self._rates[1].fill_(weight_decay)
 
-    def step(self, loss: Tensor) -> None:
+    def backward(self, loss: Tensor, *, accumulate: bool = False) -> None:
         grads = torch.autograd.grad(loss, self._parameters, materialize_grads=True)
-        with torch.no_grad():
+        if accumulate:
+            torch._foreach_add_(self._grad_views, grads)
+        else:
             torch._foreach_copy_(self._grad_views, grads)
-            kernels(self.state).adam(
-                self._grad, self._rates, self._step.add_(1), *BETAS, EPSILON,
-                self._mean, self._square, self._trained,
-            )  # fmt: skip
+
+    def step(self, clip: float = 0.0) -> None:
+        """Update the parameters, first shrinking the gradient's norm to `clip` unless that is 0."""
+        if clip:
+            self._grad *= (clip / (self._grad.norm() + 1e-6)).clamp_(max=1)
+        kernels(self.state).adam(
+            self._grad, self._rates, self._step.add_(1), *BETAS, EPSILON,
+            self._mean, self._square, self._trained,
+        )  # fmt: skip
 
 
 def _flat_like(tensors: Sequence[Tensor]) -> tuple[Tensor, list[Tensor]]:

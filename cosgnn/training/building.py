@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from cosgnn.errors import InputError
+from cosgnn.nn.batch import GraphBatch
 from cosgnn.nn.encoder import FeatureEncoder
 from cosgnn.nn.network import GraphNetwork
 from cosgnn.training.store import RawBatch
@@ -24,29 +25,32 @@ class Model(nn.Module):
         self.encoder, self.network = encoder, network
 
     def forward(self, batch: RawBatch) -> Tensor:
-        x = self.encoder(batch.graphs.x, batch.node_labels)
-        return self.network(batch.graphs._replace(x=x))
+        return self.network(self.encode(batch))
+
+    def encode(self, batch: RawBatch) -> GraphBatch:
+        return batch.graphs._replace(x=self.encoder(batch.graphs.x, batch.node_labels))
 
 
 def find_network(path: str) -> type[GraphNetwork]:
     return resolve_name(path)
 
 
-def build_model(
-    path: str, options: Mapping[str, Any], training: RawBatch, num_classes: int, seed: int
-) -> Model:
-    """Initialise a network from `seed`, and fit its vocabulary and scalers to `training`."""
+def build_model(path: str, options: Mapping[str, Any], training: RawBatch, outputs: int) -> Model:
+    """Initialise a network, and fit its vocabulary, scalers and sizes to `training`."""
     graphs = training.graphs
     encoder = FeatureEncoder(graphs.x, training.node_labels, graphs.segments.weight)
-    sizes = {"in_channels": encoder.out_channels, "out_channels": num_classes}
+    sizes = {"in_channels": encoder.out_channels, "out_channels": outputs}
     if graphs.node_stats is not None and graphs.graph_stats is not None:
         sizes["num_node_stats"] = graphs.node_stats.shape[1]
         sizes["num_graph_stats"] = graphs.graph_stats.shape[1]
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(seed)
-        network = find_network(path)(**sizes, **options)  # type: ignore[arg-type]
-    network.to(graphs.x.device).fit_scalers(graphs)
-    return Model(encoder, network)
+    network = find_network(path)(**sizes, **options)  # type: ignore[arg-type]
+    model = Model(encoder, network.to(graphs.x.device))
+    # Coding every training node at once is large, so it is left to networks that may need it.
+    if type(network).adapt is GraphNetwork.adapt:
+        network.fit_scalers(graphs)
+    else:
+        network.adapt(model.encode(training))
+    return model.to(graphs.x.device)
 
 
 def check_network(path: str, options: Mapping[str, Any]) -> None:

@@ -3,8 +3,8 @@
 import copy
 import warnings
 import weakref
-from collections.abc import Hashable, Iterable, Iterator
-from contextlib import closing
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from contextlib import AbstractContextManager, ExitStack, closing
 from typing import ClassVar
 
 import numpy as np
@@ -12,6 +12,7 @@ import torch
 from numpy.typing import NDArray
 
 from cosgnn.data.graphs import Graphs
+from cosgnn.data.prepared import Prepared
 from cosgnn.errors import InputError
 from cosgnn.structure.table import Structure
 from cosgnn.training.building import Model, build_model, find_network
@@ -19,12 +20,16 @@ from cosgnn.training.lanes import Lane, open_lane
 from cosgnn.training.loop import Work, fit
 from cosgnn.training.memory import find_memory
 from cosgnn.training.passes import CaptureError
+from cosgnn.training.randomness import Randomness
 from cosgnn.training.scheduler import Clock, Scheduler
 from cosgnn.training.settings import fit_settings
 from cosgnn.training.shelf import Shelf
 from cosgnn.training.spec import FitResult, FitSpec
 from cosgnn.training.store import DeviceStore
 from cosgnn.training.trainer import Trainer
+
+MAX_STORES = 3
+"""Forms of the data set that are kept between fits."""
 
 
 class Engine:
@@ -65,7 +70,7 @@ class Engine:
         self.structure, self.merge_twins = structure, merge_twins
         self.capture, self.tf32 = capture, tf32
         self._memory = find_memory(self.device, memory_share)
-        self._stores: dict[tuple[bool, bool], DeviceStore] = {}
+        self._stores: dict[Hashable, DeviceStore] = {}
         self._warm: set[str] = set()
         self._uncapturable: set[str] = set()
         self._shelf = Shelf()
@@ -87,29 +92,33 @@ class Engine:
                     return
                 yield result
 
-    def store(self, network_path: str) -> DeviceStore:
-        """The data set as this network sees it."""
-        network = find_network(network_path)
+    def store(self, spec: FitSpec) -> DeviceStore:
+        """The data set as this fit's network sees it."""
+        network = find_network(spec.network)
         merge = self.merge_twins and network.merges_twins
         if network.uses_structure and self.structure is None:
             raise InputError(f"{network.__name__} needs the data set's structure statistics.")
-        if (key := (network.uses_structure, merge)) not in self._stores:
-            structure = self.structure if network.uses_structure else None
-            self._stores[key] = DeviceStore(self.graphs, structure, self.device, merge=merge)
-        return self._stores[key]
+        prepare = network.preparation(spec.options)
+        key = (network.uses_structure, merge, prepare)
+        if (store := self._stores.pop(key, None)) is None:
+            while len(self._stores) >= MAX_STORES:
+                del self._stores[next(iter(self._stores))]
+            data = Prepared(self.graphs, self.structure if network.uses_structure else None)
+            store = DeviceStore(prepare(data) if prepare else data, self.device, merge=merge)
+        self._stores[key] = store
+        return store
 
     def trainer(self, spec: FitSpec) -> Trainer:
         """Return a trainer that holds the fit's untrained model."""
-        store, lane = self.store(spec.network), open_lane(self.device)
-        with lane.active():
+        store, lane = self.store(spec), open_lane(self.device)
+        with lane.active(), Randomness(spec.seed, self.device).active():
             training = store.exact_batch(spec.split.train)
-            model = build_model(spec.network, spec.options, training, self.num_classes, spec.seed)
+            model = build_model(spec.network, spec.options, training, self.num_classes)
             self._warm_up(spec, model, store, lane)
             if (trainer := self._shelf.take(_shape(spec, model))) is None:
                 captured = self.capture and lane.can_capture and model.network.capturable
                 captured = captured and spec.network not in self._uncapturable
-                size = spec.config.batch_size
-                return Trainer(model, store, lane, size, self.num_classes, captured=captured)
+                return Trainer(model, store, lane, spec.config, self.num_classes, captured=captured)
             trainer.take_over(model)
             lane.drain()
             return trainer
@@ -117,9 +126,8 @@ class Engine:
     def _warm_up(self, spec: FitSpec, model: Model, store: DeviceStore, lane: Lane) -> None:
         """Compile the kernels on a copy of the model, so that no fit's time includes that."""
         if _architecture(spec) not in self._warm:
-            trainer = Trainer(
-                copy.deepcopy(model), store, lane, 2, self.num_classes, captured=False
-            )
+            double = copy.deepcopy(model)
+            trainer = Trainer(double, store, lane, spec.config, self.num_classes, captured=False)
             graphs = spec.split.train[:2]
             trainer.set_labels(graphs, self.labels[graphs])
             list(trainer.train(graphs))
@@ -128,8 +136,11 @@ class Engine:
 
     def _work(self, spec: FitSpec, clock: Clock) -> Work:
         trainer = self.trainer(spec)
+        contexts = [trainer.lane.active]
+        if not trainer.model.network.capturable:
+            contexts.append(Randomness(~spec.seed, self.device).active)
         try:
-            result = yield from _on_lane(fit(trainer, spec, self.labels, clock), trainer.lane)
+            result = yield from _within(contexts, fit(trainer, spec, self.labels, clock))
         except CaptureError as error:
             message = f"{spec.network} runs eagerly, since its step cannot be captured: {error}"
             warnings.warn(message, stacklevel=1)
@@ -138,21 +149,23 @@ class Engine:
             if trainer.captured:
                 self._shelf.put(_shape(spec, trainer.model), trainer)
             return result
-        del trainer
+        finally:
+            trainer.lane.drain()  # Nothing may be freed that queued work still uses.
+        del trainer, contexts
         return (yield from self._work(spec, clock))
 
 
-def _on_lane(work: Work, lane: Lane) -> Work:
-    """Make the lane active during each of the work's turns, and only then."""
-    try:
-        while True:
-            with lane.active():
+def _within(contexts: list[Callable[[], AbstractContextManager]], work: Work) -> Work:
+    """Enter the contexts for each of the work's turns, and only then."""
+    while True:
+        with ExitStack() as stack:
+            for context in contexts:
+                stack.enter_context(context())
+            try:
                 next(work)
-            yield
-    except StopIteration as stop:
-        return stop.value
-    finally:
-        lane.drain()  # Nothing may be freed that queued work still uses.
+            except StopIteration as stop:
+                return stop.value
+        yield
 
 
 def _architecture(spec: FitSpec) -> str:
@@ -160,4 +173,5 @@ def _architecture(spec: FitSpec) -> str:
 
 
 def _shape(spec: FitSpec, model: Model) -> Hashable:
-    return _architecture(spec), spec.config.batch_size, tuple(model.encoder.sizes)
+    sizes = [tuple(model.encoder.sizes), *(value.shape for value in model.state_dict().values())]
+    return _architecture(spec), spec.config.batch_size, spec.config.clip, *sizes

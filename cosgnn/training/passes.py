@@ -1,8 +1,10 @@
 """One pass over a list of graphs, batch by batch, run eagerly or replayed from captured steps."""
 
 import math
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterable
 from functools import partial
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -13,8 +15,20 @@ from cosgnn.training.lanes import Lane
 from cosgnn.training.memory import is_out_of_memory
 from cosgnn.training.store import DeviceStore, RawBatch
 
-Step = Callable[[RawBatch, Tensor], Tensor]
-"""From a batch and its graph ids to a result, whose shape may depend only on the batch size."""
+
+class Part(NamedTuple):
+    """A batch, or one piece of a batch that is too large to run at once."""
+
+    batch: RawBatch
+    graph_ids: Tensor
+    share: float
+    """Of the batch's graphs."""
+
+
+Step = Callable[[Iterable[Part]], Tensor]
+"""From a batch's parts to its result: a number, or a row for each graph."""
+
+PART_BYTES = 2**30
 
 BUCKETS_PER_DOUBLING = 3
 SMALLEST_BUCKET = 128
@@ -41,6 +55,7 @@ class Pass:
         lane: Where the work is queued.
         batch_size: Graphs in a batch.
         result_shape: Of one step.
+        graph_bytes: A heavy model's memory for each graph of the store. Batches then run in parts.
         captured: Pad every batch to `batch_size` graphs and a bucket's number of rows, and replay
             each bucket's step.
     """
@@ -52,9 +67,11 @@ class Pass:
         batch_size: int,
         result_shape: tuple[int, ...],
         *,
+        graph_bytes: np.ndarray | None,
         captured: bool,
     ) -> None:
         self.store, self.lane, self.batch_size, self.captured = store, lane, batch_size, captured
+        self._graph_bytes = graph_bytes
         self._replays: dict[int, Callable[[], None]] = {}
         capacity = math.ceil(store.spare_graph / batch_size)
         self._plan = torch.empty((capacity, batch_size + 1), dtype=torch.int64, device=store.device)
@@ -79,8 +96,8 @@ class Pass:
             if self.captured:
                 self._replay(step, bucket(max(num_rows, usual)))
             else:
-                left = len(graphs) - index * self.batch_size
-                self._run_step(step, min(left, self.batch_size), num_rows)
+                batch = graphs[index * self.batch_size : (index + 1) * self.batch_size]
+                self._run_step(step, self._divide(batch))
             yield
         return self.lane.download(self._results[:steps])
 
@@ -89,7 +106,7 @@ class Pass:
             self._replays[num_rows]()
             return
         # The first real step of a size is also the warm-up that capture needs.
-        run = partial(self._run_step, step, self.batch_size, num_rows)
+        run = partial(self._run_step, step, [(0, self.batch_size, num_rows)])
         run()
         try:
             self._replays[num_rows] = self.lane.capture(run)
@@ -98,9 +115,26 @@ class Pass:
                 raise
             raise CaptureError(str(error)) from error
 
-    def _run_step(self, step: Step, num_graphs: int, num_rows: int) -> None:
-        graph_ids = self._plan.index_select(0, self._cursor)[0, : num_graphs + 1]
-        result = step(self.store.batch(graph_ids, num_rows), graph_ids[:-1])[None]
+    def _divide(self, graphs: NDArray[np.int64]) -> list[tuple[int, int, int]]:
+        """Each part's first place in the batch, the one after its last, and its rows."""
+        cuts, held = [0], 0
+        for place, size in enumerate(
+            () if self._graph_bytes is None else self._graph_bytes[graphs]
+        ):
+            if held and held + size > PART_BYTES:
+                cuts.append(place)
+                held = 0
+            held += size
+        rows = self.store.graph_rows[graphs]
+        return [(a, b, int(rows[a:b].sum())) for a, b in pairwise([*cuts, len(graphs)])]
+
+    def _run_step(self, step: Step, parts: list[tuple[int, int, int]]) -> None:
+        ids, size = self._plan.index_select(0, self._cursor)[0], parts[-1][1]
+        # A part has no padding rows unless it is the whole batch, so any id may close its list.
+        result = step(
+            Part(self.store.batch(ids[a : b + 1], rows), ids[a:b], (b - a) / size)
+            for a, b, rows in parts
+        )[None]
         target = self._results if result.dim() == 1 else self._results[:, : result.shape[1]]
         target.index_copy_(0, self._cursor, result)
         self._cursor += 1

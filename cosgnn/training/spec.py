@@ -28,6 +28,8 @@ class TrainConfig:
     lr_step: int = 50
     """Epochs between multiplications of the learning rate by `lr_decay`."""
     lr_decay: float = 1.0
+    clip: float = 0.0
+    """The largest norm of a gradient; 0 for no limit."""
     metric: str = "accuracy"
     """Picks the best epoch; the validation loss breaks ties."""
 
@@ -36,7 +38,7 @@ class TrainConfig:
             value = getattr(self, name)
             if type(value) is not int or value < 1:
                 raise InputError(f"{name} must be a whole number of at least 1, got {value!r}.")
-        for name in ("lr", "weight_decay", "lr_decay"):
+        for name in ("lr", "weight_decay", "lr_decay", "clip"):
             value = getattr(self, name)
             if not isinstance(value, int | float) or not 0 <= value < math.inf:
                 raise InputError(f"{name} must be a number of at least 0, got {value!r}.")

@@ -1,6 +1,7 @@
 """A model with its optimiser and captured steps, which later fits of the same shape take over."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Iterable
+from functools import partial, reduce
 
 import numpy as np
 import torch
@@ -8,11 +9,13 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
+from cosgnn.nn.blocks import NormRelu
 from cosgnn.training.adam import FlatAdam
 from cosgnn.training.building import Model
 from cosgnn.training.lanes import Lane
-from cosgnn.training.passes import Pass
-from cosgnn.training.store import DeviceStore, RawBatch
+from cosgnn.training.passes import Part, Pass
+from cosgnn.training.spec import TrainConfig
+from cosgnn.training.store import DeviceStore
 
 UNLABELLED = -100
 MIN_PREDICTION_BATCH = 64
@@ -26,7 +29,7 @@ class Trainer:
         model: Model,
         store: DeviceStore,
         lane: Lane,
-        batch_size: int,
+        config: TrainConfig,
         num_classes: int,
         *,
         captured: bool,
@@ -34,12 +37,22 @@ class Trainer:
         self.model, self.lane, self.captured = model, lane, captured
         self.optimiser = FlatAdam(model)
         self._labels = torch.empty(store.spare_graph + 1, dtype=torch.int64, device=store.device)
-        batch_size = min(batch_size, store.spare_graph)
-        self._training = Pass(store, lane, batch_size, (), captured=captured)
-        batch_size = max(batch_size, MIN_PREDICTION_BATCH)
-        self._prediction = Pass(
-            store, lane, batch_size, (batch_size, num_classes), captured=captured
+        self._norms = [module for module in model.modules() if isinstance(module, NormRelu)]
+        self._clip = config.clip
+        self._make_pass = partial(
+            Pass,
+            store,
+            lane,
+            graph_bytes=model.network.graph_bytes(store.graph_rows),
+            captured=captured,
         )
+        batch_size = min(config.batch_size, store.spare_graph)
+        self._training = self._make_pass(batch_size, ())
+        self._num_classes = num_classes
+        self.set_prediction_batch(max(batch_size, MIN_PREDICTION_BATCH))
+
+    def set_prediction_batch(self, size: int) -> None:
+        self._prediction = self._make_pass(size, (size, self._num_classes))
 
     def take_over(self, model: Model) -> None:
         """Start afresh from another model of the same shape, in place."""
@@ -55,6 +68,9 @@ class Trainer:
     def train(self, graphs: NDArray[np.int64]) -> Generator[None, None, np.ndarray]:
         """One epoch in the given order. Returns each batch's mean loss, as `Pass.run` does."""
         self.model.train()
+        # With few steps an epoch, moments from earlier epochs belong to quite different weights.
+        for norm in self._norms:
+            norm.restart()
         return self._training.run(self._train_step, graphs)
 
     def predict(self, graphs: NDArray[np.int64]) -> Generator[None, None, np.ndarray]:
@@ -64,13 +80,19 @@ class Trainer:
         batches = yield from self._prediction.run(self._predict_step, graphs)
         return batches.reshape(-1, batches.shape[-1])[: len(graphs)]
 
-    def _train_step(self, batch: RawBatch, graph_ids: Tensor) -> Tensor:
-        labels = self._labels.index_select(0, graph_ids)
-        with torch.enable_grad():
-            loss = cross_entropy(self.model(batch), labels, ignore_index=UNLABELLED)
-        self.optimiser.step(loss)
-        return loss.detach()
+    def _train_step(self, parts: Iterable[Part]) -> Tensor:
+        losses: list[Tensor] = []
+        for batch, graph_ids, share in parts:
+            labels = self._labels.index_select(0, graph_ids)
+            criterion = partial(cross_entropy, target=labels, ignore_index=UNLABELLED)
+            with torch.enable_grad():
+                loss = self.model.network.loss(self.model.encode(batch), criterion)
+                loss = loss if share == 1 else share * loss
+            self.optimiser.backward(loss, accumulate=bool(losses))
+            losses.append(loss.detach())
+        self.optimiser.step(self._clip)
+        return reduce(torch.add, losses)
 
     @torch.no_grad()
-    def _predict_step(self, batch: RawBatch, graph_ids: Tensor) -> Tensor:
-        return self.model(batch).log_softmax(dim=1)
+    def _predict_step(self, parts: Iterable[Part]) -> Tensor:
+        return torch.cat([self.model(part.batch).log_softmax(dim=1) for part in parts])

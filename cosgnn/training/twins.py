@@ -31,15 +31,15 @@ class Quotient(NamedTuple):
     """[R + 1]."""
     offset: NDArray[np.int32]
     """[E]; from a row to the neighbouring row, which may be itself."""
-    count: NDArray[np.float32]
+    weight: NDArray[np.float32]
     """[E]; how many neighbours each node of the row has in the neighbouring row."""
-    reverse_count: NDArray[np.float32]
+    reverse_weight: NDArray[np.float32]
     """[E]; the same, seen from the neighbouring row."""
 
 
 def merge_twins(graphs: Graphs, node_features: list[np.ndarray]) -> Quotient:
     """Merge nodes that agree in `node_features` (each [N, k]), edge features and surroundings."""
-    edge_features = [graphs.edge_labels, graphs.edge_attributes]
+    edge_features: list[np.ndarray] = [graphs.edge_labels, graphs.edge_attributes]
     leader = _refine(
         *_structure(graphs),
         _hash_rows(node_features, graphs.num_nodes),
@@ -114,7 +114,7 @@ def _refine(
                 table[slot] = -1
             classes = 0
             for v in range(first, last):
-                slot = np.int64(colour[v] >> np.uint64(1)) & (slots - 1)
+                slot = int(np.int64(colour[v] >> np.uint64(1))) & (slots - 1)
                 while table[slot] >= 0 and colour[table[slot]] != colour[v]:
                     slot = (slot + 1) & (slots - 1)
                 if table[slot] < 0:

@@ -42,7 +42,9 @@ def main():
         ("gat:GAT", "max"),
     ]:
         model = find_network(f"cosgnn.nn.{path}")(1, readout=readout)
-        FlatAdam(model).step(model(batch).sum())
+        optimiser = FlatAdam(model)
+        optimiser.backward(model(batch).sum())
+        optimiser.step()
         model.eval()(batch)
     print(*sorted(compiled))
 

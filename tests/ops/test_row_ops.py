@@ -4,6 +4,7 @@ from torch.nn.functional import batch_norm
 from torch.testing import assert_close
 
 from cosgnn import ops
+from cosgnn.nn.blocks import NormRelu
 from cosgnn.ops import cpu
 from cosgnn.training.adam import FlatAdam
 from tests.ops.compare import assert_same_function, randn
@@ -19,8 +20,9 @@ def test_linear_equals_block_diagonal_product(device, streams):
 @pytest.mark.parametrize(("rows", "channels"), [(5, 1), (150, 66)])
 def test_norm_equals_batch_norm_of_repeated_rows(device, training, rows, channels):
     weight = (torch.arange(rows) % 3 + 1) * (torch.arange(rows) < 0.8 * rows)
-    running = randn(2, channels, seed=3).abs() + 0.1
-    mine, theirs = running.clone().to(device), running.double()
+    running = randn(3, channels, seed=3).abs() + 0.1
+    running[2] = 10_000
+    mine, theirs = running.clone().to(device), running[:2].double()
     first_copy = (weight.cumsum(0) - weight)[weight > 0]
 
     def ours(x, affine):
@@ -33,19 +35,29 @@ def test_norm_equals_batch_norm_of_repeated_rows(device, training, rows, channel
 
     inputs = 2 * randn(rows, channels) + 1, randn(2, channels, seed=2)
     assert_same_function(ours, oracle, *inputs, device=device)
-    assert_close(mine.cpu(), theirs.float())
+    assert_close(mine[:2].cpu(), theirs.float())
 
 
 def test_norm_keeps_a_small_variance_beside_a_large_mean(device):
     x = (1000 + randn(2200, 2)).to(device)
-    running = x.new_zeros(2, 2)
+    running = x.new_zeros(3, 2)
     ops.norm_relu(x, x.new_ones(len(x)), x.new_ones(2, 2), running, True)
-    assert_close(10 * running[1], x.double().var(0).float(), rtol=1e-3, atol=0)
+    assert_close(running[1], x.double().var(0).float(), rtol=1e-3, atol=0)
+
+
+def test_the_first_batches_count_equally_in_the_running_moments(device):
+    ours, theirs = NormRelu(2).to(device), torch.nn.BatchNorm1d(2, momentum=None)
+    for seed in range(4):
+        x = 0.01 * randn(70, 2, seed=seed)
+        theirs(x)
+        ops.norm_relu(x.to(device), torch.ones(70, device=device), ours.affine, ours.running, True)
+    expected = torch.stack([theirs.running_mean, theirs.running_var])
+    assert_close(ours.running[:2].cpu(), expected, rtol=1e-3, atol=0)
 
 
 def test_norm_of_a_single_node_is_its_shift(device):
     x, affine = randn(1, 3).to(device), torch.tensor([[2.0] * 3, [0.5] * 3], device=device)
-    running = torch.ones_like(affine)
+    running = x.new_ones(3, 3)
     assert_close(ops.norm_relu(x, x.new_ones(1), affine, running, True), affine[1:])
     assert running.isfinite().all()
 
@@ -75,10 +87,11 @@ def test_dropout_masks_have_the_rate_and_are_independent():
 def test_relu_does_not_hide_nan(device):
     x = torch.tensor([[1.0], [torch.nan]], device=device)
     assert ops.bias_relu(x, x.new_zeros(1))[1].isnan()
-    assert ops.norm_relu(x, x.new_ones(2), x.new_ones(2, 1), x.new_ones(2, 1), True)[1].isnan()
+    assert ops.norm_relu(x, x.new_ones(2), x.new_ones(2, 1), x.new_ones(3, 1), True)[1].isnan()
 
 
-def test_flat_adam_equals_torch_adam(device):
+@pytest.mark.parametrize("clip", [0, 0.1])
+def test_flat_adam_equals_torch_adam(device, clip):
     ours, theirs = torch.nn.Linear(37, 31).to(device), torch.nn.Linear(37, 31).to(device)
     theirs.load_state_dict(ours.state_dict())
     flat = FlatAdam(ours)
@@ -86,8 +99,10 @@ def test_flat_adam_equals_torch_adam(device):
     reference = torch.optim.Adam(theirs.parameters(), lr=0.01, weight_decay=0.1)
     for step in range(6):
         x = randn(4, 37, seed=step).to(device)
-        flat.step(ours(x).square().mean())
+        flat.backward(ours(x).square().mean())
+        flat.step(clip)
         reference.zero_grad()
         theirs(x).square().mean().backward()
+        torch.nn.utils.clip_grad_norm_(theirs.parameters(), clip or torch.inf)
         reference.step()
     assert_close(ours.state_dict(), theirs.state_dict())

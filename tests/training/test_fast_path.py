@@ -12,6 +12,7 @@ from torch.testing import assert_close
 
 from cosgnn import ops
 from cosgnn.data.loading import load_dataset
+from cosgnn.data.prepared import Prepared
 from cosgnn.structure.compute import compute_structure
 from cosgnn.training import twins
 from cosgnn.training.passes import bucket
@@ -26,7 +27,7 @@ def assert_fast_equals_pyg(method, readout, graphs, device):
     data = to_pyg(graphs, dtype=torch.float64)
     expected = logits_and_gradients(model, pyg_logits(method, model, data))
 
-    store = DeviceStore(graphs, compute_structure(graphs), device, merge=True)
+    store = DeviceStore(Prepared(graphs, compute_structure(graphs)), device, merge=True)
     assert store.spare_row < graphs.num_nodes
     graph_ids = torch.tensor([*range(graphs.num_graphs), *[store.spare_graph] * 3], device=device)
     batch = store.batch(graph_ids, store.spare_row + 7).graphs

@@ -39,6 +39,13 @@ def test_the_loop_learns():
     assert result.selections["validation"].score == 1
 
 
+def test_evaluation_keeps_up_with_the_weights_at_one_step_an_epoch():
+    same = replace(SPLIT, validation={"validation": SPLIT.train})
+    options = {"hidden_channels": 64, "dropout": 0.0, "readout": "mean"}
+    curves = run(spec(epochs=12, batch_size=64, options=options), split=same).curves
+    assert max(curves["validation_loss"]) < 2 * max(curves["train_loss"])
+
+
 def test_test_graphs_and_labels_do_not_reach_training():
     test_nodes = slice(GRAPHS.node_ptr[30], None)
     attributes = np.random.default_rng(0).normal(size=(GRAPHS.num_nodes, 2)).astype(np.float32)

@@ -1,3 +1,5 @@
+import numpy as np
+
 from cosgnn.ops.cpu.compile import Array, kernel
 
 
@@ -14,27 +16,26 @@ def neighbour_sum(
     cross_streams: bool,
     out: Array,
 ) -> None:
+    # Unsigned indices and no row views: checking signs and counting references cost as much as
+    # the arithmetic.
     rows, channels = x.shape
-    half = channels // 2
-    real = x.dtype.type
+    real, half = x.dtype.type, np.uint64(channels // 2)
     for i in range(rows):
         receive = real(1) if after is None else real(after[i])
         own = receive if before is None else receive * real(before[i])
         loop = own if self_loops else real(0)
-        row, total = x[i], out[i]
         if cross_streams:
-            first, second, second_total = row[:half], row[half:], total[half:]
             for c in range(half):
-                total[c] = loop * first[c] + own * second[c]
-                second_total[c] = loop * second[c] + own * first[c]
+                first, second = x[i, c], x[i, half + c]
+                out[i, c] = loop * first + own * second
+                out[i, half + c] = loop * second + own * first
         else:
             for c in range(channels):
-                total[c] = loop * row[c]
-        for e in range(start[i], stop[i]):
-            j = i + offset[e]
+                out[i, c] = loop * x[i, c]
+        for e in range(np.uint64(start[i]), np.uint64(stop[i])):
+            j = np.uint64(i + offset[e])
             factor = receive * real(weight[e])
             if before is not None:
                 factor *= real(before[j])
-            neighbour = x[j]
             for c in range(channels):
-                total[c] += factor * neighbour[c]
+                out[i, c] += factor * x[j, c]

@@ -3,6 +3,7 @@ import numpy as np
 from torch import Tensor
 
 from cosgnn.ops.cpu.compile import Array, kernel
+from cosgnn.ops.cpu.matmul import matmul
 
 
 def _streams(x: Tensor, streams: int) -> Array:
@@ -10,15 +11,14 @@ def _streams(x: Tensor, streams: int) -> Array:
     return x.numpy().reshape(rows, streams, channels // streams).transpose(1, 0, 2)
 
 
-# NumPy's BLAS uses AVX-512 on any processor that has it; torch's does not on AMD's.
 def linear(x: Tensor, weight: Tensor, transpose: bool, out: Tensor) -> None:
     matrices = weight.numpy().transpose(0, 2, 1) if transpose else weight.numpy()
-    np.matmul(_streams(x, len(matrices)), matrices, out=_streams(out, len(matrices)))
+    matmul(_streams(x, len(matrices)), matrices, _streams(out, len(matrices)))
 
 
 def linear_weight_gradient(grad: Tensor, x: Tensor, out: Tensor) -> None:
     streams = out.shape[0]
-    np.matmul(_streams(x, streams).transpose(0, 2, 1), _streams(grad, streams), out=out.numpy())
+    matmul(_streams(x, streams).transpose(0, 2, 1), _streams(grad, streams), out.numpy())
 
 
 @numba.njit(cache=True)

@@ -49,8 +49,10 @@ def norm_relu(
             centre = total[c] / nodes
             variance = max(squares[c] / nodes - centre * centre, 0.0)
             mean[c], reciprocal[c] = centre, 1 / math.sqrt(variance + epsilon)
-            running[0, c] += momentum * (centre - running[0, c])
-            running[1, c] += momentum * (variance * nodes / max(nodes - 1, 1.0) - running[1, c])
+            running[2, c] += nodes
+            uptake = max(momentum, nodes / running[2, c])
+            running[0, c] += uptake * (centre - running[0, c])
+            running[1, c] += uptake * (variance * nodes / max(nodes - 1, 1.0) - running[1, c])
     else:
         for c in range(channels):
             mean[c], reciprocal[c] = running[0, c], 1 / math.sqrt(running[1, c] + epsilon)

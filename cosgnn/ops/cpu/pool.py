@@ -1,3 +1,5 @@
+import numpy as np
+
 from cosgnn.ops.cpu.compile import Array, kernel
 
 
@@ -45,17 +47,14 @@ def pool_backward(
     rows, channels = x.shape
     real = x.dtype.type
     for i in range(rows):
-        target, count = grad_x[i], real(weight[i])
+        g, count = np.uint64(graph[i]), real(weight[i])
         if count == 0:
             for c in range(channels):
-                target[c] = 0
-            continue
-        incoming = grad[graph[i]]
-        if is_max:
-            row, best = x[i], out[graph[i]]
+                grad_x[i, c] = 0
+        elif is_max:
             for c in range(channels):
-                value = count * incoming[c]
-                target[c] = value if row[c] == best[c] else real(0)
+                value = count * grad[g, c]
+                grad_x[i, c] = value if x[i, c] == out[g, c] else real(0)
         else:
             for c in range(channels):
-                target[c] = count * incoming[c]
+                grad_x[i, c] = count * grad[g, c]

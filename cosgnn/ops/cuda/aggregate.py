@@ -40,12 +40,13 @@ def _messages(
     c: tl.tensor,
     channels: tl.tensor,
 ) -> tl.tensor:
+    """One weighted row for each edge. Edges come as a column: Triton 3.6 fails on a vector."""
     sender = receiver + tl.load(offset + edge, exists, 0)
     factor = tl.load(weight + edge, exists, 0.0)
     if before is not None:
         factor *= tl.load(before + sender, exists, 0.0)
-    inside = exists[:, None] & (c < channels)[None, :]
-    return factor[:, None] * tl.load(x + sender[:, None] * channels + c[None, :], inside, 0.0)
+    inside = exists & (c < channels)[None, :]
+    return factor * tl.load(x + sender * channels + c[None, :], inside, 0.0)
 
 
 @triton.jit(do_not_specialize=["rows"])
@@ -66,33 +67,31 @@ def _neighbour_sum(
 ) -> None:
     c, first = own_channels(), tl.program_id(0).to(tl.int64) * ROWS
     r, at, inside = tile(first, rows, c, channels)
+    r = r[:, None]
     total = tl.zeros((ROWS, CHANNELS), tl.float32)
     if self_loops:
         total += tl.load(x + at, inside, 0.0)
     if cross_streams:
         total += tl.load(x + at + tl.where(c < half, half, -half)[None, :], inside, 0.0)
     if before is not None:
-        total *= tl.load(before + r, r < rows, 0.0)[:, None]
+        total *= tl.load(before + r, r < rows, 0.0)
 
     edge_start = tl.load(start + r, r < rows, 0)
     degree = tl.load(stop + r, r < rows, 0) - edge_start
-    most = tl.max(degree, 0)
-    k = 0
-    while k < tl.minimum(most, SHARED_EDGES):
+    most = tl.max(degree)
+    for k in range(0, tl.minimum(most, SHARED_EDGES)):
         total += _messages(x, offset, weight, before, r, edge_start + k, k < degree, c, channels)
-        k += 1
 
-    hub = tl.min(tl.where(degree > SHARED_EDGES, r, rows), 0)
-    while hub < rows:
-        next_edge, edge_stop = tl.load(start + hub) + SHARED_EDGES, tl.load(stop + hub)
-        rest = tl.zeros((HUB_EDGES, CHANNELS), tl.float32)
-        while next_edge < edge_stop:
-            edge = next_edge + tl.arange(0, HUB_EDGES)
-            rest += _messages(x, offset, weight, before, hub, edge, edge < edge_stop, c, channels)
-            next_edge += HUB_EDGES
-        total += tl.where((r == hub)[:, None], tl.sum(rest, 0)[None, :], 0.0)
-        hub = tl.min(tl.where((degree > SHARED_EDGES) & (r > hub), r, rows), 0)
+    for hub in range(first, tl.where(most > SHARED_EDGES, tl.minimum(first + ROWS, rows), first)):
+        rest_start, rest_stop = tl.load(start + hub) + SHARED_EDGES, tl.load(stop + hub)
+        if rest_start < rest_stop:
+            rest = tl.zeros((HUB_EDGES, CHANNELS), tl.float32)
+            for next_edge in range(rest_start, rest_stop, HUB_EDGES):
+                edge = next_edge + tl.arange(0, HUB_EDGES)[:, None]
+                exists = edge < rest_stop
+                rest += _messages(x, offset, weight, before, hub, edge, exists, c, channels)
+            total += tl.where(r == hub, tl.sum(rest, 0)[None, :], 0.0)
 
     if after is not None:
-        total *= tl.load(after + r, r < rows, 0.0)[:, None]
+        total *= tl.load(after + r, r < rows, 0.0)
     tl.store(out + at, total, inside)

@@ -79,8 +79,7 @@ def _attend(
     start, stop, receive = tl.load(starts + row), tl.load(stops + row), tl.load(scores + 2 * own)
     peak, total = tl.full((), float("-inf"), tl.float32), tl.zeros((), tl.float32)
     mixed = tl.zeros((width,), tl.float32)
-    first = start - 1
-    while first < stop:
+    for first in range(start - 1, stop, EDGES):
         edge, real, far = _neighbours(offset, row, first, start, stop)
         other = far * heads + head
         # Lanes past the last edge point at the row itself, with no weight.
@@ -93,7 +92,6 @@ def _attend(
         values = tl.load(x + other[:, None] * channels + c[None, :], inside, 0.0)
         mixed = mixed * decay + tl.sum(mass[:, None] * values, 0)
         total, peak = total * decay + tl.sum(mass, 0), higher
-        first += EDGES
     tl.store(out + own * channels + c, mixed / total, c < channels)
     tl.store(log_total + own, peak + tl.log(total))
 
@@ -125,8 +123,7 @@ def _attend_backward(
     own_grad = tl.load(grad + own * channels + c, c < channels, 0.0)
     as_receiver, as_sender = tl.zeros((EDGES,), tl.float32), tl.zeros((EDGES,), tl.float32)
     total = tl.zeros((width,), tl.float32)
-    first = start - 1
-    while first < stop:
+    for first in range(start - 1, stop, EDGES):
         edge, real, far = _neighbours(offset, row, first, start, stop)
         other = far * heads + head
         at = other[:, None] * channels + c[None, :]
@@ -141,7 +138,6 @@ def _attend_backward(
         attention, gained = _attention(scores, log_total, other, own, count, slope)
         as_sender += gained * (tl.sum(other_grad * own_x[None, :], 1) - tl.load(baseline + other))
         total += tl.sum(attention[:, None] * other_grad, 0)
-        first += EDGES
     tl.store(grad_x + own * channels + c, total, c < channels)
     tl.store(grad_scores + 2 * own, tl.sum(as_receiver, 0))
     tl.store(grad_scores + 2 * own + 1, tl.sum(as_sender, 0))

@@ -89,13 +89,12 @@ def _bias_relu_backward(
     chunk_rows: tl.tensor,
 ) -> None:
     c = own_channels()
-    first, stop = own_chunk(rows, chunk_rows)
+    start, stop = own_chunk(rows, chunk_rows)
     total = tl.zeros((ROWS, CHANNELS), tl.float32)
-    while first < stop:
+    for first in range(start, stop, ROWS):
         _, at, inside = tile(first, stop, c, channels)
         passed = scale * tl.load(grad + at, inside, 0.0)
         passed = tl.where(tl.load(out + at, inside, 0.0) <= 0, 0.0, passed)
         tl.store(grad_x + at, passed, inside)
         total += passed
-        first += ROWS
     tl.store(sums + tl.program_id(0) * channels + c, tl.sum(total, 0), c < channels)

@@ -103,18 +103,17 @@ def _chunk_moments(
     chunk_rows: tl.tensor,
 ) -> None:
     c = own_channels()
-    first, stop = own_chunk(rows, chunk_rows)
+    start, stop = own_chunk(rows, chunk_rows)
     # Welford's update in each row of the tile, so that a large mean does not swamp the variance.
     nodes = tl.zeros((ROWS, CHANNELS), tl.float32)
     mean, squares = tl.zeros_like(nodes), tl.zeros_like(nodes)
-    while first < stop:
+    for first in range(start, stop, ROWS):
         r, at, inside = tile(first, stop, c, channels)
         value, count = tl.load(x + at, inside, 0.0), tl.load(weight + r, r < stop, 0.0)[:, None]
         nodes += count
         step = value - mean
         mean += step * count / tl.where(nodes > 0, nodes, 1.0)
         squares += count * step * (value - mean)
-        first += ROWS
     all_nodes, all_mean, all_squares = _combine(nodes, mean, squares)
     _store_sums(sums, all_nodes, all_mean, all_squares, c, channels)
 
@@ -149,21 +148,24 @@ def _normalise(
         chunk_nodes, chunk_mean, chunk_squares = _load_sums(sums, c, channels)
         nodes, centre, squares = _combine(chunk_nodes, chunk_mean, chunk_squares)
         squares = tl.maximum(squares, 0.0)
-        mean += momentum * (centre - mean)
-        variance += momentum * (squares / tl.maximum(nodes - 1, 1.0) - variance)
+        seen = tl.load(running + 2 * channels + c, c < channels, 0.0) + nodes
+        uptake = tl.maximum(momentum, nodes / tl.maximum(seen, 1.0))
+        mean += uptake * (centre - mean)
+        variance += uptake * (squares / tl.maximum(nodes - 1, 1.0) - variance)
         tl.debug_barrier()  # Every thread reads the old values before any is replaced.
         _store_pair(running, mean, variance, c, channels)
+        if tl.program_id(0) == 0:
+            tl.store(running + 2 * channels + c, seen, c < channels)
         mean, variance = centre, squares / tl.maximum(nodes, 1.0)
     reciprocal = 1 / tl.sqrt(variance + epsilon)
     _store_pair(moments, mean, reciprocal, c, channels)
     scale, shift = _load_pair(affine, c, channels)
-    first, stop = own_chunk(rows, chunk_rows)
-    while first < stop:
+    start, stop = own_chunk(rows, chunk_rows)
+    for first in range(start, stop, ROWS):
         _, at, inside = tile(first, stop, c, channels)
         value = (tl.load(x + at, inside, 0.0) - mean[None, :]) * reciprocal[None, :]
         value = tl.fma(value, scale[None, :], shift[None, :])
         tl.store(out + at, tl.where(value <= 0, 0.0, value), inside)
-        first += ROWS
 
 
 @triton.jit
@@ -198,16 +200,15 @@ def _chunk_gradients(
     chunk_rows: tl.tensor,
 ) -> None:
     c = own_channels()
-    first, stop = own_chunk(rows, chunk_rows)
+    start, stop = own_chunk(rows, chunk_rows)
     nodes = tl.zeros((ROWS, CHANNELS), tl.float32)
     product, total = tl.zeros_like(nodes), tl.zeros_like(nodes)
-    while first < stop:
+    for first in range(start, stop, ROWS):
         r, at, inside = tile(first, stop, c, channels)
         normal, passed = _through_relu(grad, x, affine, moments, at, inside, c, channels)
         nodes += tl.load(weight + r, r < stop, 0.0)[:, None]
         product += passed * normal
         total += passed
-        first += ROWS
     _store_sums(sums, tl.sum(nodes, 0), tl.sum(product, 0), tl.sum(total, 0), c, channels)
 
 
@@ -234,11 +235,10 @@ def _input_gradient(
     slope, flat = (product / nodes)[None, :], (total / nodes)[None, :]
     gain = tl.load(affine + c, c < channels, 0.0)
     gain *= tl.load(moments + channels + c, c < channels, 0.0)
-    first, stop = own_chunk(rows, chunk_rows)
-    while first < stop:
+    start, stop = own_chunk(rows, chunk_rows)
+    for first in range(start, stop, ROWS):
         r, at, inside = tile(first, stop, c, channels)
         normal, passed = _through_relu(grad, x, affine, moments, at, inside, c, channels)
         if training:
             passed -= tl.load(weight + r, r < stop, 0.0)[:, None] * (flat + slope * normal)
         tl.store(grad_x + at, gain[None, :] * passed, inside)
-        first += ROWS

@@ -37,12 +37,12 @@ def _pool(
     is_mean: tl.constexpr,
 ) -> None:
     graph, c = tl.program_id(0).to(tl.int64), own_channels()
-    first, stop = tl.load(ptr + graph), tl.load(ptr + graph + 1)
+    start, stop = tl.load(ptr + graph), tl.load(ptr + graph + 1)
     empty: tl.constexpr = float("-inf") if is_max else 0.0
     # Each row of the tile keeps its own result and node count, and they are combined at the end.
     result = tl.full((ROWS, CHANNELS), empty, tl.float32)
     nodes = tl.zeros((ROWS, CHANNELS), tl.float32)
-    while first < stop:
+    for first in range(start, stop, ROWS):
         r, at, inside = tile(first, stop, c, channels)
         value, count = tl.load(x + at, inside, empty), tl.load(weight + r, r < stop, 0.0)[:, None]
         if is_max:
@@ -51,7 +51,6 @@ def _pool(
         else:
             nodes += count
             result += count * value
-        first += ROWS
     if is_max:
         pooled = tl.max(result, 0)
         nodes = tl.where(result == pooled[None, :], nodes, 0.0)
