@@ -36,7 +36,7 @@ def pack_graphs(
     listed = ((edges[:, 0] << 32) | edges[:, 1])[proper]
     forward = _sorted_distinct(listed)
     backward = np.sort(_reverse(forward))
-    symmetric = np.array_equal(forward, backward)
+    symmetric = (forward == backward).all()
     keys = forward if symmetric else _sorted_distinct(np.concatenate([forward, backward]))
 
     if edge_labels is not None or edge_attributes is not None:
@@ -75,7 +75,7 @@ def _sorted_distinct(keys: NDArray[np.int64]) -> NDArray[np.int64]:
 
 def _pointers(counts: NDArray[np.int64]) -> NDArray[np.int64]:
     pointers = np.zeros(len(counts) + 1, np.int64)
-    np.cumsum(counts, out=pointers[1:])
+    counts.cumsum(out=pointers[1:])
     return pointers
 
 

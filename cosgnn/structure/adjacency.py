@@ -21,6 +21,15 @@ class Adjacency(NamedTuple):
     edge_ptr: Indices
     neighbours: Indices
 
+    # Plain slices, because np.diff's own overhead shows when graphs come one at a time.
+    @property
+    def sizes(self) -> Indices:
+        return self.node_ptr[1:] - self.node_ptr[:-1]
+
+    @property
+    def degrees(self) -> Indices:
+        return self.edge_ptr[1:] - self.edge_ptr[:-1]
+
 
 def slice_adjacency(graphs: Graphs, first: int, end: int) -> Adjacency:
     """Graphs first:end. Being a copy, it has one Numba type even if `graphs` is read-only."""

@@ -37,7 +37,7 @@ def count_cliques(
     """Raises `TooManyCliques` for the first graph that takes more than `WORK_LIMIT` steps."""
     nodes = len(adjacency.edge_ptr) - 1
     cliques = Cliques(*np.zeros((2, nodes), np.int64))
-    degree = int(np.diff(adjacency.edge_ptr).max(initial=0))
+    degree = int(adjacency.degrees.max(initial=0))
     depth = int(cores.number.max(initial=0)) + 2
     wide, narrow = degree // 64 + 1, depth // 64 + 1
     rows = np.zeros(depth * wide + degree * narrow, np.int64)

@@ -12,12 +12,10 @@ from numpy.typing import NDArray
 
 from cosgnn.data.graphs import Graphs
 from cosgnn.errors import InputError
-from cosgnn.structure.adjacency import Adjacency, Flag, slice_adjacency
-from cosgnn.structure.cliques import TooManyCliques, count_cliques
-from cosgnn.structure.cores import find_bridges, find_cores
-from cosgnn.structure.cycles import count_cycles
+from cosgnn.structure.adjacency import slice_adjacency
+from cosgnn.structure.cliques import TooManyCliques
 from cosgnn.structure.distances import inverse_distance_sums
-from cosgnn.structure.neighbourhoods import local_efficiencies, orient
+from cosgnn.structure.local import fill_local_statistics
 from cosgnn.structure.table import Structure, statistic_names
 
 MAX_NODES = 500_000
@@ -27,8 +25,8 @@ MAX_EDGES = 5_000_000
 _JOB_SIZE = 100_000
 """Nodes plus directed edges: enough to hide Python's part, and few enough to stay in cache."""
 _SOURCES_PER_SHARE = 4096
-_INLINE_SIZE = 5_000
-"""Up to here a thread would cost more than the work."""
+_INLINE_SIZE = 4_000
+"""Up to here, planning jobs and starting a thread would cost as much as the work."""
 
 
 class _Job(NamedTuple):
@@ -54,28 +52,34 @@ def compute_structure(
         progress: Called in the caller's thread with the pieces of work done and planned.
         threads: By default, one for each core that this process may use.
     """
-    jobs = list(_plan(graphs))
+    is_small = graphs.num_nodes + len(graphs.neighbours) <= _INLINE_SIZE
+    jobs = [_Job(0, graphs.num_graphs, 0, 1)] if is_small else list(_plan(graphs))
     node_names, graph_names = statistic_names(cliques)
     structure = Structure(
         node=np.empty((graphs.num_nodes, len(node_names))),
-        graph=np.empty((graphs.num_graphs, len(graph_names))),
+        graph=np.zeros((graphs.num_graphs, len(graph_names))),
         node_names=node_names,
         graph_names=graph_names,
     )
     stop = np.zeros(1, np.uint8)
 
+    def rows(job: _Job) -> Structure:
+        nodes = slice(graphs.node_ptr[job.first], graphs.node_ptr[job.end])
+        node, graph = structure.node[nodes], structure.graph[job.first : job.end]
+        return Structure(node=node, graph=graph, node_names=node_names, graph_names=graph_names)
+
     def run(job: _Job) -> NDArray[np.float64]:
         adjacency = slice_adjacency(graphs, job.first, job.end)
         if job.share == 0:
             try:
-                _fill(structure, graphs, job, *_local_statistics(adjacency, cliques, stop))
+                fill_local_statistics(rows(job), adjacency, stop)
             except TooManyCliques as error:
                 raise _clique_refusal(graphs, job.first + error.graph) from None
         return inverse_distance_sums(adjacency, stop, job.share, job.shares)
 
     sums = np.zeros(graphs.num_graphs)
     with ExitStack() as stack:
-        if graphs.num_nodes + len(graphs.neighbours) <= _INLINE_SIZE:
+        if is_small:
             results: Iterator[NDArray[np.float64]] = map(run, jobs)
         else:
             # Even one job goes to a thread, as Python sees Ctrl-C only between kernels.
@@ -88,7 +92,7 @@ def compute_structure(
             sums[job.first : job.end] += result
             if progress:
                 progress(done, len(jobs))
-    sizes = np.diff(graphs.node_ptr)
+    sizes = graphs.node_ptr[1:] - graphs.node_ptr[:-1]
     column = graph_names.index("global_efficiency")
     structure.graph[:, column] = sums / np.maximum(sizes * (sizes - 1), 1)
     return structure
@@ -110,52 +114,6 @@ def _plan(graphs: Graphs) -> Iterator[_Job]:
     for first, end in pairwise(np.flatnonzero(is_cut).tolist()):
         count = int(shares[first])
         yield from (_Job(first, end, share, count) for share in range(count))
-
-
-Columns = dict[str, NDArray]
-
-
-def _local_statistics(adjacency: Adjacency, cliques: bool, stop: Flag) -> tuple[Columns, Columns]:
-    """Node and graph columns by name: all but global efficiency."""
-    cores = find_cores(adjacency)
-    cycles = count_cycles(adjacency, stop)
-    if stop[0]:  # The kernels below size their arrays by these counts, which may be incomplete.
-        return {}, {}
-    later = orient(adjacency, cores.rank, cycles.support)
-    sizes = np.diff(adjacency.node_ptr)
-    occupied = np.flatnonzero(sizes)
-
-    def per_graph(reduce: np.ufunc, values: NDArray) -> NDArray[np.float64]:
-        reduced = np.zeros(len(sizes))
-        reduced[occupied] = reduce.reduceat(values, adjacency.node_ptr[occupied])
-        return reduced
-
-    node: Columns = {
-        "degree": np.diff(adjacency.edge_ptr),
-        "triangles": cycles.triangles,
-        "core_number": cores.number,
-        "clustering": cycles.clustering,
-        "square_clustering": cycles.square_clustering,
-    }
-    graph: Columns = {}
-    if cliques:
-        found = count_cliques(adjacency, later, cores, cycles.support, stop)
-        node["clique_size"], node["clique_count"] = found
-        graph["clique_size"] = per_graph(np.maximum, found.size)
-    efficiency = local_efficiencies(adjacency, later, cycles.support, stop)
-    graph["triangles"] = per_graph(np.add, cycles.triangles) / 3
-    graph["has_bridge"] = find_bridges(adjacency)
-    graph["average_clustering"] = per_graph(np.add, cycles.clustering) / np.maximum(sizes, 1)
-    graph["local_efficiency"] = per_graph(np.add, efficiency) / np.maximum(sizes, 1)
-    return node, graph
-
-
-def _fill(structure: Structure, graphs: Graphs, job: _Job, node: Columns, graph: Columns) -> None:
-    node_rows = structure.node[graphs.node_ptr[job.first] : graphs.node_ptr[job.end]]
-    for name, values in node.items():
-        node_rows[:, structure.node_names.index(name)] = values
-    for name, values in graph.items():
-        structure.graph[job.first : job.end, structure.graph_names.index(name)] = values
 
 
 def _describe(graphs: Graphs, graph: int) -> str:

@@ -20,21 +20,31 @@ class Cycles(NamedTuple):
 def count_cycles(adjacency: Adjacency, stop: Flag) -> Cycles:
     """Count by walking two-edge paths in sparse graphs, and by bit matrices in dense ones."""
     nodes = len(adjacency.edge_ptr) - 1
-    sizes = np.diff(adjacency.node_ptr).astype(np.int64)
-    edges = np.diff(adjacency.edge_ptr[adjacency.node_ptr]).astype(np.float64)
-    matrix_words = sizes * -(-sizes // WIDE_BITS)
-    # A matrix costs a wide word for each pair of nodes; there are about edges² / nodes paths.
-    dense = matrix_words * (sizes * 1.0) ** 2 < 2 * edges**2
-
+    dense = np.zeros(len(adjacency.node_ptr) - 1, np.bool_)
     support = np.zeros(len(adjacency.neighbours), np.uint32)
     twice_squares = np.zeros(nodes, np.int64)
+    matrix_size = _mark_dense(adjacency.node_ptr, adjacency.edge_ptr, dense)
     _count_by_paths(*adjacency, dense, *scratch(3, nodes), support, twice_squares, stop)
-    if dense.any():
-        matrix = wide_words(matrix_words[dense].max())
-        _count_by_matrix(*adjacency, dense, matrix, support, twice_squares, stop)
+    if matrix_size:
+        _count_by_matrix(*adjacency, dense, wide_words(matrix_size), support, twice_squares, stop)
     cycles = Cycles(support, *np.zeros((3, nodes)))
     _coefficients(adjacency.edge_ptr, adjacency.neighbours, twice_squares, *cycles)
     return cycles
+
+
+@kernel
+def _mark_dense(node_ptr: Indices, edge_ptr: Indices, dense: NDArray[np.bool_]) -> int:
+    """Choose the graphs to count by matrix; return the wide words that the largest needs."""
+    largest = 0
+    for graph in range(len(dense)):
+        size = np.int64(node_ptr[graph + 1]) - node_ptr[graph]
+        edges = float(edge_ptr[node_ptr[graph + 1]] - edge_ptr[node_ptr[graph]])
+        matrix_size = size * ((size + WIDE_BITS - 1) // WIDE_BITS)
+        # Each node meets the whole matrix, whereas there are about edges² / size paths in all.
+        if float(size) * size * matrix_size < 2 * edges * edges:
+            dense[graph] = True
+            largest = max(largest, matrix_size)
+    return largest
 
 
 @kernel

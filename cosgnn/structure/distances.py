@@ -27,7 +27,7 @@ def inverse_distance_sums(
         share, shares: Search from this share of the sources only. The shares add up to the whole.
     """
     sums = np.zeros(len(adjacency.node_ptr) - 1)
-    largest = int(np.diff(adjacency.node_ptr).max(initial=0))
+    largest = int(adjacency.sizes.max(initial=0))
     reach = wide_words(2 * largest)
     _sum_inverse_distances(*adjacency, share, shares, *scratch(8, largest), reach, sums, stop)
     return sums

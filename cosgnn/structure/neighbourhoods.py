@@ -1,7 +1,5 @@
 """The subgraph on each node's neighbours, and its efficiency."""
 
-from itertools import pairwise
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -14,9 +12,7 @@ _EDGES_AT_ONCE = 1 << 20
 
 def orient(adjacency: Adjacency, rank: Indices, support: Indices) -> Adjacency:
     """Each edge that lies on a triangle, once: from its end of lower rank to the other."""
-    later = Adjacency(
-        adjacency.node_ptr, np.zeros_like(adjacency.edge_ptr), scratch(1, len(support))[0]
-    )
+    later = Adjacency(adjacency.node_ptr, scratch(1, len(rank))[0], scratch(1, len(support))[0])
     _keep_later(*adjacency[1:], rank, support, *later[1:])
     return later
 
@@ -30,19 +26,18 @@ def local_efficiencies(
     members, edges, local = scratch(3, nodes)
     _sum_if_shallow(adjacency.edge_ptr, support, sums, members, edges)
 
-    remaining = np.flatnonzero(members)
-    group = np.cumsum(edges[remaining], dtype=np.int64) // _EDGES_AT_ONCE
-    cuts = np.flatnonzero(np.diff(group, prepend=-1, append=-1))
-    for start, end in pairwise(cuts):
-        if stop[0]:
-            break
-        centres = remaining[start:end]
+    (remaining,) = members.nonzero()
+    edges_so_far = edges[remaining].cumsum(dtype=np.int64)
+    start = 0
+    while start < len(remaining) and not stop[0]:
+        end = int(edges_so_far.searchsorted(edges_so_far[start] + _EDGES_AT_ONCE))
+        centres, start = remaining[start:end], end
         sizes = (len(centres), members[centres].sum(), edges[centres].sum())
         subgraphs = Adjacency(*(np.zeros(size + 1, np.uint32) for size in sizes))
         _induce(*adjacency[1:], *later[1:], support, centres, local, *subgraphs)
         sums[centres] = inverse_distance_sums(subgraphs, stop)
 
-    degree = np.diff(adjacency.edge_ptr).astype(np.float64)
+    degree = adjacency.degrees.astype(np.float64)
     return sums / np.maximum(degree * (degree - 1), 1)
 
 
