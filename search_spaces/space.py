@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -103,7 +104,8 @@ class Spaces:
         places: dict[str, str] = {}
         for owner, layer in self.layers:
             if owner in (None, method):
-                axes |= layer.axes
+                ignored = () if owner else family_entries().get(method, {}).get("ignores", ())
+                axes |= {name: axis for name, axis in layer.axes.items() if name not in ignored}
                 places |= layer.places
         return Space(dict(sorted(axes.items())), places)
 
@@ -133,7 +135,24 @@ def load_spaces(source: str | Path | Mapping[str, Any]) -> Spaces:
         for name, axes in methods.items():
             layer = parse_space(as_section(axes or {}, methods.places[name]))
             layers.append((name.replace("_", "-"), layer))
+    if isinstance(source, str) and source.lower() in shipped("spaces"):
+        own = section.get("methods", {})
+        for name, entry in family_entries().items():
+            like = str(entry.get("like")).replace("-", "_")
+            for axes in (own.get(like), entry.get(source.lower())):
+                layers += [(name, parse_space(axes))] if axes else []
     return Spaces(tuple(layers))
+
+
+@cache
+def family_entries() -> dict[str, Section]:
+    """What `families/` adds to the shipped spaces, by method.
+
+    An entry has axes under each shipped space's name. It may list the axes for all methods that
+    this one `ignores`, and name a method that it is `like`, whose shipped axes it starts from.
+    """
+    documents = map(read_document, shipped("families").values())
+    return {name.replace("_", "-"): entry for found in documents for name, entry in found.items()}
 
 
 def parse_space(mapping: Mapping[str, Any], skip: tuple[str, ...] = ()) -> Space:

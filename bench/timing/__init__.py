@@ -1,0 +1,1 @@
+"""`cosgnn timing`: what each method costs, measured alone on the device."""
