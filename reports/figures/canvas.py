@@ -16,7 +16,7 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
 from matplotlib.textpath import text_to_path
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+from matplotlib.ticker import EngFormatter, FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from reports.board import Board
 from reports.tables import row_labels
@@ -131,7 +131,8 @@ def log_ticks(axis: Axis, low: float, high: float) -> None:
         LogLocator(subs=steps, numticks=7) if ratio > 6 else MaxNLocator(5, steps=[1, 2, 5, 10])
     )
     axis.set_minor_locator(NullLocator())
-    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    plain = FuncFormatter(lambda value, _: f"{value:g}")
+    axis.set_major_formatter(EngFormatter(sep="") if low >= 1 and high > 1e4 else plain)
 
 
 def first_panels(count: int) -> str:

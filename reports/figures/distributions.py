@@ -106,7 +106,7 @@ def costs(report: Report) -> Plot | None:
         log_ticks(axes.xaxis, *axes.get_xlim())
         axes.set_title(shorten(scale.titled(board.title), 44))
     add_legend(figure, [Line2D([], [], **style) for style in styles[: len(legend)]], legend)
-    caption = "Lower is better, and the axes are logarithmic. A missing mark has no measurement."
+    caption = "Lower is better, and the axes are logarithmic. A zero or a gap has no mark."
     caption += "" if named else " The geometric mean is over the data sets that all methods have."
     return Plot("costs", "Time and memory", caption, figure)
 
