@@ -44,6 +44,8 @@ class Cell:
     """The source's rows, as named tuples, in the order of fold and seed."""
     failures: list[tuple[str, str]] = field(default_factory=list)
     """Folds without a score, each with its reason."""
+    applicable: bool = True
+    """False if the method is not for this data set; `failures` then says why."""
     about: dict[str, Any] = field(default_factory=dict)
     """What the run recorded of the data set."""
 
@@ -175,7 +177,8 @@ def _summarise(rows: list[Any], source: Source) -> Cell:
         about=about,
     )
     if not scored:
-        return cell
+        place = (rows[0].method, rows[0].variant, rows[0].dataset)
+        return replace(cell, applicable=place not in source.inapplicable)
     # Seeds of one fold share its test graphs, so together they are one observation.
     folds = {fold: math.fsum(values) / len(values) for fold, values in seeds.items()}
     sample = list(folds.values()) if len(folds) > 1 else [row.value for row in scored]

@@ -42,18 +42,19 @@ def _named_cells(board: Board) -> Iterator[tuple[str, Source, Cell]]:
 
 
 def _failures(board: Board, limit: int = 8) -> Iterator[str]:
-    places: dict[str, list[str]] = {}
+    places: dict[tuple[str, str], list[str]] = {}
     for name, source, cell in _named_cells(board):
         if source.kind == "published":
             continue
         for reason in dict.fromkeys(reason for _, reason in cell.failures):
             folds = [fold for fold, why in cell.failures if why == reason and fold]
-            place = f"{name} ({counted(len(folds), 'fold')})" if folds else name
-            places.setdefault(" ".join(reason.split())[:300].rstrip("."), []).append(place)
-    for reason in sorted(places)[:limit]:
-        yield f"Failed: {listed(sorted(places[reason]))}: {reason}."
+            place = f"{name} ({counted(len(folds), 'fold')})" if folds and cell.applicable else name
+            kind = "Failed" if cell.applicable else "Not applicable"
+            places.setdefault((kind, " ".join(reason.split())[:300].rstrip(".")), []).append(place)
+    for kind, reason in sorted(places)[:limit]:
+        yield f"{kind}: {listed(sorted(places[kind, reason]))}: {reason}."
     if len(places) > limit:
-        yield f"Other fits failed for {len(places) - limit} more reasons, listed in cells.csv."
+        yield f"The other {len(places) - limit} reasons for missing scores are in cells.csv."
 
 
 def _unfinished(board: Board) -> Iterator[str]:

@@ -196,6 +196,8 @@ def _reference(board: Board) -> str:
 def _cell_text(cell: Cell, scale: Scale) -> str:
     if cell.is_scored:
         return scale.text(cell.mean, cell.std)
+    if not cell.applicable:
+        return "n/a"
     reasons = {reason for _, reason in cell.failures}
     if len(reasons) == 1 and len(reason := min(reasons)) <= 8:
         return reason

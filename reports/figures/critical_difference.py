@@ -20,7 +20,7 @@ def critical_difference(report: Report) -> Plot | None:
         f"{name} ({fixed(rank, 2)})" for name, rank in zip(method_names(board), ranks, strict=False)
     ]
     half = math.ceil(len(ranks) / 2)
-    last = max(2, math.ceil(ranks.max()))
+    last = max(len(ranks), math.ceil(ranks.max()))
     inch = (last - 1) / _AXIS_WIDTH
     spans = [(ranks[group].min(), ranks[group].max()) for group in board.groups]
     lanes = _lanes(spans, 0.35 * inch)

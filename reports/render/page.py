@@ -9,6 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from reports.board import Board
 from reports.figures.image import Image
 from reports.formatting import MISSING, Scale, counted, fixed
+from reports.grid import Cell
 from reports.protocol import friedman_sentence
 from reports.result import Report
 from reports.tables import Table, column_scales
@@ -73,8 +74,8 @@ def _details(board: Board, configs: dict[str, int]) -> dict[str, Any]:
                         for row in cell.rows
                         if row.fold or row.seed
                     ],
-                    "failures": cell.failures,
-                    "folds": [len(cell.folds), cell.planned],
+                    "failures": _failure_lines(cell),
+                    "folds": [len(cell.folds), cell.planned * cell.applicable],
                     "ranked": cell.comparable,
                 }
                 for cell, scale in zip(cells, scales, strict=True)
@@ -82,6 +83,15 @@ def _details(board: Board, configs: dict[str, int]) -> dict[str, Any]:
             for cells in grid.cells
         ],
     }
+
+
+def _failure_lines(cell: Cell) -> list[str]:
+    if not cell.applicable:
+        return sorted({f"Not applicable: {reason}" for _, reason in cell.failures})
+    return [
+        f"Fold {fold} failed: {reason}" if fold else f"No score: {reason}"
+        for fold, reason in cell.failures
+    ]
 
 
 def _texts(row: Any, scale: Scale) -> list[str]:

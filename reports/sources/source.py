@@ -1,4 +1,5 @@
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
@@ -34,6 +35,15 @@ class Source:
     def environments(self) -> list[dict[str, Any]]:
         """Versions and hardware; several if a run was resumed elsewhere."""
         return self.record.get("environments") or [self.record.get("environment", {})]
+
+    @cached_property
+    def inapplicable(self) -> set[tuple[str, str, str]]:
+        """Each method and variant with a data set that it does not apply to."""
+        return {
+            (failure["method"], failure.get("variant") or "", failure["dataset"])
+            for failure in self.record.get("failures", [])
+            if failure.get("status") == "not_applicable"
+        }
 
     def about(self, dataset: str) -> dict[str, Any]:
         """What a run recorded of a data set: fingerprints, splits and number of folds."""

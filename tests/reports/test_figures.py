@@ -69,6 +69,12 @@ def test_progress_is_the_best_so_far_averaged_over_folds(report_of, tmp_path):
     assert set(progress["dataset"]) == {"007"}
 
 
+def test_a_method_without_a_training_loss_has_no_curve(report_of, tmp_path):
+    run = write_run(tmp_path / "run", ["kernel"], ["X"], epochs=1)
+    write_csv(read_csv(run / "curves.csv").assign(train_loss=np.nan), run / "curves.csv")
+    assert gallery.training_curves(report_of(run)) is None
+
+
 def test_curves_end_when_most_folds_have_stopped(report_of, tmp_path):
     run = write_run(tmp_path / "run", ["a"], ["X"], folds=3, epochs=6)
     curves = read_csv(run / "curves.csv").query("epoch <= 2 * fold + 1")

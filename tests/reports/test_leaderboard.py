@@ -136,6 +136,19 @@ def test_a_half_finished_run_with_a_failed_cell(tmp_path):
     assert ranking(report)["n_datasets"].to_dict() == {"a": 1, "b": 1, "c": 0}
 
 
+def test_a_method_that_does_not_apply_has_not_failed(report_of, tmp_path):
+    def applies(rows):
+        return (rows.method != "b") | (rows.dataset != "Y")
+
+    skipped = {"method": "b", "dataset": "Y", "status": "not_applicable", "reason": "no labels"}
+    failures = [skipped | {"fold": fold} for fold in range(5)]
+    report = report_of(
+        write_run(tmp_path / "run", [*"ab"], [*"XY"], keep=applies, failures=failures)
+    )
+    assert shown(report).loc["b", "Y"] == "n/a"
+    assert note(report, "b on Y") == "Not applicable: b on Y: no labels."
+
+
 def test_unfinished_repeats_are_flagged(report_of, tmp_path):
     run = write_run(tmp_path / "run", [*"ab"], ["X"], seeds=2, keep=lambda rows: rows.index >= 3)
     assert "a on X" in note(report_of(run), "failed repeats")

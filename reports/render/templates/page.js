@@ -64,9 +64,7 @@ function showCell(button) {
   const parts = [element("p", facts.join(" · "), "caption")];
   if (cell.rows.length) parts.push(foldTable(cell.rows, board.metrics[column]));
   else if (!cell.failures.length) parts.push(element("p", "The source gives no folds here."));
-  for (const [fold, reason] of cell.failures) {
-    parts.push(element("p", fold ? `Fold ${fold} failed: ${reason}` : `No score: ${reason}`));
-  }
+  parts.push(...cell.failures.map((line) => element("p", line)));
   const title = `${board.methods[row]} on ${board.datasets[column]}`;
   document.getElementById("cell-title").textContent = title;
   document.getElementById("cell-body").replaceChildren(...parts);
