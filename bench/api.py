@@ -11,6 +11,7 @@ from bench.display import Observer, show_progress
 from bench.driver import Work, drive
 from bench.errors import SweepError
 from bench.store.readers import read_record
+from bench.store.record import obstacle_notes
 from search_spaces.study import Study, load_study
 
 if TYPE_CHECKING:
@@ -27,7 +28,7 @@ class SweepResult:
     fits: "pd.DataFrame" = field(repr=False)
     """A row for each searched configuration, with validation scores, as in fits.csv."""
     failures: "pd.DataFrame" = field(repr=False)
-    """A row for each search that found no usable fit, with the reason."""
+    """A row for each search that found no usable fit or does not apply, with the reason."""
     report: "reports.Report | None" = field(repr=False)
     problems: list[str]
     """Why the study is not complete; empty if it is."""
@@ -100,7 +101,7 @@ def _sweep(
                 raise SweepError(
                     f"The results are in {folder}, but not the report: {error}"
                 ) from error
-    columns = ["method", "variant", "dataset", "fold", "reason"]
+    columns = ["method", "variant", "dataset", "fold", "status", "reason"]
     return SweepResult(
         folder=folder,
         results=tables.results,
@@ -115,7 +116,8 @@ def _sweep(
 def _problems(work: Work, failures: list[dict[str, Any]]) -> Iterator[str]:
     cells: dict[tuple[str, str], list[str]] = {}
     for failure in failures:
-        if failure["method"] in work.plan.methods and failure["dataset"] in work.data:
+        asked = failure["method"] in work.plan.methods and failure["dataset"] in work.data
+        if asked and failure["status"] == "failed":
             cells.setdefault((failure["method"], failure["dataset"]), []).append(failure["reason"])
     for (method, dataset), reasons in cells.items():
         folds = len(work.data[dataset].splits)
@@ -132,14 +134,13 @@ def notes(work: Work) -> Iterator[str]:
     if faults := Counter(outcome.status for search in asked for outcome in search.unusable):
         counts = ", ".join(f"{n:,} {status.replace('_', ' ')}" for status, n in faults.items())
         yield f"Some fits gave no score ({counts}). `cosgnn status` gives their reasons."
+    yield from obstacle_notes(work.record)
     if work.plan.study.splits:
         for name, item in work.data.items():
             if not item.published:
                 yield f"{name} has no split file, so it uses {len(item.splits)} stratified folds."
     if len(asked) < len(work.searches):
         lacking = sum(s.remaining for s in work.searches) - sum(s.remaining for s in asked)
-        yield "The run keeps its earlier methods and data sets." + (
-            f" They lack {lacking:,} fits under this budget; `cosgnn sweep --out RUN` fills the gaps."
-            if lacking
-            else ""
-        )
+        yield "The run keeps its earlier methods and data sets."
+        if lacking:
+            yield f"At this budget they lack {lacking:,} fits: run `cosgnn sweep --out RUN`."

@@ -89,6 +89,8 @@ def _load(source: str, study: Study, progress: Progress) -> TrainingData:
     dataset = load_dataset(
         source, study.data_dir, lambda done, total: progress(f"Downloading {source}", done, total)
     ).with_features(study.features)
+    if len(dataset.classes) < 2:
+        raise InputError(f"All graphs of {dataset.name} have one class. Check its graph labels.")
     if study.splits and (splits := find_published_splits(study.splits, dataset)):
         return TrainingData(source=source, dataset=dataset, splits=splits, published=True)
     try:

@@ -1,7 +1,7 @@
 """One sweep, from a study to a filled run folder."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
@@ -21,6 +21,7 @@ from bench.search.search import Search
 from bench.store.folder import check_usable, claim, is_run
 from bench.store.ledger import Ledger, open_ledger
 from bench.store.record import Record, merge_records, rebuild_searches
+from bench.store.recorder import Recorder
 from search_spaces.study import Study
 
 if TYPE_CHECKING:
@@ -66,7 +67,7 @@ def drive(
                 unfinished = [search for search in work.asked if not search.finished]
                 if not unfinished:
                     with stop.held(), open_ledger(out) as ledger:
-                        ledger.write_record(work.record)
+                        _store(ledger, work)
                         return work, _publish(ledger, work, out)
                 with (
                     _statistics(work, unfinished, observer) as await_data,
@@ -85,6 +86,11 @@ def _survey(plan: Plan, out: Path, observer: Observer, retry_failed: bool) -> Wo
             if old := ledger.read_record():
                 outcomes = ledger.outcomes()
     record = merge_records(old, plan.record(data), str(out))
+    # A cell that has begun goes on, so that an obstacle never hides results.
+    begun = {(key.method, key.dataset) for key in outcomes}
+    record["obstacles"] = [
+        c for c in record["obstacles"] if (c["method"], c["dataset"]) not in begun
+    ]
     forget = []
     for key in outcomes if retry_failed else ():
         if key.method in plan.methods and key.dataset in data:
@@ -147,31 +153,36 @@ def _train(
         for method in plan.methods.values()
         for name, item in work.data.items()
     }
-    with open_ledger(out) as ledger:
+    with open_ledger(out) as ledger, closing(Recorder(ledger)) as recorder:
 
         def note_environment(environment: dict[str, Any]) -> None:
             work.record["environment"] = environment | {"device": setup.device}
             if work.record["environment"] not in work.record["environments"]:
                 work.record["environments"].append(work.record["environment"])
+                recorder.wait()
                 ledger.write_record(work.record)
 
-        scheduler = Scheduler(work.asked, costs, ledger.add)
+        scheduler = Scheduler(work.asked, costs, recorder.add)
         with stop.held():
-            stored = {name: item.arrays() for name, item in work.data.items()}
-            ledger.write_record(work.record, stored, work.forget)
+            _store(ledger, work)
             _publish(ledger, work, out, "running")
         try:
             stop.check()
             observer.training(scheduler, setup.device)
             executor.run(scheduler, setup, data, stop, note_environment)
-        except TimeUp:
-            pass
-        except KeyboardInterrupt:
-            stop.finish()
-            _publish(ledger, work, out)
-            raise
+        except KeyboardInterrupt as request:
+            stop.request = request
         stop.finish()
-        return _publish(ledger, work, out)
+        recorder.wait()
+        tables = _publish(ledger, work, out)
+    if not isinstance(stop.request, TimeUp):
+        stop.check()
+    return tables
+
+
+def _store(ledger: Ledger, work: Work) -> None:
+    datasets = {name: item.arrays() for name, item in work.data.items()}
+    ledger.write_record(work.record, datasets, work.forget)
 
 
 def _publish(ledger: Ledger, work: Work, out: Path, state: str | None = None) -> "Tables":

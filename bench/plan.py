@@ -17,7 +17,7 @@ from cosgnn.errors import InputError
 from search_spaces.documents import shipped
 from search_spaces.errors import suggest
 from search_spaces.space import Space, load_spaces
-from search_spaces.study import Study
+from search_spaces.study import Study, is_path
 
 DEFAULT_TRIALS = 8
 MAX_GRID = 10_000
@@ -56,6 +56,12 @@ class Plan:
                 for name, method in self.methods.items()
             },
             "datasets": {name: item.describe() for name, item in data.items()},
+            "obstacles": [
+                {"method": method.name, "dataset": name, "reason": reason}
+                for method in self.methods.values()
+                for name, item in data.items()
+                if method.obstacle and (reason := _resolve(method, method.obstacle)(item.dataset))
+            ],
             "environment": {"versions": {}, "hardware": {}},
             "environments": [],
         }
@@ -115,24 +121,22 @@ def _spaces(study: Study, methods: Mapping[str, Method]) -> dict[str, Space]:
             raise InputError(f"The space names an unknown method {name!r}. {suggest(name, known)}")
     spaces = {name: layers.of(name) for name in methods}
     for name, method in methods.items():
-        _trainer(method).check(method, spaces[name])
+        _resolve(method, method.trainer).check(method, spaces[name])
     return spaces
 
 
-def _trainer(method: Method) -> Any:
+def _resolve(method: Method, path: str) -> Any:
     try:
-        return pkgutil.resolve_name(method.trainer)
+        return pkgutil.resolve_name(path)
     except (ImportError, AttributeError, ValueError) as error:
-        raise InputError(f"The trainer of {method.name} cannot be imported: {error}") from None
+        raise InputError(
+            f"{path}, which {method.name} needs, cannot be imported: {error}"
+        ) from None
 
 
 def _named(source: str) -> str:
     """A name as it is, and a path from the root."""
-    return (
-        _absolute(source)
-        if "/" in source or source.endswith(".zip") or ".py:" in source
-        else source
-    )
+    return _absolute(source) if is_path(source) else source
 
 
 def _absolute(path: str) -> str:

@@ -45,6 +45,8 @@ class _Loader(yaml.SafeLoader):
         written, merged = Section(), Section()
         for key, value in node.value:
             place = f"{self.name}, line {key.start_mark.line + 1}"
+            if not isinstance(key, yaml.ScalarNode):
+                raise InputError(f"{place}: a key must be a plain name.")
             target = written if id(key) in own else merged
             target.add(key.value, self.construct_object(value, deep=True), place)
         for name, value in merged.items():
@@ -52,8 +54,14 @@ class _Loader(yaml.SafeLoader):
                 written.add(name, value, merged.places[name])
         return written
 
+    def construct_whole(self, node: yaml.ScalarNode) -> int:
+        """YAML 1.1 reads 016 as octal."""
+        return int(node.value) if node.value.isdigit() else self.construct_yaml_int(node)
+
 
 _Loader.add_constructor("tag:yaml.org,2002:map", _Loader.construct_section)
+_Loader.add_constructor("tag:yaml.org,2002:int", _Loader.construct_whole)
+_Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
 # YAML 1.1 reads 1e-3 as text.
 _Loader.add_implicit_resolver(
     "tag:yaml.org,2002:float",

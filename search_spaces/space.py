@@ -104,7 +104,9 @@ class Spaces:
         places: dict[str, str] = {}
         for owner, layer in self.layers:
             if owner in (None, method):
-                ignored = () if owner else family_entries().get(method, {}).get("ignores", ())
+                ignored = (
+                    () if owner else family_entries().get(method, Section()).get("ignores", ())
+                )
                 axes |= {name: axis for name, axis in layer.axes.items() if name not in ignored}
                 places |= layer.places
         return Space(dict(sorted(axes.items())), places)

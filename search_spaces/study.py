@@ -127,12 +127,16 @@ def shipped_studies() -> dict[str, str]:
     return {name: load_study(name).description for name in shipped("studies")}
 
 
+def is_path(name: str) -> bool:
+    """Whether a method or data set is given by its files, and not by a name to look up."""
+    return "/" in name or ".py:" in name or name.lower().endswith(".zip")
+
+
 def _anchor_paths(section: Section, folder: Path) -> None:
     """Paths in a file start from that file's folder."""
 
     def anchored(name: str) -> str:
-        file = name.rpartition(":")[0] if ".py:" in name else name
-        return str(folder / name) if (folder / file).exists() else name
+        return str(folder / Path(name).expanduser()) if is_path(name) else name
 
     for key in ("data_dir", "splits"):
         if isinstance(section.get(key), str):

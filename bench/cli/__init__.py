@@ -8,6 +8,7 @@ import typer
 from bench.cli.data import features, inspect, list_choices
 from bench.cli.runs import report, status
 from bench.cli.sweep import sweep
+from bench.cli.timing import timing
 from bench.errors import SweepError
 from cosgnn.errors import InputError
 from reports.errors import InputError as ReportInputError
@@ -42,7 +43,7 @@ def _options(
     """
 
 
-for _command in (sweep, report, status, features, inspect):
+for _command in (sweep, report, timing, status, features, inspect):
     app.command()(_command)
 app.command("list")(list_choices)
 

@@ -80,9 +80,10 @@ def status(run: Annotated[Path, Argument(metavar="RUN", help="A run folder.")]) 
     from bench.display import print_table, say
     from bench.store.folder import has_driver
     from bench.store.readers import open_run
+    from bench.store.record import obstacle_notes
 
     with open_run(run) as opened:
-        searches = opened.searches
+        searches, obstacles = opened.searches, list(obstacle_notes(opened.record))
     cells: dict[tuple[str, str], list[Search]] = {}
     for search in searches:
         cells.setdefault((search.key.method, search.key.dataset), []).append(search)
@@ -100,6 +101,8 @@ def status(run: Annotated[Path, Argument(metavar="RUN", help="A run folder.")]) 
         say(f"{count} × {reason}")
     if len(reasons) > _REASONS_SHOWN:
         say("The other reasons are in fits.csv.")
+    for note in obstacles:
+        say(note)
     if has_driver(run.expanduser()):
         state = "running"
     elif not all(search.finished for search in searches):

@@ -17,7 +17,7 @@ def sweep(
     out: Annotated[Path, _flag("RUN", "The run folder. The same command again continues it.")],
     study: Annotated[
         str | None,
-        Argument(metavar="[STUDY]", help="A YAML file or a shipped study; flags override it."),
+        Argument(metavar="STUDY", help="A YAML file or a shipped study; flags override it."),
     ] = None,
     methods: Annotated[list[str] | None, _flag("a,b", "Names, or FILE.py:Class.")] = None,
     datasets: Annotated[list[str] | None, _flag("A,B", "Names or paths.")] = None,

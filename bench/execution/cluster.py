@@ -15,7 +15,7 @@ import psutil
 import ray
 from ray._private import ray_constants
 from ray._private.node import Node
-from ray._raylet import AuthenticationTokenLoader
+from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 from ray.job_config import JobConfig
 
 import bench
@@ -24,7 +24,6 @@ import search_spaces
 from cosgnn.errors import InputError
 
 _OUR_CODE = [Path(package.__path__[0]) for package in (bench, cosgnn, search_spaces)]
-_QUIET = {"logging_level": logging.CRITICAL, "log_to_driver": False}
 _LONGEST_TEMP_DIR = 27
 """Socket paths may have 107 bytes; Ray adds up to 64 and our own folder 16."""
 
@@ -46,11 +45,12 @@ def loopback_settings() -> Iterator[None]:
     }
     # Even without a dashboard, the API server asks cloud metadata addresses where it is, and no
     # option turns that off. It and the two monitors serve nothing here, and they slow the start.
-    unwanted = dict.fromkeys(("start_api_server", "start_monitor", "start_log_monitor"), _nothing)
     with (
         patch.dict(os.environ, variables),
         patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),
-        patch.multiple(Node, **unwanted),
+        # Where the dashboard's packages are installed, each node would serve metrics and jobs.
+        patch("ray._private.utils.get_dashboard_dependency_error", ImportError),
+        patch.multiple(Node, start_api_server=_skip, start_monitor=_skip, start_log_monitor=_skip),
     ):
         AuthenticationTokenLoader.instance().reset_cache()
         try:
@@ -78,15 +78,15 @@ def private_ray(cpus: int, gpus: int, preload: Sequence[str]) -> Iterator[None]:
     roots = list({str(package.parent) for package in _OUR_CODE})
     with loopback_settings(), short_temp_dir() as folder:
         try:
-            ray.init(
+            _init(
                 "local",
                 num_cpus=cpus,
                 num_gpus=gpus,
+                resources={"TPU": 0},  # Ray would look a TPU up in the cloud's metadata.
                 include_dashboard=False,
                 job_config=_Job(_py_driver_sys_path=roots),
                 _temp_dir=folder,
                 _system_config={"preload_python_modules": list(preload)},
-                **_QUIET,
             )
             yield
         finally:
@@ -107,7 +107,8 @@ def joined_ray(address: str, user_code: Sequence[Path]) -> Iterator[None]:
     }
     try:
         try:
-            ray.init(address, runtime_env=runtime_env, job_config=_Job(), **_QUIET)
+            with _native_stderr_muted():
+                _init(address, runtime_env=runtime_env, job_config=_Job())
         except ray.exceptions.AuthenticationError:
             raise InputError(
                 f"The Ray cluster at {address} did not get a valid token. Put the cluster's token "
@@ -118,6 +119,25 @@ def joined_ray(address: str, user_code: Sequence[Path]) -> Iterator[None]:
         yield
     finally:
         ray.shutdown()
+
+
+def _init(address: str, **options: Any) -> None:
+    """Connect in silence: what goes wrong with a worker is recorded with its fits."""
+    with patch("ray._private.worker.listen_error_messages", _skip):
+        ray.init(address, logging_level=logging.CRITICAL, log_to_driver=False, **options)
+
+
+@contextmanager
+def _native_stderr_muted() -> Iterator[None]:
+    """Ray's C++ side logs a refused connection itself, before it raises."""
+    with Path(os.devnull).open("w") as nowhere:
+        saved = os.dup(2)
+        os.dup2(nowhere.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(saved, 2)
+            os.close(saved)
 
 
 def _check_reachable(address: str) -> None:
@@ -149,5 +169,5 @@ def _processes_using(folder: str) -> list[psutil.Process]:
     return found
 
 
-def _nothing(*_: Any, **__: Any) -> None:
+def _skip(*_: Any, **__: Any) -> None:
     pass

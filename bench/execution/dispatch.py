@@ -8,14 +8,21 @@ from bench.errors import SweepError
 from bench.execution.stopping import Stop
 from bench.execution.trainable import Delivery, Order
 from bench.search.scheduler import Bundle, Scheduler
+from cosgnn.training.spec import Status
 
 TRIALS_PER_TUNER = 1000
 """Tune scans and keeps all of its trials, so a long sweep starts a fresh Tuner now and then."""
+TRIALS_PER_SLOT = 50
+"""A large cluster gets longer Tuners, as waiting for the last trials idles every slot."""
 RECOUNT_SECONDS = 2.0
 
 
 class Dispatcher:
-    """Keeps one trial in each slot, for the life of one Tuner."""
+    """Keeps one trial in each slot, for the life of one Tuner.
+
+    A bundle goes only to an actor that has just come free. A new actor, and one that would idle,
+    gets a trial that stands by, so that no fit waits for a slow start and no warm actor is lost.
+    """
 
     def __init__(
         self,
@@ -30,6 +37,7 @@ class Dispatcher:
         self._slots, self._counted = 1, -RECOUNT_SECONDS
         self._live: dict[str, Bundle | None] = {}
         self._unstarted: set[str] = set()
+        self._actor_free = False
         self._trials = 0
         self._false_starts = 0
         self.error: Exception | None = None
@@ -44,16 +52,22 @@ class Dispatcher:
 
     @property
     def exhausted(self) -> bool:
-        """Whether this Tuner gets no more trials. Waiting for its last ones costs about a wave."""
-        return self._scheduler.finished or self._trials >= max(TRIALS_PER_TUNER, 50 * self._slots)
+        """Whether this Tuner gets no more trials."""
+        most = max(TRIALS_PER_TUNER, TRIALS_PER_SLOT * self._slots)
+        return self._scheduler.finished or self._trials >= most
+
+    @property
+    def over(self) -> bool:
+        return self.halted or (self.exhausted and not any(self._live.values()))
 
     def next_order(self, trial: str) -> Order | None:
         if time.monotonic() - self._counted >= RECOUNT_SECONDS:
             # With no node left, one trial waits for the next to join.
             self._slots, self._counted = max(1, self._count_slots()), time.monotonic()
+        actor_free, self._actor_free = self._actor_free, False
         if self.halted or len(self._live) >= self._slots:
             return None
-        bundle = self._scheduler.next_bundle(self._slots, self._device)
+        bundle = self._scheduler.next_bundle(self._slots, self._device) if actor_free else None
         if bundle:
             order = Order(list(bundle.pending.values()), max(0.5, self._slots / 100))
         elif self._more_to_come and len(self._live) < self._scheduler.width:
@@ -69,8 +83,7 @@ class Dispatcher:
         """A trial that stands by gives up its actor when there is work for it, or will be none."""
         if self._live[trial]:
             return False
-        wanted = self._scheduler.ready or any(self._live[other] for other in self._unstarted)
-        return bool(wanted or self.exhausted or not self._more_to_come)
+        return bool(self._scheduler.ready or self.exhausted or not self._more_to_come)
 
     def started(self, trial: str) -> None:
         self._unstarted.discard(trial)
@@ -88,6 +101,7 @@ class Dispatcher:
 
     def completed(self, trial: str) -> None:
         del self._live[trial]
+        self._actor_free = True
 
     def crashed(self, trial: str, reason: str, out_of_memory: bool) -> None:
         bundle = self._live.pop(trial)
@@ -104,7 +118,7 @@ class Dispatcher:
             if bundle:
                 self._scheduler.give_back(bundle)
         elif bundle:
-            status = "out_of_memory" if out_of_memory else "failed"
+            status: Status = "out_of_memory" if out_of_memory else "failed"
             self._scheduler.lose(bundle, self._device, reason, status)
 
     @property

@@ -21,6 +21,10 @@ TRAINING_KEYS = tuple(f.name for f in fields(TrainConfig) if f.name not in _STUD
 
 
 class NeuralTrainer:
+    timed = "bench.timing.neural:NeuralSubject"
+
+    timed = "bench.timing.neural:NeuralSubject"
+
     def __init__(self, data: TrainingData, setup: Setup) -> None:
         import torch
 
@@ -101,14 +105,12 @@ def _options_are_tested(method: Method, space: Space) -> bool:
 def _check_names(method: Method, space: Space) -> None:
     options = inspect.signature(pkgutil.resolve_name(method.network)).parameters
     known = [*TRAINING_KEYS, *options]
-    for name in space.axes:
+    for name in (name for name in space.axes if name not in known):
+        wide = load_spaces("wide")
         if name in _STUDY_KEYS:
             remedy = "It is the same for a whole study, so move it out of the space."
-        elif any(name in load_spaces("wide").of(other).axes for other in METHODS):
+        elif any(name in wide.of(other).axes for other in METHODS):
             remedy = "Put it under `methods:`, for the methods that have it."
         else:
             remedy = suggest("lr" if name == "learning_rate" else name, known)
-        if name not in known:
-            raise InputError(
-                f"{space.places[name]}: {method.name} has no setting {name!r}. {remedy}"
-            )
+        raise InputError(f"{space.places[name]}: {method.name} has no setting {name!r}. {remedy}")

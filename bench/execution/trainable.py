@@ -77,7 +77,9 @@ class BundleTrainable(tune.Trainable):
             self._started = True
         events = []
         with suppress(queue.Empty):
-            events.append(self._events.get(timeout=self._order.step_seconds))
+            # A new actor says at once that it is ready.
+            wait = 0 if self._environment else self._order.step_seconds
+            events.append(self._events.get(timeout=wait))
             while True:
                 events.append(self._events.get_nowait())
         error = next((event for event in events if isinstance(event, BaseException)), None)

@@ -10,6 +10,7 @@ from unittest.mock import patch
 
 import ray
 from ray import tune
+from ray.tune.schedulers import FIFOScheduler
 from ray.tune.search import Searcher
 
 from bench.datasets import TrainingData
@@ -63,12 +64,16 @@ def _fit(trainable: Any, dispatcher: Dispatcher) -> None:
         tune.Tuner(
             trainable,
             tune_config=tune.TuneConfig(
-                search_alg=_BundleSearcher(dispatcher), num_samples=-1, reuse_actors=True
+                search_alg=_BundleSearcher(dispatcher),
+                scheduler=_FreedActorFirst(),
+                num_samples=-1,
+                reuse_actors=True,
             ),
             run_config=tune.RunConfig(
                 name=Path(storage).name,
                 storage_path=storage,
                 verbose=0,
+                checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
                 stop=_BundleStopper(dispatcher),
                 callbacks=[_BundleCallback(dispatcher)],
             ),
@@ -95,6 +100,25 @@ class _BundleSearcher(Searcher):
         Path(checkpoint_path).touch()
 
 
+class _FreedActorFirst(FIFOScheduler):
+    """Gives a freed actor to the trial that was made for it: the first added since the last step.
+
+    Tune would give it to the oldest waiting trial and end the actor that is starting for that one,
+    so that with short bundles a new node would never get going.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._next: Any = None
+
+    def on_trial_add(self, tune_controller: Any, trial: Any) -> None:
+        self._next = self._next or trial
+
+    def choose_trial_to_run(self, tune_controller: Any) -> Any:
+        trial, self._next = self._next, None
+        return trial
+
+
 class _BundleStopper(tune.Stopper):
     def __init__(self, dispatcher: Dispatcher) -> None:
         self._dispatcher = dispatcher
@@ -103,7 +127,7 @@ class _BundleStopper(tune.Stopper):
         return self._dispatcher.should_end(trial_id)
 
     def stop_all(self) -> bool:
-        return self._dispatcher.halted
+        return self._dispatcher.over
 
 
 class _BundleCallback(tune.Callback):

@@ -53,7 +53,7 @@ class Worker:
         extend_import_path(setup.import_path)
         self._setup = setup
         # Trainers hold device memory, and a worker seldom returns to an earlier data set.
-        self._datasets = lru_cache(2)(lambda name: (fetch(name), {}))
+        self._datasets = lru_cache(2)(lambda name: (fetch(name), dict[str, Trainer]()))
 
     def run(self, fits: Sequence[Fit]) -> Iterator[Report]:
         """Report each fit, all of one data set, as it ends. A fit's own error is its report."""

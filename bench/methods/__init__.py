@@ -8,7 +8,6 @@ from bench.user_code import import_object
 from cosgnn.errors import InputError
 from search_spaces.errors import suggest
 
-
 __all__ = ["METHODS", "Method", "find_method"]
 
 METHODS = {
@@ -24,7 +23,8 @@ def find_method(name: str) -> Method:
         return _own_method(name)
     key = name.strip().lower().replace("_", "-")
     if key not in METHODS:
-        raise InputError(f"Unknown method {name!r}. {suggest(key, METHODS)}")
+        hint = suggest(key, METHODS)
+        raise InputError(f"Unknown method {name!r}. {hint} `cosgnn list methods` shows them all.")
     return METHODS[key]
 
 

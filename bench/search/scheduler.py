@@ -36,7 +36,7 @@ class Scheduler:
 
     Args:
         costs: Rough cost of a fit, by method and data set.
-        record: Stores reports. A search hears of an outcome only after it is stored.
+        record: Stores the reports that count.
     """
 
     def __init__(
@@ -97,8 +97,7 @@ class Scheduler:
                 self.ready += 1
             else:
                 final.append(report)
-        if final:
-            self._record(final)
+        self._record(final)
         for report in final:
             self._tell(report)
 

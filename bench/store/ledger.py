@@ -127,7 +127,10 @@ def open_ledger(folder: Path) -> Iterator[Ledger]:
     """Open or create a folder's ledger. SQLite's errors leave as ones that name the remedy."""
     path = folder / LEDGER
     try:
-        with closing(sqlite3.connect(path, timeout=300, isolation_level=None)) as connection:
+        connection = sqlite3.connect(
+            path, timeout=300, isolation_level=None, check_same_thread=False
+        )
+        with closing(connection):
             version = connection.execute("PRAGMA user_version").fetchone()[0]
             if version > FORMAT_VERSION:
                 raise InputError(

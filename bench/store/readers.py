@@ -35,6 +35,8 @@ class Run:
             if search.key == (method, "", dataset, fold):
                 return search
         last = self.record["datasets"][dataset]["folds"] - 1
+        if 0 <= fold <= last:
+            raise InputError(f"{method} does not run on {dataset}; `cosgnn status` says why.")
         raise InputError(f"{dataset} has folds 0 to {last}, not {fold}.")
 
 

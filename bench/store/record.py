@@ -45,6 +45,11 @@ def merge_records(old: Record | None, new: Record, folder: str) -> Record:
     merged["study"] = new["study"] | {
         group: list(merged[group]) for group in ("methods", "datasets")
     }
+    merged["obstacles"] = new["obstacles"] + [
+        cell
+        for cell in old["obstacles"]
+        if cell["method"] not in new["methods"] or cell["dataset"] not in new["datasets"]
+    ]
     return merged | {key: old[key] for key in ("environment", "environments")}
 
 
@@ -83,13 +88,19 @@ def rebuild_searches(record: Record, outcomes: Mapping[SearchKey, list[Outcome]]
         metric=find_task(study["task"]).metrics[study["metric"]],
         **{key: study[key] for key in ("sampler", "pruning", "epochs", "seed", "repeats")},
     )
+    blocked = {(cell["method"], cell["dataset"]) for cell in record["obstacles"]}
     searches = []
     for method in study["methods"]:
         space = parse_space(record["methods"][method]["space"])
-        for dataset in study["datasets"]:
+        for dataset in (name for name in study["datasets"] if (method, name) not in blocked):
             for fold in range(record["datasets"][dataset]["folds"]):
                 key = SearchKey(method, "", dataset, fold)
                 searches.append(
                     Search(key, space, study["trials"], protocol, outcomes.get(key, ()))
                 )
     return searches
+
+
+def obstacle_notes(record: Record) -> Iterator[str]:
+    for cell in record["obstacles"]:
+        yield f"{cell['method']} does not run on {cell['dataset']}: {cell['reason']}"

@@ -57,7 +57,7 @@ def make_tables(ledger: Ledger, record: Record, searches: Sequence[Search]) -> T
         results=pd.DataFrame(results, columns=RESULT_COLUMNS),
         fits=pd.DataFrame(fits, columns=FIT_COLUMNS),
         curves=pd.DataFrame(curves, columns=[*SearchKey._fields, "seed", "epoch", *_CURVES]),
-        failures=failures(searches),
+        failures=list(_failures(record, searches)),
     )
 
 
@@ -71,14 +71,19 @@ def write_tables(folder: Path, tables: Tables, record: Record, state: str) -> No
         file.write(json.dumps(description, indent=2).encode() + b"\n")
 
 
-def failures(searches: Sequence[Search]) -> list[dict[str, Any]]:
-    """The searches that ended with no usable fit, each with its commonest reason."""
-    return [
-        search.key._asdict()
-        | {"reason": Counter(o.reason or o.status for o in search.searched).most_common(1)[0][0]}
-        for search in searches
-        if search.finished and not search.winner
-    ]
+def _failures(record: Record, searches: Sequence[Search]) -> Iterator[dict[str, Any]]:
+    """The folds that will have no score: no fit was usable, or the method does not apply."""
+    for search in searches:
+        if search.finished and not search.winner:
+            reasons = Counter(outcome.reason or outcome.status for outcome in search.searched)
+            yield search.key._asdict() | {
+                "status": "failed",
+                "reason": reasons.most_common(1)[0][0],
+            }
+    for cell in record["obstacles"]:
+        for fold in range(record["datasets"][cell["dataset"]]["folds"]):
+            key = SearchKey(cell["method"], "", cell["dataset"], fold)
+            yield key._asdict() | {"status": "not_applicable", "reason": cell["reason"]}
 
 
 def set_names(dataset: Arrays, fold: int, kind: str) -> list[str]:

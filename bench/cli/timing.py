@@ -1,0 +1,54 @@
+"""`cosgnn timing`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Exit, Option
+
+import reports
+from bench.cli.options import DataDir
+
+
+def timing(
+    methods: Annotated[str, Option(metavar="a,b", help="`cosgnn list methods` shows the choices.")],
+    datasets: Annotated[str, Option(metavar="A,B", help="Names or paths.")],
+    out: Annotated[Path, Option(metavar="DIR", help="The folder for timing.csv and its report.")],
+    data_dir: DataDir = None,
+    device: Annotated[
+        str | None, Option(metavar="cpu|cuda", help="Default: a GPU if there is one.")
+    ] = None,
+    width: Annotated[int, Option(metavar="N", min=1, help="Hidden channels of every model.")] = 64,
+    layers: Annotated[int, Option(metavar="N", min=1, help="Layers of every model.")] = 3,
+    batch_size: Annotated[int, Option(metavar="N", min=1, help="Graphs in a batch.")] = 32,
+    repeats: Annotated[int, Option(metavar="N", min=1, max=1000, help="Of each measurement.")] = 5,
+    eager: Annotated[
+        bool,
+        Option("--eager", help="No CUDA graphs and no twin merging, which only some methods get."),
+    ] = False,
+    cliques: Annotated[bool, Option(help="Compute the clique statistics.")] = True,
+) -> None:
+    """Measure each method's preprocessing, training, inference, latency and memory."""
+    from bench.display import print_table, say, show_progress
+    from bench.timing.run import time_study
+    from search_spaces.study import load_study
+
+    study = load_study(
+        methods=methods, datasets=datasets, data_dir=data_dir, device=device, cliques=cliques
+    )
+    sizes = {"hidden_channels": width, "num_layers": layers, "batch_size": batch_size}
+    out = out.expanduser()
+    with show_progress() as observer:
+        timings = time_study(study, sizes, out, observer.preparing, eager=eager, repeats=repeats)
+    if (timings.status == "ok").any():
+        for table in reports.build([out], out).score_tables:
+            say(table.title, "bold")
+            print_table(table.header, table.rows)
+            say("")
+        say(f"Report: {out / 'index.html'}")
+    cells = timings.drop_duplicates(["method", "dataset"])
+    for mode, ran in cells[cells.status == "ok"].groupby("mode"):
+        say(f"Ran {mode}: {', '.join(ran.method.unique())}.", "dim")
+    for cell in cells[cells.status != "ok"].itertuples():
+        say(f"{cell.method} on {cell.dataset}, {cell.status}: {cell.reason}")
+    if (cells.status == "failed").any():
+        raise Exit(1)

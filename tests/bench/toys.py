@@ -1,0 +1,94 @@
+"""Methods that train nothing, so that thousands of fits, and their faults, cost little.
+
+A fit's result is a function of its configuration, fold and seed. Environment variables:
+TOY_LOG names a file that gets a line as each fit starts; TOY_SECONDS is how long a fit takes;
+with TOY_MENDED set, the configurations that name a `fault` work like the others.
+"""
+
+import json
+import os
+import signal
+import time
+import zlib
+from pathlib import Path
+
+import numpy as np
+
+from bench.methods import Method
+from cosgnn.training.spec import FitResult, Selection
+
+
+class ToyTrainer:
+    def __init__(self, data, setup):
+        self.data, self.setup = data, setup
+
+    @staticmethod
+    def check(method, space):
+        pass
+
+    def run(self, fits):
+        for fit in fits:
+            self.log(fit, len(fits))
+            time.sleep(float(os.environ.get("TOY_SECONDS", "0")))
+            fault = None if os.environ.get("TOY_MENDED") else fit.config.get("fault")
+            if fault == "raise" or (fault == "crowded" and len(fits) > 1):
+                raise ZeroDivisionError("the toy [b]broke")
+            if fault == "memory":
+                raise MemoryError("the toy is too large")
+            if fault == "kill":
+                os.kill(os.getpid(), signal.SIGKILL)
+            if fault == "diverge":
+                yield FitResult(key=fit.key, status="diverged", reason="the loss is NaN")
+            else:
+                yield self.train(fit)
+
+    def log(self, fit, mates):
+        if path := os.environ.get("TOY_LOG"):
+            line = {
+                "key": fit.key,
+                "dataset": fit.search.dataset,
+                "fault": fit.config.get("fault"),
+                "bundle": mates,
+                "pid": os.getpid(),
+                "node": os.environ.get("RAY_RAYLET_PID"),
+                "device": self.setup.device,
+                "share": self.setup.memory_share,
+                "gpus": os.environ.get("CUDA_VISIBLE_DEVICES"),
+            }
+            with Path(path).open("a") as file:
+                file.write(json.dumps(line) + "\n")
+
+    def train(self, fit):
+        text = json.dumps([fit.search.method, fit.search.fold, fit.config], sort_keys=True)
+        rng = np.random.default_rng([zlib.crc32(text.encode()), fit.seed])
+        miss = abs(fit.config.get("x", 0) - 3) + abs(fit.config.get("y", 0) - 5)
+        ceiling = 0.95 - 0.03 * miss + 0.02 * rng.random()
+        scores, status = [], "done"
+        for epoch in range(1, self.setup.epochs + 1):
+            scores.append(round(ceiling * epoch / (epoch + 1), 2))
+            if scores[-1] < fit.prune_below.get(epoch, 0):
+                status = "pruned"
+                break
+        split, loss = self.data.splits[fit.search.fold], rng.random()
+        classes = np.ones(len(self.data.dataset.classes))
+        probabilities = {
+            name: rng.dirichlet(classes, len(graphs)).astype(np.float32)
+            for name, graphs in {**split.validation, **split.test}.items()
+        }
+        best = Selection(epoch=epoch, score=scores[-1], loss=loss, probabilities=probabilities)
+        return FitResult(
+            key=fit.key,
+            status=status,
+            selections={"validation": best},
+            curves={"validation_score": scores, "validation_loss": [loss] * epoch},
+            train_seconds=0.01,
+        )
+
+
+alpha = Method(name="alpha", trainer=f"{__name__}:ToyTrainer")
+beta = Method(name="beta", trainer=f"{__name__}:ToyTrainer")
+picky = Method(name="picky", trainer=f"{__name__}:ToyTrainer", obstacle=f"{__name__}:two_classes")
+
+
+def two_classes(dataset):
+    return "it takes two classes" if len(dataset.classes) > 2 else None
