@@ -11,6 +11,7 @@ from contextlib import redirect_stderr
 from functools import partial
 from io import StringIO
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
@@ -27,7 +28,10 @@ def measure(data_dir: Path, quick: bool) -> list[Row]:
     _seconds_to_load(names[0], archives[names[0]])  # Lets both sides finish their lazy imports.
     rows = []
     for name in names:
-        first, cached, theirs = _seconds_to_load(name, archives[name])
+        # A small set loads in milliseconds, which one pause of the machine would swamp.
+        repeats = 5 if Path(archives[name]).stat().st_size < 1 << 20 else 1
+        runs = [_seconds_to_load(name, archives[name]) for _ in range(repeats)]
+        first, cached, theirs = map(median, zip(*runs, strict=True))
         rows.append(Row("loading a TU set", "PyG's TUDataset, first load", name, first, theirs))
         if name == names[-1]:
             rows.append(Row("loading a TU set from the cache", "", name, cached, None))

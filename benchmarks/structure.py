@@ -34,8 +34,8 @@ def measure(data_dir: Path, quick: bool) -> list[Row]:
     for name in QUICK_SETS if quick else PAPER_SETS:
         graphs = load_dataset(name, data_dir).graphs
         structure = compute_structure(graphs)
-        ours = float(np.median([_our_seconds(graphs) for _ in range(5)]))
         large = graphs.num_nodes > 200 * graphs.num_graphs
+        ours = float(np.median([_our_seconds(graphs) for _ in range(5 if large else 51)]))
         sample = 20 if quick or large else 200
         networkx = _estimate(
             graphs, structure, sample, lambda network: network, networkx_statistics
