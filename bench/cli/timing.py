@@ -42,6 +42,7 @@ def timing(
     if (timings.status == "ok").any():
         for table in reports.build([out], out).score_tables:
             say(table.title, "bold")
+            say(table.caption, "dim")
             print_table(table.header, table.rows)
             say("")
         say(f"Report: {out / 'index.html'}")

@@ -1,0 +1,60 @@
+"""Neural methods under the stopwatch, on the same passes that a sweep trains with."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from bench.datasets import TrainingData
+from bench.execution.neural import divide
+from cosgnn.training.engine import Engine
+from cosgnn.training.spec import FitSpec, TrainConfig
+from search_spaces.space import Config
+
+
+class NeuralSubject:
+    def __init__(
+        self, network: str, config: Config, data: TrainingData, device: str, eager: bool
+    ) -> None:
+        training, options = divide(config)
+        dataset, split = data.dataset, data.splits[0]
+        spec = FitSpec(
+            key="", network=network, options=options, split=split,
+            config=TrainConfig(**training), seed=0,
+        )  # fmt: skip
+        engine = Engine(
+            dataset.graphs, dataset.labels, len(dataset.classes), data.structure, device,
+            merge_twins=not eager, capture=not eager,
+        )  # fmt: skip
+        self._trainer = trainer = engine.trainer(spec)
+        with trainer.lane.active():
+            trainer.set_labels(split.train, dataset.labels[split.train])
+            trainer.optimiser.set_rates(spec.config.lr, spec.config.weight_decay)
+        trainer.lane.drain()
+        self._train, self._all = split.train, np.arange(dataset.graphs.num_graphs)
+        self._prediction_batch = 0
+        self._usual_batch = spec.config.batch_size
+        self._shuffler = np.random.default_rng(0)
+        self.mode = "captured" if trainer.captured else "eager"
+        self.parameters = sum(parameter.numel() for parameter in trainer.model.parameters())
+
+    def train_epoch(self) -> None:
+        with self._trainer.lane.active():
+            self._finish(self._trainer.train(self._shuffler.permutation(self._train)))
+
+    def predict_all(self) -> None:
+        self._predict(self._all, self._usual_batch)
+
+    def predict_one(self, graph: int) -> None:
+        self._predict(self._all[graph : graph + 1], 1)
+
+    def _predict(self, graphs: np.ndarray, batch_size: int) -> None:
+        with self._trainer.lane.active():
+            if batch_size != self._prediction_batch:
+                self._trainer.set_prediction_batch(batch_size)
+                self._prediction_batch = batch_size
+            self._finish(self._trainer.predict(graphs))
+
+    def _finish(self, steps: Iterator[None]) -> None:
+        for _ in steps:
+            pass
+        self._trainer.lane.drain()
