@@ -54,7 +54,7 @@ def time_study(
     settings = {"device": device, "eager": eager, "cliques": study.cliques, "repeats": repeats}
     record = {
         "format_version": FORMAT_VERSION,
-        "settings": settings | sizes,
+        "settings": {**settings, **sizes},
         "configs": configs,
         "datasets": {name: data.describe() for name, data in datasets.items()},
         "environment": describe(),
