@@ -1,0 +1,1 @@
+"""MuchGCN and the networks that its paper compares it with."""
