@@ -1,17 +1,31 @@
-"""A data set: packed graphs with a class each."""
+"""A data set: packed graphs, what to predict of each, and where they came from."""
 
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from cosgnn.cache import content_hash
 from cosgnn.data.graphs import Graphs
+from cosgnn.data.splits import Split
 from cosgnn.errors import InputError
 
 FEATURE_CHOICES = ("labels", "attributes", "both")
+
+TargetKind = Literal["classes", "tasks", "values", "none"]
+
+
+class Skipped(NamedTuple):
+    """A record of the source that gave no graph."""
+
+    row: int
+    """Its position among the source's records, from 0."""
+    id: str
+    place: str
+    """The file and line, or the like."""
+    reason: str
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,23 +42,68 @@ class Cleaning:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Dataset:
-    """Graphs in file order, with raw features and their classes."""
+    """Graphs in the source's order, with raw features and their labels."""
 
     name: str
     graphs: Graphs
-    labels: NDArray[np.int64]
-    """[graphs]; indices into `classes`."""
+    labels: NDArray[Any]
+    """For "classes", int64 [graphs], indices into `classes`. Otherwise float32 [graphs, columns]
+    with NaN for a gap: 0 or 1 for "tasks", any number for "values", no columns for "none"."""
     classes: tuple[str, ...]
-    """The user's own values, sorted (as numbers if all are). Of two, the second is positive."""
+    """For "classes", the user's own values, sorted (as numbers if all are); of two, the second
+    is positive. Otherwise the names of the label columns."""
+    target_kind: TargetKind = "classes"
     cleaning: Cleaning = field(default_factory=Cleaning)
     node_rows: NDArray[np.int64] | None = None
     """[nodes]; where each node of the file is stored, if the file did not group them by graph."""
+    splits: tuple[Split, ...] = ()
+    """The data set's own folds, if it has any."""
+    split_origin: Literal["", "official", "regenerated", "user"] = ""
+    shift: str = ""
+    """The distribution shift that is to be tested, such as "size-covariate"."""
+    groups: NDArray[np.int64] | None = None
+    """[graphs]; graphs with equal numbers must stay on one side of a split."""
+    rows: NDArray[np.int64] | None = None
+    """[graphs]; see `source_rows`. None if they are 0, 1, 2, ..."""
+    ids: NDArray[np.object_] | None = None
+    """[graphs]; what the source calls each graph, as text."""
+    smiles: NDArray[np.object_] | None = None
+    skipped: tuple[Skipped, ...] = ()
+    notes: tuple[str, ...] = ()
+    """What the user should know about how the source was read, a sentence each."""
 
     @cached_property
     def fingerprint(self) -> str:
-        """A hash of graphs, features and classes, whatever the name or the form of the files."""
+        """A hash of graphs, features and labels, whatever the name or the form of the files."""
         arrays = (getattr(self.graphs, array.name) for array in fields(Graphs))
-        return content_hash(*arrays, self.labels, *self.classes)
+        kind = () if self.target_kind == "classes" else (self.target_kind,)
+        return content_hash(*arrays, self.labels, *self.classes, *kind)
+
+    @property
+    def source_rows(self) -> NDArray[np.int64]:
+        """Each graph's position among the source's records, skipped ones included, from 0."""
+        return np.arange(self.graphs.num_graphs) if self.rows is None else self.rows
+
+    def select(self, indices: ArrayLike | slice) -> "Dataset":
+        """Those graphs, in that order, without the splits and skipped rows of the whole."""
+        count = self.graphs.num_graphs
+        if isinstance(indices, slice):
+            chosen = np.arange(*indices.indices(count))
+        else:
+            chosen = np.asarray(indices)
+            chosen = np.flatnonzero(chosen) if chosen.dtype == bool else chosen.astype(np.int64)
+            chosen = np.where(chosen < 0, chosen + count, chosen)
+        columns = {name: getattr(self, name) for name in ("labels", "groups", "ids", "smiles")}
+        return replace(
+            self,
+            graphs=self.graphs.select(chosen),
+            rows=chosen if self.rows is None else self.rows[chosen],
+            node_rows=None,
+            splits=(),
+            split_origin="",
+            skipped=(),
+            **{name: column[chosen] for name, column in columns.items() if column is not None},
+        )
 
     def in_file_order(self, node_values: NDArray[Any]) -> NDArray[Any]:
         """Reorder an array with a row for each stored node to match the lines of the files."""

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -36,3 +36,36 @@ class Graphs:
     @property
     def num_nodes(self) -> int:
         return len(self.edge_ptr) - 1
+
+    def select(self, indices: ArrayLike) -> "Graphs":
+        """Those graphs, in that order. The cost depends on them alone."""
+        indices = np.asarray(indices, np.int64)
+        starts, ends = self.node_ptr[indices], self.node_ptr[indices + 1]
+        node_ptr = pointers(ends - starts)
+        nodes = ranges(starts, ends - starts)
+        edge_counts = self.edge_ptr[ends] - self.edge_ptr[starts]
+        edges = ranges(self.edge_ptr[starts], edge_counts)
+        moved = np.repeat((node_ptr[:-1] - starts).astype(np.int32), edge_counts)
+        return Graphs(
+            node_ptr=node_ptr,
+            edge_ptr=pointers(self.edge_ptr[nodes + 1] - self.edge_ptr[nodes]),
+            neighbours=self.neighbours[edges] + moved,
+            node_labels=self.node_labels.take(nodes, axis=0),
+            node_attributes=self.node_attributes.take(nodes, axis=0),
+            edge_labels=self.edge_labels.take(edges, axis=0),
+            edge_attributes=self.edge_attributes.take(edges, axis=0),
+        )
+
+
+def pointers(counts: ArrayLike) -> NDArray[np.int64]:
+    """Where each of several runs starts, and where the last one ends."""
+    counts = np.asarray(counts, np.int64)
+    result = np.zeros(len(counts) + 1, np.int64)
+    counts.cumsum(out=result[1:])
+    return result
+
+
+def ranges(starts: NDArray[np.int64], counts: NDArray[np.int64]) -> NDArray[np.int64]:
+    """arange(start, start + count) for each pair, joined."""
+    offsets = pointers(counts)
+    return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], counts)

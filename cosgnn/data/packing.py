@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from cosgnn.data.dataset import Cleaning
-from cosgnn.data.graphs import Graphs
+from cosgnn.data.graphs import Graphs, pointers
 
 _FAR_END = (1 << 32) - 1
 
@@ -29,7 +29,7 @@ def pack_graphs(
         edge_labels, edge_attributes: [listed edges, columns]. A repeated edge keeps its first
             row, and a mirrored edge gets the row of its reverse.
     """
-    node_ptr = _pointers(np.asarray(sizes, np.int64))
+    node_ptr = pointers(sizes)
     num_nodes = int(node_ptr[-1])
     proper = edges[:, 0] != edges[:, 1]
     # One sortable number an edge: near end in the high half, far end in the low.
@@ -40,14 +40,13 @@ def pack_graphs(
     keys = forward if symmetric else _sorted_distinct(np.concatenate([forward, backward]))
 
     if edge_labels is not None or edge_attributes is not None:
-        _, first = np.unique(np.concatenate([listed, _reverse(listed)]), return_index=True)
-        rows = np.tile(np.flatnonzero(proper), 2)[first]
-        edge_labels = None if edge_labels is None else edge_labels[rows]
-        edge_attributes = None if edge_attributes is None else edge_attributes[rows]
+        rows = np.flatnonzero(proper)[_first_listings(listed, keys, symmetric)]
+        edge_labels = None if edge_labels is None else edge_labels.take(rows, axis=0)
+        edge_attributes = None if edge_attributes is None else edge_attributes.take(rows, axis=0)
 
     graphs = Graphs(
         node_ptr=node_ptr,
-        edge_ptr=_pointers(np.bincount(keys >> 32, minlength=num_nodes)),
+        edge_ptr=pointers(np.bincount(keys >> 32, minlength=num_nodes)),
         neighbours=keys.astype(np.int32),
         node_labels=_columns(node_labels, num_nodes, np.int64),
         node_attributes=_columns(node_attributes, num_nodes, np.float32),
@@ -61,6 +60,18 @@ def pack_graphs(
     )
 
 
+def _first_listings(
+    listed: NDArray[np.int64], keys: NDArray[np.int64], symmetric: bool
+) -> NDArray[np.int64]:
+    """For each key, where it is first listed or, failing that, where its reverse is."""
+    candidates = listed if symmetric else np.concatenate([listed, _reverse(listed)])
+    order = np.argsort(candidates, kind="stable")
+    if len(order) > len(keys):
+        order = order[np.searchsorted(candidates[order], keys)]
+    order[order >= len(listed)] -= len(listed)
+    return order
+
+
 def _reverse(keys: NDArray[np.int64]) -> NDArray[np.int64]:
     return ((keys & _FAR_END) << 32) | (keys >> 32)
 
@@ -71,12 +82,6 @@ def _sorted_distinct(keys: NDArray[np.int64]) -> NDArray[np.int64]:
     is_new = np.ones(len(keys), bool)
     np.not_equal(keys[1:], keys[:-1], out=is_new[1:])
     return keys[is_new]
-
-
-def _pointers(counts: NDArray[np.int64]) -> NDArray[np.int64]:
-    pointers = np.zeros(len(counts) + 1, np.int64)
-    counts.cumsum(out=pointers[1:])
-    return pointers
 
 
 def _columns(values: NDArray[Any] | None, rows: int, dtype: type) -> NDArray[Any]:

@@ -7,14 +7,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cosgnn.cache import content_hash
-from cosgnn.data.dataset import Dataset
 from cosgnn.errors import InputError
+
+if TYPE_CHECKING:
+    from cosgnn.data.dataset import Dataset
 
 MIN_FOLDS = 3
 
@@ -33,36 +35,90 @@ class Split:
     validation: Mapping[str, NDArray[np.int64]]
     test: Mapping[str, NDArray[np.int64]]
 
+    @property
+    def sets(self) -> dict[str, NDArray[np.int64]]:
+        return {"train": self.train, **self.validation, **self.test}
 
-def stratified_folds(labels: NDArray[np.int64], folds: int, seed: int) -> list[Split]:
-    """Cross-validation in which part i tests, part i - 1 validates and the others train.
 
-    Parts differ by at most one graph, in all and in each class, so a class with fewer graphs
-    than there are folds is absent from some.
-    """
+def usual_split(
+    train: NDArray[np.int64], validation: NDArray[np.int64], test: NDArray[np.int64]
+) -> Split:
+    return Split(train=train, validation={"validation": validation}, test={"test": test})
+
+
+def random_words(seed: int, count: int) -> NDArray[np.uint64]:
+    # NumPy keeps a bit generator's raw stream fixed across versions, unlike Generator's shuffles.
+    if seed < 0:
+        raise InputError(f"--split-seed must be 0 or more, got {seed}.")
+    return np.random.PCG64(seed).random_raw(count)
+
+
+def check_folds(folds: int, available: int, what: str = "graphs") -> None:
     if folds < MIN_FOLDS:
         raise InputError(
             f"--folds must be at least {MIN_FOLDS} (to train, validate and test), got {folds}."
         )
-    if folds > len(labels):
-        raise InputError(f"Cannot make {folds} folds of {len(labels)} graphs. Lower --folds.")
-    if seed < 0:
-        raise InputError(f"--split-seed must be 0 or more, got {seed}.")
-    # NumPy keeps a bit generator's raw stream fixed across versions, unlike Generator's shuffles.
-    shuffled_by_class = np.lexsort((np.random.PCG64(seed).random_raw(len(labels)), labels))
+    if folds > available:
+        raise InputError(f"Cannot make {folds} folds of {available} {what}. Lower --folds.")
+
+
+def stratified_folds(labels: NDArray[np.int64], folds: int, seed: int) -> list[Split]:
+    """Cross-validation whose parts differ by at most one graph, in all and in each class.
+
+    A class with fewer graphs than there are folds is absent from some.
+    """
+    check_folds(folds, len(labels))
+    shuffled_by_class = np.lexsort((random_words(seed, len(labels)), labels))
     part = np.empty(len(labels), np.int64)
     part[shuffled_by_class] = np.arange(len(labels)) % folds
+    return rotate_parts(part, folds)
+
+
+def rotate_parts(part: NDArray[np.int64], folds: int) -> list[Split]:
+    """The folds in which part i tests, part i - 1 validates and the others train."""
     splits = []
     for fold in range(folds):
         tests, validates = part == fold, part == (fold - 1) % folds
-        splits.append(_usual_split(*map(np.flatnonzero, (~(tests | validates), validates, tests))))
+        splits.append(usual_split(*map(np.flatnonzero, (~(tests | validates), validates, tests))))
     return splits
 
 
-def find_published_splits(folder: str | Path, dataset: Dataset) -> list[Split] | None:
+def from_source_rows(split: Split, rows: NDArray[np.int64], place: str) -> Split:
+    """Turn positions in a source into graph indices, given the rows that became graphs."""
+
+    def graphs(name: str, listed: NDArray[np.int64]) -> NDArray[np.int64]:
+        found = np.flatnonzero(np.isin(rows, listed))
+        if not len(found):
+            raise InputError(f"{place}: the {name} set has no usable graph. Give it some.")
+        return found
+
+    return Split(
+        train=graphs("train", split.train),
+        validation={name: graphs(name, listed) for name, listed in split.validation.items()},
+        test={name: graphs(name, listed) for name, listed in split.test.items()},
+    )
+
+
+def checked_split(listed: Mapping[str, Any], place: str, name: str, records: int) -> Split:
+    """From lists of positions named train, validation and test, which must not overlap."""
+    sets = {
+        role: _indices(values, f"{place}, {role} set", name, records)
+        for role, values in listed.items()
+    }
+    for one, other in combinations(sets, 2):
+        if len(shared := np.intersect1d(sets[one], sets[other], assume_unique=True)):
+            raise InputError(
+                f"{place}: the {one} and {other} sets overlap ({len(shared)} in both, such as "
+                f"graph {shared[0]}), which would leak. Put each graph in one set only."
+            )
+    return usual_split(**sets)
+
+
+def find_published_splits(folder: str | Path, dataset: "Dataset") -> list[Split] | None:
     """The checked folds of NAME_splits.json or .json.gz under `folder`; None if it has neither.
 
-    The layout is that of Errica et al. (2020), with graphs counted from 0.
+    The layout is that of Errica et al. (2020), with the source's records counted from 0, skipped
+    ones included.
     """
     folder = Path(folder).expanduser()
     if not folder.is_dir():
@@ -87,13 +143,7 @@ def splits_fingerprint(splits: Sequence[Split]) -> str:
     return content_hash(*parts)
 
 
-def _usual_split(
-    train: NDArray[np.int64], validation: NDArray[np.int64], test: NDArray[np.int64]
-) -> Split:
-    return Split(train=train, validation={"validation": validation}, test={"test": test})
-
-
-def _read_splits(path: Path, dataset: Dataset) -> list[Split]:
+def _read_splits(path: Path, dataset: "Dataset") -> list[Split]:
     try:
         content = path.read_bytes()
         folds = json.loads(gzip.decompress(content) if path.suffix.lower() == ".gz" else content)
@@ -101,52 +151,45 @@ def _read_splits(path: Path, dataset: Dataset) -> list[Split]:
         raise InputError(f"Cannot read {path} ({error}). Correct it or copy it again.") from None
     if not isinstance(folds, list) or not folds:
         raise InputError(f"{path} holds no list of folds. Its layout must be {_LAYOUT}.")
-    splits = [_read_fold(fold, f"{path}, fold {i}", dataset) for i, fold in enumerate(folds)]
+    records = len(dataset.labels) + len(dataset.skipped)
+    places = [f"{path}, fold {i}" for i in range(len(folds))]
+    splits = [
+        checked_split(_listed_sets(fold, place), place, dataset.name, records)
+        for fold, place in zip(folds, places, strict=True)
+    ]
 
     # Indices of a smaller set are all in range, yet its folds would mean nothing here.
-    last = max(
-        indices.max()
-        for split in splits
-        for indices in (split.train, *split.validation.values(), *split.test.values())
-    )
-    if last + 1 < len(dataset.labels):
+    last = max(indices.max() for split in splits for indices in split.sets.values())
+    if last < dataset.source_rows[-1]:
         raise InputError(
             f"{path} covers only graphs 0 to {last}, but {dataset.name} has "
-            f"{len(dataset.labels)} graphs. Use the splits made for this edition of the data set."
+            f"{records} graphs. Use the splits made for this edition of the data set."
         )
-    return splits
+    return [
+        from_source_rows(split, dataset.source_rows, place)
+        for split, place in zip(splits, places, strict=True)
+    ]
 
 
-def _read_fold(fold: Any, place: str, dataset: Dataset) -> Split:
+def _listed_sets(fold: Any, place: str) -> dict[str, Any]:
     try:
         (selection,) = fold["model_selection"]
-        listed = {name: selection[name] for name in ("train", "validation")}
-        listed["test"] = fold["test"]
+        return {name: selection[name] for name in ("train", "validation")} | {"test": fold["test"]}
     except (KeyError, TypeError, ValueError):
         raise InputError(
             f"{place}: needs a test set and exactly one pair of train and validation sets. "
             f"The layout must be {_LAYOUT}."
         ) from None
-    sets = {
-        name: _indices(values, f"{place}, {name} set", dataset) for name, values in listed.items()
-    }
-    for one, other in combinations(sets, 2):
-        if len(shared := np.intersect1d(sets[one], sets[other], assume_unique=True)):
-            raise InputError(
-                f"{place}: the {one} and {other} sets overlap ({len(shared)} in both, such as "
-                f"graph {shared[0]}), which would leak. Put each graph in one set only."
-            )
-    return _usual_split(**sets)
 
 
-def _indices(values: Any, place: str, dataset: Dataset) -> NDArray[np.int64]:
+def _indices(values: Any, place: str, name: str, records: int) -> NDArray[np.int64]:
     if not isinstance(values, list) or not values:
         raise InputError(f"{place}: must be a list of at least one graph index.")
     for value in values:
-        if type(value) is not int or not 0 <= value < len(dataset.labels):
+        if type(value) is not int or not 0 <= value < records:
             raise InputError(
-                f"{place}: {value!r} is not a graph of {dataset.name}. "
-                f"Use whole numbers from 0 to {len(dataset.labels) - 1}."
+                f"{place}: {value!r} is not a graph of {name}. "
+                f"Use whole numbers from 0 to {records - 1}."
             )
     indices, counts = np.unique(np.array(values, np.int64), return_counts=True)
     if counts.max() > 1:

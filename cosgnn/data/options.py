@@ -1,0 +1,54 @@
+"""How to read a source."""
+
+from dataclasses import dataclass, fields
+
+from cosgnn.errors import InputError
+
+SHIFTS = ("size-covariate", "size-concept", "scaffold-covariate", "scaffold-concept")
+
+
+@dataclass(frozen=True, kw_only=True)
+class DataOptions:
+    """Which columns mean what. For NetworkX, GraphML and PyG, a column is an attribute.
+
+    Names match in any letter case. One name may stand for a tuple of one.
+    """
+
+    label_columns: tuple[str, ...] = ()
+    """What to predict. One column holds classes; several hold binary tasks."""
+    regression: bool = False
+    """The label columns hold numbers to predict."""
+    unlabelled: bool = False
+    """Read the graphs alone, for prediction: no labels, groups or splits."""
+    smiles_column: str | None = None
+    id_column: str | None = None
+    """What each graph is called."""
+    group_column: str | None = None
+    """Graphs with equal values stay on one side of every split. Molecules also have "scaffold"."""
+    split_column: str | None = None
+    """Holds train, validation and test, or the number of each graph's fold."""
+    shift: str | None = None
+    """Test out of distribution: one of `SHIFTS`. "size" and "scaffold" mean the covariate ones."""
+    node_labels: tuple[str, ...] = ()
+    """Columns of categories."""
+    node_attributes: tuple[str, ...] = ()
+    """Columns of numbers."""
+    edge_labels: tuple[str, ...] = ()
+    edge_attributes: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        for name in (field.name for field in fields(self) if field.default == ()):
+            given = getattr(self, name)
+            columns = (given,) if isinstance(given, str) else tuple(map(str, given or ()))
+            if len(set(columns)) < len(columns):
+                raise InputError(f"{name} names a column twice: {', '.join(columns)}.")
+            object.__setattr__(self, name, columns)
+        if self.shift:
+            shift = self.shift.strip().lower()
+            shift = shift if "-" in shift else f"{shift}-covariate"
+            if shift not in SHIFTS:
+                choices = ", ".join(("size", "scaffold", *SHIFTS))
+                raise InputError(f"Unknown shift {self.shift!r}. Choose from: {choices}.")
+            object.__setattr__(self, "shift", shift)
+            if self.split_column:
+                raise InputError("shift and split_column each decide the split. Give only one.")
