@@ -1,5 +1,50 @@
 """Graph kernels, and the baselines that show what a score is worth."""
 
+from functools import partial
+
 from bench.methods.method import Method
 
-METHODS: list[Method] = []
+_classical = partial(Method, trainer="bench.execution.classical:ClassicalTrainer", cost=0.05)
+_kernel = partial(_classical, obstacle="cosgnn.kernels.limits:svm_obstacle")
+
+METHODS = [
+    _kernel(
+        name="wl",
+        summary="SVM on the Weisfeiler-Lehman subtree kernel",
+        network="cosgnn.kernels.wl:WL",
+    ),
+    _kernel(
+        name="wl-oa",
+        summary="SVM on the Weisfeiler-Lehman optimal assignment kernel",
+        network="cosgnn.kernels.wl:WLOptimalAssignment",
+    ),
+    _kernel(
+        name="propagation",
+        summary="SVM on the propagation kernel",
+        network="cosgnn.kernels.propagation:Propagation",
+    ),
+    _classical(
+        name="graphlet",
+        summary="SVM on counts of labelled triangles and two-edge paths",
+        network="cosgnn.kernels.graphlet:Graphlet",
+        obstacle="cosgnn.kernels.limits:graphlet_obstacle",
+    ),
+    _classical(
+        name="majority",
+        summary="The commonest class in training",
+        network="cosgnn.baselines.majority:Majority",
+        cost=0.001,
+    ),
+    Method(
+        name="mlp",
+        summary="No message passing: pooled node features, or degrees where there are none",
+        network="cosgnn.baselines.mlp:MLP",
+        cost=0.3,
+    ),
+    _classical(
+        name="trees",
+        summary="Gradient-boosted trees on pooled features and structure statistics",
+        network="cosgnn.baselines.trees:Trees",
+        uses_structure=True,
+    ),
+]

@@ -1,0 +1,1 @@
+"""Graph kernels, and the SVM that classifies with them."""

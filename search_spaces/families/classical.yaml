@@ -1,0 +1,61 @@
+# Each kernel's default space has at most 8 configurations, so the default budget tries them all.
+# The SVM's cost and the number of boosting rounds are picked inside a fit, as an epoch is.
+wl: &wl
+  ignores: &neural [
+    lr, weight_decay, batch_size, patience, lr_step, lr_decay, clip,
+    hidden_channels, num_layers, readout, dropout, norm, heads, scaling, train_eps,
+  ]
+  default: &depths {depth: [3, 1, 5, 2, 4, 0]}
+  paper: *depths
+  wide:
+    depth: {low: 0, high: 8, first: 3}
+    normalize: [true, false]
+    edge_labels: [false, true]
+
+wl-oa: *wl
+
+propagation:
+  ignores: *neural
+  default: &bins
+    depth: [4, 2, 8, 1]
+    bin_width: [0.01, 0.0001]
+  paper: *bins
+  wide:
+    depth: {low: 0, high: 12, first: 4}
+    bin_width: [0.01, 0.1, 0.001, 0.0001, 0.00001]
+    attribute_width: [0.25, 0.1, 0.5, 1.0]
+    normalize: [true, false]
+
+graphlet:
+  ignores: *neural
+  default: &graphlets
+    node_labels: [true, false]
+    normalize: [true, false]
+  paper: *graphlets
+
+majority:
+  ignores: *neural
+
+mlp:
+  default:
+    num_layers: [1, 2, 3]
+    readout: [sum, mean, max]
+  paper:
+    num_layers: 1
+    readout: sum
+  wide:
+    num_layers: {low: 1, high: 4, first: 1}
+
+trees:
+  ignores: *neural
+  default: &trees
+    max_leaf_nodes: [16, 4]
+    min_samples_leaf: [5, 20]
+    max_features: [0.3, 0.1]
+  paper: *trees
+  wide:
+    learning_rate: {low: 0.02, high: 0.3, log: true, first: 0.1}
+    max_leaf_nodes: {low: 2, high: 64, log: true, first: 16}
+    min_samples_leaf: {low: 1, high: 50, log: true, first: 5}
+    max_features: {low: 0.05, high: 1.0, log: true, first: 0.3}
+    l2_regularization: {low: 0.001, high: 30.0, log: true, first: 1.0}
