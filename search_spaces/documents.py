@@ -40,19 +40,22 @@ def as_section(value: object, place: str) -> Section:
 
 class _Loader(yaml.SafeLoader):
     def construct_section(self, node: yaml.MappingNode) -> Section:
-        own = {id(key) for key, _ in node.value}
-        self.flatten_mapping(node)
-        written, merged = Section(), Section()
+        section, bases = Section(), []
         for key, value in node.value:
             place = f"{self.name}, line {key.start_mark.line + 1}"
             if not isinstance(key, yaml.ScalarNode):
                 raise InputError(f"{place}: a key must be a plain name.")
-            target = written if id(key) in own else merged
-            target.add(key.value, self.construct_object(value, deep=True), place)
-        for name, value in merged.items():
-            if name not in written:
-                written.add(name, value, merged.places[name])
-        return written
+            item = self.construct_object(value, deep=True)
+            if key.tag == "tag:yaml.org,2002:merge":
+                bases += [
+                    as_section(x, place) for x in (item if isinstance(item, list) else [item])
+                ]
+            else:
+                section.add(key.value, item, place)
+        for base in bases:
+            for name in [name for name in base if name not in section]:
+                section.add(name, base[name], base.places[name])
+        return section
 
     def construct_whole(self, node: yaml.ScalarNode) -> int:
         """YAML 1.1 reads 016 as octal."""

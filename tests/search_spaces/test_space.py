@@ -49,8 +49,8 @@ def test_an_own_space_stands_alone_unless_it_names_a_base(tmp_path):
 
 
 def test_merged_keys_may_be_overridden(tmp_path):
-    spaces = load(tmp_path, "methods:\n  gin: &a {x: 1, y: 2}\n  gcn: {<<: *a, y: 3}")
-    assert spaces.of("gcn").first == {"x": 1, "y": 3}
+    text = "methods:\n  gin: &a {x: 1, y: 2}\n  gcn: &b {<<: *a, y: 3}\n  gat: {<<: [*b, *a], z: 4}"
+    assert load(tmp_path, text).of("gat").first == {"x": 1, "y": 3, "z": 4}
 
 
 @pytest.mark.parametrize(
