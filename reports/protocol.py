@@ -46,9 +46,7 @@ def _describe(source: Source) -> Iterator[str]:
     if source.kind == "published":
         yield "The numbers are quoted from a table that does not record its protocol."
     elif source.kind == "timing":
-        repeats = counted(source.scores["seed"].nunique(), "repeat")
-        settings = _facts(source.record.get("settings", {}))
-        yield f"Costs are means over {repeats}{f' ({settings})' if settings else ''}."
+        yield from _timing(source)
     elif source.study:
         yield from _search(source)
     else:
@@ -69,6 +67,16 @@ def _facts(facts: dict[str, Any]) -> str:
         for key, fact in facts.items()
         if fact not in (None, "", [])
     )
+
+
+def _timing(source: Source) -> Iterator[str]:
+    repeats = counted(source.scores["seed"].nunique(), "repeat")
+    # The rows tell what was done, where these two settings tell only what was asked.
+    settings = _facts(source.record.get("settings", {}) | {"eager": None, "repeats": None})
+    yield f"Costs are means over {repeats}{f' ({settings})' if settings else ''}."
+    for mode, words in [("captured", "as captured CUDA graphs"), ("eager", "eagerly")]:
+        if methods := sorted(set(source.scores.loc[source.scores["mode"] == mode, "method"])):
+            yield f"Run {words}: {listed(methods, len(methods))}."
 
 
 def _search(source: Source) -> Iterator[str]:

@@ -164,6 +164,14 @@ def test_an_empty_run(tmp_path):
     assert reports.build(run, run / "report").leaderboard().empty
 
 
+def test_a_run_in_which_everything_failed(tmp_path):
+    failures = [
+        {"method": "a", "dataset": "X", "fold": 0, "status": "failed", "reason": "diverged"}
+    ]
+    run = write_run(tmp_path / "run", ["a"], ["X"], keep=lambda r: r.fold < 0, failures=failures)
+    assert "a on X" in note(reports.build(run, run / "report"), "diverged")
+
+
 def test_one_method_on_one_data_set(tmp_path):
     report = reports.build(write_run(tmp_path / "run", ["a"], ["X"]), tmp_path / "out")
     assert list(report.leaderboard()) == ["Method", "X", "Rank"]
@@ -240,6 +248,7 @@ def test_a_timing_folder_alone(tmp_path):
     assert list(shown(report).index) == [*"abc"]
     assert shown(report).loc["c", "Y"] == "OOM"
     assert shown(report).loc["b", "X"].endswith("‡")
+    assert "CUDA graphs: a and c. Run eagerly: b." in report.methods
     assert (folder / "figures/costs.pdf").exists()
     assert json.loads((folder / "timing.json").read_text())["settings"]
 
