@@ -9,7 +9,10 @@ from cosgnn.nn.network import GraphNetwork, require_count
 
 
 class DCNN(GraphNetwork):
-    """Z[h] = tanh(W[h] * mean(P^h X)) for h = 0 to `hops`, with P = A (D + I)^-1; then one layer."""
+    """Z[h] = tanh(W[h] * mean(P^h X)) for h up to `hops`, with P = A (D + I)^-1.
+
+    One dense layer classifies Z.
+    """
 
     merges_twins = True
     capturable = True

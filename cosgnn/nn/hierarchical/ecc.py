@@ -14,8 +14,9 @@ from cosgnn.nn.batch import GraphBatch
 from cosgnn.nn.blocks import Linear
 from cosgnn.nn.encoder import FeatureEncoder
 from cosgnn.nn.hierarchical.edge_filter import Edges, filtered_sums
-from cosgnn.nn.hierarchical.kron import REDUCTIONS, STRONGEST, Pyramid
+from cosgnn.nn.hierarchical.kron import STRONGEST
 from cosgnn.nn.hierarchical.layers import RowNormRelu, SizedNetwork, head
+from cosgnn.nn.hierarchical.pyramid import REDUCTIONS, Pyramid
 
 FILTER_WIDTH = 16
 
@@ -61,6 +62,8 @@ class Block(nn.Module):
 class ECC(SizedNetwork):
     """A block on the input graph, one on its Kron reduction, and one layer on that one's.
 
+    Between them, each node that goes is max-pooled into a near one that stays.
+
     Args:
         num_layers: The layers of each of the first two blocks.
         dropout: Probability, after every layer.
@@ -103,13 +106,10 @@ class ECC(SizedNetwork):
 
     def embed(self, batch: GraphBatch) -> Tensor:
         x = self.first(batch.x, self._input_edges(batch))
-        depth = batch.tables["depth"][:, 0]
         for level, block in enumerate(self.reduced):
-            stays = (depth[depth >= level] > level).nonzero()[:, 0]
-            x = block(x.index_select(0, stays), reduced_edges(batch, level))
-        graph = batch.segments.graph[depth == REDUCTIONS]
-        ptr = _pointers(graph, len(batch.segments.ptr) - 1)
-        return ops.pool(x, ops.Segments(ptr, graph, x.new_ones(len(x))), self.readout)
+            x = block(pool_into_heirs(x, batch, level), reduced_edges(batch, level))
+        graph = batch.segments.graph[batch.tables["depth"][:, 0] == REDUCTIONS]
+        return _pool(x, graph, len(batch.segments.ptr) - 1, self.readout)
 
     def _input_edges(self, batch: GraphBatch) -> Edges:
         (receiver, sender), edge = batch.edges()
@@ -117,6 +117,15 @@ class ECC(SizedNetwork):
         if self.encoder.out_channels:
             features = self.encoder(features, batch.tables["labels"][edge])
         return Edges(_pointers(receiver, len(batch.x)), receiver, sender, features)
+
+
+def pool_into_heirs(x: Tensor, batch: GraphBatch, level: int) -> Tensor:
+    """Max-pool the rows that enter reduction `level` (from 0) into those that survive it."""
+    depth = batch.tables["depth"][:, 0]
+    rows, number = (depth >= level).nonzero()[:, 0], (depth > level).cumsum(0)
+    heirs = rows + batch.tables["heir"][rows, 0] * (depth[rows] == level)
+    owners, order = (number[heirs] - 1).sort(stable=True)
+    return _pool(x.index_select(0, order), owners, int(number[-1]), "max")
 
 
 def reduced_edges(batch: GraphBatch, level: int) -> Edges:
@@ -130,7 +139,14 @@ def reduced_edges(batch: GraphBatch, level: int) -> Edges:
     edge_index, edge = batch._replace(adjacency=adjacency).edges()
     number = (tables["depth"][:, 0] > level).cumsum(0)
     receiver, sender = number[edge_index] - 1
-    return Edges(_pointers(receiver, int(number[-1])), receiver, sender, tables["strength"][edge])
+    # Cliques reduce to very strong edges, whose raw values would swamp the batch norm.
+    strength = tables["strength"][edge]
+    features = strength / (1 + strength)
+    return Edges(_pointers(receiver, int(number[-1])), receiver, sender, features)
+
+
+def _pool(x: Tensor, owners: Tensor, count: int, readout: str) -> Tensor:
+    return ops.pool(x, ops.Segments(_pointers(owners, count), owners, x.new_ones(len(x))), readout)
 
 
 def _pointers(owners: Tensor, count: int) -> Tensor:

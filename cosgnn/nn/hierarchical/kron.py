@@ -1,83 +1,37 @@
-"""ECC's pyramid of graphs: halve by the Laplacian's top eigenvector, then Kron-reduce."""
+"""Halves a graph by the sign of its Laplacian's top eigenvector, and Kron-reduces it."""
 
-from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.linalg import eigh_tridiagonal
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
-from cosgnn.cache import Arrays, cached_arrays
-from cosgnn.data.graphs import Graphs
-from cosgnn.data.prepared import Prepared
-from cosgnn.nn.hierarchical.ranking import ranked, ranking_key, reorder
+from cosgnn.nn.hierarchical.ranking import reorder
 from cosgnn.structure.machine import kernel
 
-REDUCTIONS = 2
 STRONGEST = 16
 """Kron reduction fills a graph in, so an edge stays only if it is among this many at one end."""
 LANCZOS_STEPS = 64
 
-# Raise the number whenever the ranking or a reduced graph would change.
-_CACHE_KIND = "kron-1"
+# Keeps a product of tiny weights from vanishing, which could cut a node off from all that stay.
+_LEAST = 1e-100
 
 Array = np.ndarray
 
 
-@dataclass(frozen=True)
-class Pyramid:
-    """Adds the reduced graphs as tables. Their nodes keep the rows that they have in the input.
+def reduce_graph(adjacency: csr_array) -> tuple[Array, Array, csr_array]:
+    """Reduce each component alone.
 
-    The node table "depth" counts the reductions that a node survives. After reduction r (from 0),
-    node v owns edges start[v, r]:stop[v, r] of the tables "offset" and "strength". The input's own
-    edge features become the tables "labels" and "attributes".
+    Returns:
+        The nodes that stay; for every node, the one of those that it is pooled into; and the
+        weighted graph on them.
     """
-
-    def __call__(self, data: Prepared) -> Prepared:
-        graphs = data.graphs
-        built = cached_arrays(_CACHE_KIND, ranking_key(graphs), lambda: _build(graphs))
-        ptr = built["ptr"]
-        nodes = {"depth": built["depth"][:, None], "start": ptr[:-1], "stop": ptr[1:]}
-        edges = {
-            "offset": built["offset"].astype(np.int64)[:, None],
-            "strength": built["strength"][:, None],
-            "labels": graphs.edge_labels,
-            "attributes": graphs.edge_attributes,
-        }
-        return replace(data, node_tables=nodes, edge_tables=edges)
-
-
-def _build(graphs: Graphs) -> Arrays:
-    # In ranked order, rounding and ties fall the same way however the file numbered the nodes.
-    nodes, adjacency = ranked(graphs)
-    depth = np.zeros(graphs.num_nodes, np.int64)
-    ptrs, offsets, strengths = [], [], []
-    for _ in range(REDUCTIONS):
-        kept, adjacency = reduce_graph(adjacency)
-        nodes = nodes[kept]
-        depth[nodes] += 1
-        edges = adjacency.tocoo()
-        level = csr_array((edges.data, (nodes[edges.row], nodes[edges.col])), (len(depth),) * 2)
-        ptrs.append(level.indptr.astype(np.int64) + sum(map(len, strengths)))
-        offsets.append(level.indices - np.repeat(np.arange(len(depth)), np.diff(level.indptr)))
-        strengths.append(level.data)
-    return {
-        "depth": depth,
-        "ptr": np.stack(ptrs, axis=1),
-        "offset": np.concatenate(offsets).astype(np.int32),
-        "strength": np.concatenate(strengths).astype(np.float32),
-    }
-
-
-def reduce_graph(adjacency: csr_array) -> tuple[NDArray[np.int64], csr_array]:
-    """The nodes that stay, and the weighted graph on them. Each component is reduced alone."""
     component = connected_components(adjacency, directed=False)[1]
     order = np.argsort(component, kind="stable")
     adjacency = reorder(adjacency, order)
     ptr, far = adjacency.indptr.astype(np.int64), adjacency.indices.astype(np.int64)
-    keep = np.ones(len(order), bool)
+    keep, heir = np.ones(len(order), bool), np.zeros(len(order), np.int64)
     targets, strengths = np.zeros((len(order), STRONGEST), int), np.zeros((len(order), STRONGEST))
     for first, last in pairwise([0, *np.bincount(component).cumsum().tolist()]):
         if last - first > 1:
@@ -85,14 +39,15 @@ def reduce_graph(adjacency: csr_array) -> tuple[NDArray[np.int64], csr_array]:
             part = (ptr[first : last + 1] - ptr[first], far[edges] - first, adjacency.data[edges])
             keep[rows] = _top_eigenvector(*part) >= 0
             dense = np.zeros((last - first, last - first))
-            _eliminate(*part, keep[rows], dense, targets[rows], strengths[rows])
+            _eliminate(*part, keep[rows], dense, heir[rows], targets[rows], strengths[rows])
             targets[rows] += first
+        heir[first:last] += first
     source, slot = strengths.nonzero()
     strongest = csr_array(
         (strengths[source, slot], (source, targets[source, slot])), adjacency.shape
     )
     kept = np.flatnonzero(keep)
-    return order[kept], reorder(strongest.maximum(strongest.T), kept)
+    return order[kept], order[heir][order.argsort()], reorder(strongest.maximum(strongest.T), kept)
 
 
 def _top_eigenvector(ptr: Array, far: Array, weight: Array) -> Array:
@@ -148,17 +103,19 @@ def _eliminate(
     weight: Array,
     keep: Array,
     dense: Array,
+    heir: Array,
     targets: Array,
     strengths: Array,
 ) -> None:
     """Take the Laplacian's Schur complement, and list each kept node's strongest edges in it.
 
     Removing a node joins its neighbours by w_i w_j / sum(w). Those of least degree go first.
+    A node's heir is its strongest neighbour at that time, one that stays if there is any.
     """
     size = len(keep)
     degree, around = np.zeros(size, np.int64), np.zeros(size, np.int64)
     for i in range(size):
-        degree[i] = ptr[i + 1] - ptr[i]
+        degree[i], heir[i] = ptr[i + 1] - ptr[i], i
         for edge in range(ptr[i], ptr[i + 1]):
             dense[i, far[edge]] = weight[edge]
     while True:
@@ -174,6 +131,9 @@ def _eliminate(
                 around[count] = i
                 count += 1
                 total += dense[node, i]
+                best = heir[node]
+                if (keep[i], dense[node, i]) > (keep[best], dense[node, best]):
+                    heir[node] = i
         for a in range(count):
             i = around[a]
             share, added = dense[node, i] / total, -1
@@ -181,9 +141,11 @@ def _eliminate(
                 j = around[b]
                 if j != i:
                     added += dense[i, j] == 0
-                    dense[i, j] += share * dense[node, j]
+                    dense[i, j] += share * dense[node, j] + _LEAST
             degree[i] = max(degree[i] + added, 0)
     for i in range(size):
+        while not keep[heir[i]]:
+            heir[i] = heir[heir[i]]
         for j in range(size if keep[i] else 0):
             if keep[j] and dense[i, j] > strengths[i, -1]:
                 slot = strengths.shape[1] - 1
