@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -20,6 +20,8 @@ class Prepared:
     """Each [nodes, columns], float32 or int64."""
     edge_tables: Mapping[str, np.ndarray] = field(default_factory=dict)
     """Each [edges, columns], float32 or int64. With these, twins are not merged."""
+    node_strength: np.ndarray | None = None
+    """[nodes], float32. An edge's weight is the product of its two ends' strengths."""
 
 
 class Preparation(Protocol):
@@ -31,3 +33,24 @@ class Preparation(Protocol):
     def __call__(self, data: Prepared) -> Prepared: ...
 
     def __hash__(self) -> int: ...
+
+
+class Synthetic(NamedTuple):
+    """Further training graphs, with the same columns as the data set's."""
+
+    data: Prepared
+    targets: np.ndarray
+    """[graphs, classes], float32; each row sums to 1."""
+
+
+class Synthesis(Protocol):
+    """Makes graphs for one fit. `labels` are those of `train`, and it reads no other graph."""
+
+    def __call__(
+        self,
+        data: Prepared,
+        train: np.ndarray,
+        labels: np.ndarray,
+        num_classes: int,
+        rng: np.random.Generator,
+    ) -> Synthetic: ...

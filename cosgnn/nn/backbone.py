@@ -38,10 +38,11 @@ class Backbone(GraphNetwork):
         dropout: float,
     ) -> None:
         super().__init__(hidden_channels, num_layers, readout, dropout)
+        self.make_layer = make_layer
         widths = [in_channels] + [hidden_channels] * (num_layers - 1)
         self.layers = nn.ModuleList(make_layer(width, hidden_channels) for width in widths)
-        pooled_channels = num_layers * hidden_channels + self.reads_input * in_channels
-        self.classifier = classifier(pooled_channels, hidden_channels, out_channels, dropout)
+        self.pooled_channels = num_layers * hidden_channels + self.reads_input * in_channels
+        self.classifier = classifier(self.pooled_channels, hidden_channels, out_channels, dropout)
 
     def embed(self, batch: GraphBatch) -> Tensor:
         return self.pool_layers(self.layers, batch.x, batch, with_input=self.reads_input)

@@ -8,7 +8,10 @@ import torch
 from torch import Tensor
 
 from cosgnn.errors import InputError
-from cosgnn.ops import Adjacency, Segments
+from cosgnn.ops import Adjacency, Segments, neighbour_sum
+
+VIRTUAL = "virtual"
+"""The node table that is 1 for nodes which a preparation made up."""
 
 
 class GraphBatch(NamedTuple):
@@ -27,6 +30,24 @@ class GraphBatch(NamedTuple):
     tables: Mapping[str, Tensor] = MappingProxyType({})
     """What the method's preparation added: [R, columns] for nodes, and for edges [E, columns]
     over the whole data set, which `edges` indexes."""
+    present: Tensor | None = None
+    """[R]; 0 for the nodes that `induced` has removed."""
+
+    def real_weight(self) -> Tensor:
+        """How many of the data's own nodes each row stands for: what scalers are fitted on."""
+        weight = self.segments.weight
+        return weight * (1 - self.tables[VIRTUAL][:, 0]) if VIRTUAL in self.tables else weight
+
+    def induced(self, present: Tensor) -> "GraphBatch":
+        """The subgraphs on the rows where `present` is 1, in the same shapes.
+
+        The other rows stay as padding, and the caller keeps their features at 0.
+        """
+        return self._replace(
+            segments=self.segments._replace(weight=self.segments.weight * present),
+            degree=neighbour_sum(present[:, None], self.adjacency, after=present)[:, 0],
+            present=present,
+        )
 
     def edges(self) -> tuple[Tensor, Tensor]:
         """PyG's `edge_index` and each edge's place in the edge arrays. It cannot be captured."""

@@ -26,8 +26,16 @@ class StreamInput(nn.Module):
         return torch.cat([self.features(inputs[0]), self.statistics(inputs[1])], dim=1)
 
 
+def stream_linears(
+    in_channels: int, num_stats: int, width: int, num_layers: int, *, glorot: bool = False
+) -> list[nn.Module]:
+    """For each layer, a map with one matrix for each stream."""
+    first = StreamInput(in_channels, num_stats, width, glorot=glorot)
+    return [first, *(Linear(width, width, 2, glorot=glorot) for _ in range(num_layers - 1))]
+
+
 class CoSNetwork(GraphNetwork):
-    """Fuses a subclass's `pass_messages` with the graph statistics (Eq. 9 and 10), and classifies.
+    """Fuses a subclass's `layers` with the graph statistics (Eq. 9 and 10), and classifies.
 
     Args:
         hidden_channels: Width of each stream.
@@ -45,6 +53,8 @@ class CoSNetwork(GraphNetwork):
     uses_structure = True
     merges_twins = True
     capturable = True
+
+    layers: nn.ModuleList
 
     def __init__(
         self,
@@ -69,7 +79,7 @@ class CoSNetwork(GraphNetwork):
 
     def pass_messages(self, inputs: tuple[Tensor, Tensor], batch: GraphBatch) -> Tensor:
         """From node features and scaled node statistics to h_l, one row a graph."""
-        raise NotImplementedError
+        return self.pool_layers(self.layers, inputs, batch)
 
     def embed(self, batch: GraphBatch) -> Tensor:
         node_stats, graph_stats = self._statistics(batch)
@@ -82,7 +92,7 @@ class CoSNetwork(GraphNetwork):
         if self.scaling == "log":
             batch = self.convert(data)
             node_stats, graph_stats = self._statistics(batch)
-            self.node_scaler.fit(node_stats, batch.segments.weight)
+            self.node_scaler.fit(node_stats, batch.real_weight())
             self.graph_scaler.fit(graph_stats)
 
     def _statistics(self, batch: GraphBatch) -> tuple[Tensor, Tensor]:

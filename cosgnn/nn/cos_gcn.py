@@ -6,8 +6,8 @@ from torch import Tensor, nn
 
 from cosgnn import ops
 from cosgnn.nn.batch import GraphBatch
-from cosgnn.nn.blocks import Linear, activation
-from cosgnn.nn.cos import CoSNetwork, StreamInput
+from cosgnn.nn.blocks import activation
+from cosgnn.nn.cos import CoSNetwork, stream_linears
 
 
 class CoSGCNLayer(nn.Module):
@@ -63,9 +63,5 @@ class CoSGCN(CoSNetwork):
             width, out_channels, num_layers, readout, dropout, scaling,
             num_node_stats, num_graph_stats, pooled_channels=2 * num_layers * width,
         )  # fmt: skip
-        linears: list[nn.Module] = [StreamInput(in_channels, num_node_stats, width, glorot=True)]
-        linears += [Linear(width, width, 2, glorot=True) for _ in range(num_layers - 1)]
+        linears = stream_linears(in_channels, num_node_stats, width, num_layers, glorot=True)
         self.layers = nn.ModuleList(CoSGCNLayer(linear, width, norm=norm) for linear in linears)
-
-    def pass_messages(self, inputs: tuple[Tensor, Tensor], batch: GraphBatch) -> Tensor:
-        return self.pool_layers(self.layers, inputs, batch)

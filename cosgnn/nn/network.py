@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from cosgnn import ops
-from cosgnn.data.prepared import Preparation
+from cosgnn.data.prepared import Preparation, Synthesis
 from cosgnn.errors import InputError
 from cosgnn.nn.batch import GraphBatch, from_pyg
 
@@ -37,7 +37,7 @@ class GraphNetwork(nn.Module):
         require_choice("readout", readout, ops.READOUTS)
         if not isinstance(dropout, int | float) or not 0 <= dropout < 1:
             raise InputError(f"dropout must be at least 0 and below 1, got {dropout!r}.")
-        self.readout = readout
+        self.hidden_channels, self.num_layers, self.readout = hidden_channels, num_layers, readout
 
     def forward(self, data: Any) -> Tensor:
         """Return logits [graphs, out_channels] for a PyG `Batch` or `Data`, or a `GraphBatch`."""
@@ -54,6 +54,11 @@ class GraphNetwork(nn.Module):
     @classmethod
     def preparation(cls, options: Mapping[str, Any]) -> Preparation | None:
         """The preprocessing that a network built with these options needs."""
+        return None
+
+    @classmethod
+    def synthesis(cls, options: Mapping[str, Any]) -> Synthesis | None:
+        """What makes further training graphs, with soft labels, at the start of each fit."""
         return None
 
     def adapt(self, training: GraphBatch) -> None:
@@ -82,17 +87,30 @@ class GraphNetwork(nn.Module):
         self, layers: Iterable[nn.Module], x: Any, batch: GraphBatch, *, with_input: bool = False
     ) -> Tensor:
         """Apply the layers in turn, and join the readouts of their outputs."""
-        pooled = [ops.pool(x, batch.segments, self.readout)] if with_input else []
-        for layer in layers:
+        pooled = [self.read_out(x, batch)] if with_input else []
+        for depth, layer in enumerate(layers):
             x = layer(x, batch)
-            pooled.append(ops.pool(x, batch.segments, self.readout))
+            x, batch = self.coarsen(depth, x, batch)
+            pooled.append(self.read_out(x, batch))
         return torch.cat(pooled, dim=1)
+
+    def coarsen(self, depth: int, x: Tensor, batch: GraphBatch) -> tuple[Tensor, GraphBatch]:
+        """What is left of a layer's output and its graphs, for the readout and the next layer."""
+        return x, batch
+
+    def read_out(self, x: Tensor, batch: GraphBatch) -> Tensor:
+        return ops.pool(x, batch.segments, self.readout)
 
 
 def require_count(**options: Any) -> None:
     for name, value in options.items():
         if type(value) is not int or value < 1:
             raise InputError(f"{name} must be a whole number of at least 1, got {value!r}.")
+
+
+def require_between(name: str, value: Any, low: float, high: float) -> None:
+    if type(value) not in (int, float) or not low <= value <= high:
+        raise InputError(f"{name} must be a number from {low} to {high}, got {value!r}.")
 
 
 def require_choice(name: str, value: Any, choices: tuple) -> None:

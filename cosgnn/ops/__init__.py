@@ -9,7 +9,7 @@ from cosgnn.ops.attention import attend
 from cosgnn.ops.dense import bias_relu, linear
 from cosgnn.ops.layout import Adjacency, Segments
 from cosgnn.ops.norm import norm_relu
-from cosgnn.ops.pool import READOUTS, pool
+from cosgnn.ops.pool import READOUTS, pool, spread
 
 __all__ = [
     "READOUTS",
@@ -21,4 +21,5 @@ __all__ = [
     "neighbour_sum",
     "norm_relu",
     "pool",
+    "spread",
 ]

@@ -4,6 +4,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn.functional import leaky_relu
 
 from cosgnn.ops.backend import kernels
 from cosgnn.ops.layout import Adjacency
@@ -11,7 +12,9 @@ from cosgnn.ops.layout import Adjacency
 NEGATIVE_SLOPE = 0.2
 
 
-def attend(x: Tensor, scores: Tensor, adjacency: Adjacency) -> Tensor:
+def attend(
+    x: Tensor, scores: Tensor, adjacency: Adjacency, *, cross_streams: bool = False
+) -> Tensor:
     """Compute out_i = sum_j softmax_j(LeakyReLU(receive_i + send_j)) x_j, for each head.
 
     An edge of weight w counts as w neighbours.
@@ -20,28 +23,39 @@ def attend(x: Tensor, scores: Tensor, adjacency: Adjacency) -> Tensor:
         x: [R, heads, C].
         scores: [R, heads, 2]; a row's score as receiver, then as sender.
         adjacency: Without self-loops; each row attends to itself anyway.
+        cross_streams: The halves of the heads are two copies of the graph, and each row also
+            attends to its counterpart in the other half.
 
     Returns:
         [R, heads, C].
     """
-    return _Attend.apply(x.contiguous(), scores.contiguous(), adjacency)
+    out, log_total = _Attend.apply(x.contiguous(), scores.contiguous(), adjacency)
+    if not cross_streams:
+        return out
+    half = x.shape[1] // 2
+    receive, send = scores.unbind(2)
+    score = leaky_relu(receive + send.roll(half, 1), NEGATIVE_SLOPE)
+    return out.lerp(x.roll(half, 1), (score - log_total).sigmoid()[:, :, None])
 
 
 class _Attend(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, x: Tensor, scores: Tensor, adjacency: Adjacency) -> Tensor:
+    def forward(ctx: Any, x: Tensor, scores: Tensor, adjacency: Adjacency) -> tuple[Tensor, Tensor]:
+        ctx.set_materialize_grads(False)
         out = torch.empty_like(x)
         log_total = x.new_empty(x.shape[:2])
         kernels(x).attend(x, scores, *adjacency[:4], NEGATIVE_SLOPE, out, log_total)
         ctx.save_for_backward(x, scores, out, log_total)
         ctx.adjacency = adjacency
-        return out
+        return out, log_total
 
     @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor, None]:
+    def backward(ctx: Any, grad: Tensor, grad_total: Tensor | None) -> tuple[Tensor, Tensor, None]:
         x, scores, out, log_total = ctx.saved_tensors
         grad = grad.contiguous()
         baseline = (grad * out).sum(dim=2)
+        if grad_total is not None:
+            baseline -= grad_total
         grad_x, grad_scores = torch.empty_like(x), torch.empty_like(scores)
         kernels(x).attend_backward(
             grad, x, scores, log_total, baseline, *ctx.adjacency, NEGATIVE_SLOPE,

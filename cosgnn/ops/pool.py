@@ -19,6 +19,24 @@ def pool(x: Tensor, segments: Segments, readout: str) -> Tensor:
     return _Pool.apply(x.contiguous(), segments, readout)
 
 
+def spread(x: Tensor, segments: Segments) -> Tensor:
+    """Give each row its graph's values times its weight, [G, C] to [R, C]: a sum's transpose."""
+    return _Spread.apply(x.contiguous(), segments)
+
+
+class _Spread(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, segments: Segments) -> Tensor:
+        ctx.segments = segments
+        out = x.new_empty((len(segments.graph), x.shape[1]))
+        kernels(x).pool_backward(x, out, x, segments.graph, segments.weight, False, out)
+        return out
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None]:
+        return pool(grad, ctx.segments, "sum"), None
+
+
 class _Pool(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, segments: Segments, readout: str) -> Tensor:

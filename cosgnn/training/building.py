@@ -38,7 +38,7 @@ def find_network(path: str) -> type[GraphNetwork]:
 def build_model(path: str, options: Mapping[str, Any], training: RawBatch, outputs: int) -> Model:
     """Initialise a network, and fit its vocabulary, scalers and sizes to `training`."""
     graphs = training.graphs
-    encoder = FeatureEncoder(graphs.x, training.node_labels, graphs.segments.weight)
+    encoder = FeatureEncoder(graphs.x, training.node_labels, graphs.real_weight())
     sizes = {"in_channels": encoder.out_channels, "out_channels": outputs}
     if graphs.node_stats is not None and graphs.graph_stats is not None:
         sizes["num_node_stats"] = graphs.node_stats.shape[1]

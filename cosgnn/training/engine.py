@@ -15,6 +15,7 @@ from cosgnn.data.graphs import Graphs
 from cosgnn.data.prepared import Prepared
 from cosgnn.errors import InputError
 from cosgnn.structure.table import Structure
+from cosgnn.training import passes
 from cosgnn.training.building import Model, build_model, find_network
 from cosgnn.training.lanes import Lane, open_lane
 from cosgnn.training.loop import Work, fit
@@ -95,18 +96,25 @@ class Engine:
     def store(self, spec: FitSpec) -> DeviceStore:
         """The data set as this fit's network sees it."""
         network = find_network(spec.network)
-        merge = self.merge_twins and network.merges_twins
         if network.uses_structure and self.structure is None:
             raise InputError(f"{network.__name__} needs the data set's structure statistics.")
-        prepare = network.preparation(spec.options)
-        key = (network.uses_structure, merge, prepare)
+        key = (network.uses_structure, network.merges_twins, network.preparation(spec.options))
         if (store := self._stores.pop(key, None)) is None:
             while len(self._stores) >= MAX_STORES:
                 del self._stores[next(iter(self._stores))]
-            data = Prepared(self.graphs, self.structure if network.uses_structure else None)
-            store = DeviceStore(prepare(data) if prepare else data, self.device, merge=merge)
+            store = self._upload(self._data(spec), spec)
         self._stores[key] = store
         return store
+
+    def _data(self, spec: FitSpec) -> Prepared:
+        uses_structure = find_network(spec.network).uses_structure
+        return Prepared(self.graphs, self.structure if uses_structure else None)
+
+    def _upload(self, data: Prepared, spec: FitSpec) -> DeviceStore:
+        network = find_network(spec.network)
+        prepare = network.preparation(spec.options)
+        merge = self.merge_twins and network.merges_twins
+        return DeviceStore(prepare(data) if prepare else data, self.device, merge=merge)
 
     def trainer(self, spec: FitSpec) -> Trainer:
         """Return a trainer that holds the fit's untrained model."""
@@ -115,13 +123,33 @@ class Engine:
             training = store.exact_batch(spec.split.train)
             model = build_model(spec.network, spec.options, training, self.num_classes)
             self._warm_up(spec, model, store, lane)
-            if (trainer := self._shelf.take(_shape(spec, model))) is None:
-                captured = self.capture and lane.can_capture and model.network.capturable
-                captured = captured and spec.network not in self._uncapturable
-                return Trainer(model, store, lane, spec.config, self.num_classes, captured=captured)
-            trainer.take_over(model)
-            lane.drain()
-            return trainer
+            captured = lane.can_capture and self._should_capture(spec, model, store)
+            if captured and (trainer := self._shelf.take(_shape(spec, model))):
+                trainer.take_over(model)
+                lane.drain()
+                return trainer
+            store, targets = self._synthesise(spec, store)
+            return Trainer(
+                model, store, lane, spec.config, self.num_classes,
+                captured=captured, synthetic=targets,
+            )  # fmt: skip
+
+    def _should_capture(self, spec: FitSpec, model: Model, store: DeviceStore) -> bool:
+        if not (self.capture and model.network.capturable) or spec.network in self._uncapturable:
+            return False
+        # A captured batch cannot be run in parts.
+        sizes = model.network.graph_bytes(store.graph_rows[spec.split.train])
+        return sizes is None or np.sort(sizes)[-spec.config.batch_size :].sum() <= passes.PART_BYTES
+
+    def _synthesise(
+        self, spec: FitSpec, store: DeviceStore
+    ) -> tuple[DeviceStore, np.ndarray | None]:
+        """The store with the graphs that this fit makes for itself, and their soft labels."""
+        if (synthesis := find_network(spec.network).synthesis(spec.options)) is None:
+            return store, None
+        train, (rng,) = spec.split.train, np.random.default_rng(spec.seed).spawn(1)
+        made = synthesis(self._data(spec), train, self.labels[train], self.num_classes, rng)
+        return store.joined(self._upload(made.data, spec)), made.targets
 
     def _warm_up(self, spec: FitSpec, model: Model, store: DeviceStore, lane: Lane) -> None:
         """Compile the kernels on a copy of the model, so that no fit's time includes that."""
@@ -146,7 +174,7 @@ class Engine:
             warnings.warn(message, stacklevel=1)
             self._uncapturable.add(spec.network)
         else:
-            if trainer.captured:
+            if trainer.captured and trainer.synthetic is None:
                 self._shelf.put(_shape(spec, trainer.model), trainer)
             return result
         finally:

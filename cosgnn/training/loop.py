@@ -32,7 +32,8 @@ def fit(
     config, split, lane = spec.config, spec.split, trainer.lane
     metric, shuffler = find_metric(config.metric), np.random.default_rng(spec.seed)
     state = trainer.optimiser.state
-    batch_sizes = np.bincount(np.arange(len(split.train)) // config.batch_size)
+    training = trainer.with_synthetic(split.train)
+    batch_sizes = np.bincount(np.arange(len(training)) // config.batch_size)
     trainer.set_labels(split.train, labels[split.train])
     curves: dict[str, list[float]] = defaultdict(list)
     best: dict[str, _Best] = {}
@@ -43,7 +44,7 @@ def fit(
         if (epoch - 1) % config.lr_step == 0:
             lr = config.lr * config.lr_decay ** ((epoch - 1) // config.lr_step)
             trainer.optimiser.set_rates(lr, config.weight_decay)
-        losses = yield from trainer.train(shuffler.permutation(split.train))
+        losses = yield from trainer.train(shuffler.permutation(training))
         predictions = {}
         for name, graphs in split.validation.items():
             predictions[name] = yield from trainer.predict(graphs)
@@ -60,7 +61,7 @@ def fit(
                 curves=dict(curves),
                 train_seconds=clock() - started,
             )
-        curves["train_loss"].append(float(losses @ batch_sizes / len(split.train)))
+        curves["train_loss"].append(float(losses @ batch_sizes / len(training)))
         for name, predicted in predictions.items():
             truth = labels[split.validation[name]]
             score = metric.compute(truth, np.exp(predicted))

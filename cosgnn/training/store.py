@@ -1,5 +1,6 @@
 """A data set that lives on the device, and the batches cut from it."""
 
+import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from cosgnn.data.graphs import Graphs
 from cosgnn.data.prepared import Prepared
 from cosgnn.nn.batch import GraphBatch
 from cosgnn.ops import Adjacency, Segments
-from cosgnn.training.twins import keep_all, merge_twins
+from cosgnn.training.twins import Quotient, keep_all, merge_twins
 
 MAX_DEGREE_LABEL = 63
 
@@ -45,10 +46,15 @@ class DeviceStore:
         attributes, labels = node_inputs(graphs)
         # Single precision also hides the rounding that may differ between symmetric nodes.
         stats = [] if structure is None else [structure.node.astype(np.float32)]
+        strength = [] if data.node_strength is None else [data.node_strength[:, None]]
         if merge and not data.edge_tables:
-            rows = merge_twins(graphs, [attributes, labels, *stats, *data.node_tables.values()])
+            features = [attributes, labels, *stats, *strength, *data.node_tables.values()]
+            rows = merge_twins(graphs, features)
         else:
             rows = keep_all(graphs)
+        degree = degree[rows.node]
+        if data.node_strength is not None:
+            rows, degree = _weigh_edges(rows, data.node_strength[rows.node])
 
         def upload(array: np.ndarray, dtype: DTypeLike = np.float32) -> Tensor:
             padded = np.zeros((len(array) + 1, *array.shape[1:]), dtype)
@@ -59,22 +65,42 @@ class DeviceStore:
         self.spare_graph, self.spare_row = graphs.num_graphs, len(rows.node)
         self.graph_rows = np.append(np.diff(rows.row_ptr), 0)
         """How many rows each graph has, on the host."""
-        self._graph_rows = upload(self.graph_rows[:-1], np.int64)
-        self._graph_stop = upload(np.append(rows.row_ptr[1:], self.spare_row), np.int64)
-        self._edge_start = upload(rows.edge_ptr[:-1], np.int64)
-        self._edge_stop = upload(rows.edge_ptr[1:], np.int64)
-        self._edges = (
-            upload(rows.offset, np.int32),
-            upload(rows.weight),
-            upload(rows.reverse_weight),
-        )
-        self._weight, self._degree = upload(rows.size), upload(degree[rows.node])
-        self._attributes = upload(attributes[rows.node])
-        self._labels = upload(labels[rows.node], np.int64)
-        self._node_stats = upload(stats[0][rows.node]) if stats else None
-        self._graph_stats = None if structure is None else upload(structure.graph)
+        self._arrays = {
+            "graph_rows": upload(self.graph_rows[:-1], np.int64),
+            "graph_stop": torch.from_numpy(np.append(rows.row_ptr[1:], self.spare_row)).to(device),
+            "edge_start": upload(rows.edge_ptr[:-1], np.int64),
+            "edge_stop": upload(rows.edge_ptr[1:], np.int64),
+            "offset": upload(rows.offset, np.int32),
+            "edge_weight": upload(rows.weight),
+            "reverse_weight": upload(rows.reverse_weight),
+            "weight": upload(rows.size),
+            "degree": upload(degree),
+            "attributes": upload(attributes[rows.node]),
+            "labels": upload(labels[rows.node], np.int64),
+        }
+        if structure is not None:
+            self._arrays["node_stats"] = upload(stats[0][rows.node])
+            self._arrays["graph_stats"] = upload(structure.graph)
         self._node_tables = {k: upload(t[rows.node], t.dtype) for k, t in data.node_tables.items()}
         self._edge_tables = {k: upload(t, t.dtype) for k, t in data.edge_tables.items()}
+
+    def joined(self, other: "DeviceStore") -> "DeviceStore":
+        """A new store, in which the other's graphs follow these."""
+        edges = len(self._arrays["offset"]) - 1
+        shifts = {"graph_stop": self.spare_row, "edge_start": edges, "edge_stop": edges}
+        later = other._arrays | {name: other._arrays[name] + by for name, by in shifts.items()}
+
+        def join(first: dict[str, Tensor], second: dict[str, Tensor]) -> dict[str, Tensor]:
+            return {name: torch.cat([array[:-1], second[name]]) for name, array in first.items()}
+
+        both = copy.copy(self)
+        both.spare_graph += other.spare_graph
+        both.spare_row += other.spare_row
+        both.graph_rows = np.append(self.graph_rows[:-1], other.graph_rows)
+        both._arrays = join(self._arrays, later)
+        both._node_tables = join(self._node_tables, other._node_tables)
+        both._edge_tables = join(self._edge_tables, other._edge_tables)
+        return both
 
     def batch(self, graph_ids: Tensor, num_rows: int) -> RawBatch:
         """Gather graphs into `num_rows` rows, padding those left over, without a host sync.
@@ -84,31 +110,41 @@ class DeviceStore:
                 be `spare_graph` if there are any. Among the G, that is a graph without nodes.
             num_rows: At least the graphs' own.
         """
-        sizes = self._graph_rows.index_select(0, graph_ids)
+        arrays = self._arrays
+        sizes = arrays["graph_rows"].index_select(0, graph_ids)
         stops = sizes.cumsum(0)
         position = torch.arange(num_rows, device=self.device)
         graph = torch.searchsorted(stops[:-1], position, right=True)
-        shift = self._graph_stop.index_select(0, graph_ids).sub_(stops)
+        shift = arrays["graph_stop"].index_select(0, graph_ids).sub_(stops)
         rows = shift.index_select(0, graph).add_(position).clamp_(max=self.spare_row)
 
         def take(table: Tensor) -> Tensor:
             return table.index_select(0, rows)
 
+        edges = arrays["offset"], arrays["edge_weight"], arrays["reverse_weight"]
         batch = GraphBatch(
-            take(self._attributes),
-            Adjacency(take(self._edge_start), take(self._edge_stop), *self._edges),
-            Segments(stops - sizes, graph, take(self._weight)),
-            take(self._degree),
+            take(arrays["attributes"]),
+            Adjacency(take(arrays["edge_start"]), take(arrays["edge_stop"]), *edges),
+            Segments(stops - sizes, graph, take(arrays["weight"])),
+            take(arrays["degree"]),
             tables={name: take(t) for name, t in self._node_tables.items()} | self._edge_tables,
         )
-        if self._node_stats is not None and self._graph_stats is not None:
+        if "node_stats" in arrays:
             batch = batch._replace(
-                node_stats=take(self._node_stats),
-                graph_stats=self._graph_stats.index_select(0, graph_ids[:-1]),
+                node_stats=take(arrays["node_stats"]),
+                graph_stats=arrays["graph_stats"].index_select(0, graph_ids[:-1]),
             )
-        return RawBatch(batch, take(self._labels))
+        return RawBatch(batch, take(arrays["labels"]))
 
     def exact_batch(self, graphs: NDArray[np.int64]) -> RawBatch:
         """Gather graphs without padding."""
         graph_ids = torch.from_numpy(np.append(graphs, self.spare_graph)).to(self.device)
         return self.batch(graph_ids, int(self.graph_rows[graphs].sum()))
+
+
+def _weigh_edges(rows: Quotient, strength: np.ndarray) -> tuple[Quotient, np.ndarray]:
+    """Multiply each edge's weight by its ends' strengths. Also returns the weighted degrees."""
+    near = np.repeat(np.arange(len(strength)), np.diff(rows.edge_ptr))
+    factor = strength[near] * strength[near + rows.offset]
+    rows = rows._replace(weight=rows.weight * factor, reverse_weight=rows.reverse_weight * factor)
+    return rows, np.bincount(near, rows.weight, len(strength))

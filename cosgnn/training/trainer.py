@@ -21,8 +21,19 @@ UNLABELLED = -100
 MIN_PREDICTION_BATCH = 64
 
 
+def _mean_cross_entropy(logits: Tensor, labels: Tensor) -> Tensor:
+    """Over the labelled graphs. Labels are class indices, or rows of probabilities or of zeros."""
+    if labels.dim() == 1:
+        return cross_entropy(logits, labels, ignore_index=UNLABELLED)
+    return cross_entropy(logits, labels, reduction="sum") / labels.sum()
+
+
 class Trainer:
-    """Queues training and prediction passes on its lane, which must be active."""
+    """Queues training and prediction passes on its lane, which must be active.
+
+    `synthetic` holds the soft labels, [graphs, classes], of the store's last graphs, if those were
+    made for this fit.
+    """
 
     def __init__(
         self,
@@ -33,10 +44,13 @@ class Trainer:
         num_classes: int,
         *,
         captured: bool,
+        synthetic: np.ndarray | None = None,
     ) -> None:
         self.model, self.lane, self.captured = model, lane, captured
         self.optimiser = FlatAdam(model)
-        self._labels = torch.empty(store.spare_graph + 1, dtype=torch.int64, device=store.device)
+        self.synthetic, self._spare_graph = synthetic, store.spare_graph
+        shape, dtype = ((), torch.int64) if synthetic is None else ((num_classes,), torch.float32)
+        self._labels = torch.empty(store.spare_graph + 1, *shape, dtype=dtype, device=store.device)
         self._norms = [module for module in model.modules() if isinstance(module, NormRelu)]
         self._clip = config.clip
         self._make_pass = partial(
@@ -61,9 +75,19 @@ class Trainer:
 
     def set_labels(self, graphs: NDArray[np.int64], labels: NDArray[np.int64]) -> None:
         """Give the training graphs' labels. No others reach the device."""
-        known = np.full(len(self._labels), UNLABELLED)
-        known[graphs] = labels
+        if self.synthetic is None:
+            known = np.full(len(self._labels), UNLABELLED)
+            known[graphs] = labels
+        else:
+            known = np.zeros(self._labels.shape, np.float32)
+            known[graphs, labels] = 1
+            known[-1 - len(self.synthetic) : -1] = self.synthetic
         self.lane.upload(known, self._labels)
+
+    def with_synthetic(self, graphs: NDArray[np.int64]) -> NDArray[np.int64]:
+        """All that an epoch visits: the training graphs, then any that were made from them."""
+        made = 0 if self.synthetic is None else len(self.synthetic)
+        return np.append(graphs, np.arange(self._spare_graph - made, self._spare_graph))
 
     def train(self, graphs: NDArray[np.int64]) -> Generator[None, None, np.ndarray]:
         """One epoch in the given order. Returns each batch's mean loss, as `Pass.run` does."""
@@ -84,7 +108,7 @@ class Trainer:
         losses: list[Tensor] = []
         for batch, graph_ids, share in parts:
             labels = self._labels.index_select(0, graph_ids)
-            criterion = partial(cross_entropy, target=labels, ignore_index=UNLABELLED)
+            criterion = partial(_mean_cross_entropy, labels=labels)
             with torch.enable_grad():
                 loss = self.model.network.loss(self.model.encode(batch), criterion)
                 loss = loss if share == 1 else share * loss

@@ -41,7 +41,7 @@ def merge_twins(graphs: Graphs, node_features: list[np.ndarray]) -> Quotient:
     """Merge nodes that agree in `node_features` (each [N, k]), edge features and surroundings."""
     edge_features: list[np.ndarray] = [graphs.edge_labels, graphs.edge_attributes]
     leader = _refine(
-        *_structure(graphs),
+        *read_only_structure(graphs),
         _hash_rows(node_features, graphs.num_nodes),
         _hash_rows(edge_features, len(graphs.neighbours)),
     )
@@ -53,8 +53,11 @@ def keep_all(graphs: Graphs) -> Quotient:
     return _quotient(graphs, np.arange(graphs.num_nodes))
 
 
-def _structure(graphs: Graphs) -> list[np.ndarray]:
-    # Numba compiles again for writable arrays, and those from Ray are read-only.
+def read_only_structure(graphs: Graphs) -> list[np.ndarray]:
+    """Node pointers, edge pointers and neighbours, in the one form that kernels are compiled for.
+
+    Numba compiles again for writable arrays, and those from Ray are read-only.
+    """
     views = [array.view() for array in (graphs.node_ptr, graphs.edge_ptr, graphs.neighbours)]
     for view in views:
         view.flags.writeable = False
@@ -66,7 +69,7 @@ def _quotient(graphs: Graphs, leader: Indices) -> Quotient:
     rows_before = np.concatenate([[0], np.cumsum(leads)])
     node, row = np.flatnonzero(leads), rows_before[leader]
     size = np.bincount(row, minlength=len(node))
-    edges = _count_edges(*_structure(graphs)[1:], node, row, size)
+    edges = _count_edges(*read_only_structure(graphs)[1:], node, row, size)
     return Quotient(node, size, rows_before[graphs.node_ptr], *edges)
 
 

@@ -1,0 +1,1 @@
+"""Methods that add to a backbone's input, training or layers."""

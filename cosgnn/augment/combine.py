@@ -1,0 +1,43 @@
+"""Puts an add-on on a backbone."""
+
+import inspect
+from collections.abc import Mapping
+from functools import cache
+from typing import Any, TypeVar
+
+from cosgnn.nn.network import GraphNetwork
+
+T = TypeVar("T")
+
+
+class AddOn(GraphNetwork):
+    """Overrides some hooks of whichever backbone follows it among a class's bases.
+
+    Its own options are keyword-only, and it hands all other arguments on. It sets `merges_twins`
+    or `capturable` only to rule them out.
+    """
+
+    def __init__(self, *sizes: Any, **options: Any) -> None:
+        super().__init__(*sizes, **options)
+
+
+def from_options(kind: type[T], options: Mapping[str, Any]) -> T:
+    """Build a `kind` from those of a network's options that it takes."""
+    known = inspect.signature(kind).parameters
+    return kind(**{name: value for name, value in options.items() if name in known})
+
+
+@cache
+def combine(add_on: type[AddOn], backbone: type[GraphNetwork]) -> type[GraphNetwork]:
+    """A network class that takes the options of both."""
+    own = inspect.signature(add_on).parameters.values()
+    parameters = [
+        *inspect.signature(backbone).parameters.values(),
+        *(parameter for parameter in own if parameter.kind is parameter.KEYWORD_ONLY),
+    ]
+    members = {
+        "__doc__": add_on.__doc__,
+        "__module__": "cosgnn.augment.networks",
+        "__signature__": inspect.Signature(parameters),
+    }
+    return type(add_on.__name__ + backbone.__name__, (add_on, backbone), members)

@@ -1,0 +1,115 @@
+"""DropGNN (Papp, Martinkus, Faber and Wattenhofer, 2021)."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+from torch.utils.checkpoint import checkpoint
+
+from cosgnn import ops
+from cosgnn.errors import InputError
+from cosgnn.nn.batch import GraphBatch
+from cosgnn.nn.blocks import classifier
+from cosgnn.nn.gin import GIN
+from cosgnn.nn.network import require_choice
+from cosgnn.nn.noise import Noise
+
+AUXILIARY_SHARE = 0.25
+GROUP_BYTES = 2**29
+"""Runs are computed in groups of about this size, and then computed again for their gradients."""
+
+
+class DropGNN(GIN):
+    """GIN on many copies (runs) of a graph that each lack a few nodes, averaged over the runs.
+
+    With m the training graphs' mean size, a node is dropped with probability 2 / (1 + m), in
+    prediction too. A second classifier learns from each run alone. `Backbone` explains the other
+    arguments; the readout is "mean" or "sum".
+
+    Args:
+        runs: How many; 0 for m.
+        drop: "nodes" removes them, as the paper does. "inputs" only blanks their features, as its
+            code does.
+    """
+
+    merges_twins = capturable = False
+
+    def __init__(
+        self,
+        in_channels: int,
+        hidden_channels: int = 64,
+        out_channels: int = 2,
+        *,
+        num_layers: int = 3,
+        readout: str = "sum",
+        dropout: float = 0.5,
+        train_eps: bool = False,
+        runs: int = 0,
+        drop: str = "nodes",
+    ) -> None:
+        super().__init__(
+            in_channels, hidden_channels, out_channels,
+            num_layers=num_layers, readout=readout, dropout=dropout, train_eps=train_eps,
+        )  # fmt: skip
+        # These commute with the mean over runs, so each run can be pooled alone.
+        require_choice("readout", readout, ("mean", "sum"))
+        require_choice("drop", drop, ("nodes", "inputs"))
+        if type(runs) is not int or runs < 0:
+            raise InputError(f"runs must be a whole number, or 0 for the mean size; got {runs!r}.")
+        self.runs, self.drop, self.probability = runs, drop, 0.0
+        self.noise = Noise()
+        self.auxiliary = classifier(self.pooled_channels, hidden_channels, out_channels, dropout)
+        self._row_bytes = 4 * (3 * in_channels + (6 * num_layers + 3) * hidden_channels)
+
+    def adapt(self, training: GraphBatch) -> None:
+        mean_size = max(round(len(training.x) / (len(training.segments.ptr) - 1)), 2)
+        self.runs, self.probability = self.runs or mean_size, 2 / (1 + mean_size)
+
+    def graph_bytes(self, rows: NDArray[np.int64]) -> NDArray[Any]:
+        return rows * (self._row_bytes + 24 * self.runs)
+
+    def embed(self, batch: GraphBatch) -> Tensor:
+        return self.embed_runs(batch).mean(dim=0)
+
+    def loss(self, batch: GraphBatch, criterion: Callable[[Tensor], Tensor]) -> Tensor:
+        runs = self.embed_runs(batch)
+        alone = self.auxiliary(runs.flatten(0, 1)).unflatten(0, runs.shape[:2])
+        main = criterion(self.classifier(runs.mean(dim=0)))
+        return main.lerp(torch.vmap(criterion)(alone).mean(), AUXILIARY_SHARE)
+
+    def embed_runs(self, batch: GraphBatch) -> Tensor:
+        """Returns [runs, G, channels]."""
+        present = (self.noise(batch, self.runs) >= self.probability).T
+        # Every group holds the whole batch, so that batch norm always sees many graphs.
+        groups = present.chunk(1 + present.numel() * self._row_bytes // GROUP_BYTES)
+        if len(groups) == 1 or not torch.is_grad_enabled():
+            return torch.cat([self._run(batch, group) for group in groups])
+        return torch.cat([checkpoint(self._run, batch, g, use_reentrant=False) for g in groups])
+
+    def _run(self, batch: GraphBatch, present: Tensor) -> Tensor:
+        runs, whole = len(present), _repeat(batch, len(present))
+        mask = present.reshape(-1, 1).to(batch.x.dtype)
+        removes = self.drop == "nodes"
+        left = whole.induced(mask[:, 0]) if removes else whole
+        x = whole.x * mask
+        pooled = [self.read_out(x, whole)]
+        for layer in self.layers:
+            x = layer(x, left) * mask if removes else layer(x, left)
+            pooled.append(self.read_out(x, whole))
+        return torch.cat(pooled, dim=1).unflatten(0, (runs, -1))
+
+
+def _repeat(batch: GraphBatch, times: int) -> GraphBatch:
+    """Copies of a batch without padding. Edges are offsets, so the copies share them."""
+    (start, stop, *edges), (ptr, graph, weight) = batch.adjacency, batch.segments
+    copy = torch.arange(times, device=ptr.device)[:, None]
+    segments = ops.Segments(
+        torch.cat([ptr[:1], (ptr[1:] + copy * len(graph)).flatten()]),
+        (graph + copy * (len(ptr) - 1)).flatten(),
+        weight.repeat(times),
+    )
+    adjacency = ops.Adjacency(start.repeat(times), stop.repeat(times), *edges)
+    return GraphBatch(batch.x.repeat(times, 1), adjacency, segments, batch.degree.repeat(times))
