@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 import reports
 from bench.display import Observer, show_progress
-from bench.driver import Work, drive
+from bench.driver import drive
 from bench.errors import SweepError
 from bench.store.readers import read_record
 from bench.store.record import obstacle_notes
+from bench.work import Work
 from search_spaces.study import Study, load_study
 
 if TYPE_CHECKING:

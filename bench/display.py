@@ -33,7 +33,6 @@ class Observer:
 
     def training(self, scheduler: "Scheduler", device: str) -> None:
         self._device, self._started = device, time.monotonic()
-        self._first_cost = scheduler.remaining_cost
         self._scheduler = scheduler
         self._activity = None
 
@@ -45,12 +44,13 @@ class Observer:
         done = scheduler.planned - scheduler.remaining
         elapsed = time.monotonic() - self._started
         parts = [f"{done:,}/{scheduler.planned:,} fits on {self._device}"]
+        if scheduler.remaining and not scheduler.running:
+            parts.append("waiting for a worker")
         if scheduler.failed:
             parts.append(f"{scheduler.failed:,} failed")
         parts.append(f"{timedelta(seconds=round(elapsed))} elapsed")
-        if (spent := self._first_cost - scheduler.remaining_cost) > 0:
-            left = max(0, round(elapsed * scheduler.remaining_cost / spent))
-            parts.append(f"about {timedelta(seconds=left)} remaining")
+        if (left := scheduler.seconds_left()) is not None:
+            parts.append(f"about {timedelta(seconds=round(left))} remaining")
         return ", ".join(parts), done, scheduler.planned
 
 

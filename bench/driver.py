@@ -1,57 +1,31 @@
 """One sweep, from a study to a filled run folder."""
 
+import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import CancelledError
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from bench.datasets import TrainingData, load_datasets, with_structure
+from bench.datasets import TrainingData, with_structure
 from bench.display import Observer
 from bench.errors import SweepError
 from bench.execution.executors import Executor, local_placement, start_executor
 from bench.execution.stopping import Stop, TimeUp, working_seconds
 from bench.execution.worker import Setup
-from bench.fits import FAULTS, Outcome, SearchKey
-from bench.plan import Plan, make_plan
+from bench.plan import make_plan
 from bench.search.protocol import ROUND
 from bench.search.scheduler import Scheduler
 from bench.search.search import Search
-from bench.store.folder import check_usable, claim, is_run
+from bench.store.folder import claim
 from bench.store.ledger import Ledger, open_ledger
-from bench.store.record import Record, merge_records, rebuild_searches
 from bench.store.recorder import Recorder
+from bench.work import Work, survey
 from search_spaces.study import Study
 
 if TYPE_CHECKING:
     from bench.store.tables import Tables
-
-
-@dataclass(frozen=True, kw_only=True)
-class Work:
-    """A plan set against what its folder already holds."""
-
-    plan: Plan
-    data: Mapping[str, TrainingData]
-    record: Record
-    searches: list[Search]
-    """All of the run's, which may include methods and data sets of earlier commands."""
-    forget: list[Outcome]
-
-    @property
-    def asked(self) -> list[Search]:
-        """The searches that this study names."""
-        methods = self.plan.methods
-        return [s for s in self.searches if s.key.method in methods and s.key.dataset in self.data]
-
-
-def preview(study: Study, out: Path, observer: Observer, retry_failed: bool = False) -> Work:
-    """What a sweep would do. It writes nothing to `out`."""
-    plan = make_plan(study)
-    check_usable(out)
-    local_placement(study)
-    return _survey(plan, out, observer, retry_failed)
 
 
 def drive(
@@ -63,7 +37,7 @@ def drive(
             plan = make_plan(study)
             local = local_placement(study)
             with claim(out):
-                work = _survey(plan, out, observer, retry_failed)
+                work = survey(plan, out, observer, retry_failed)
                 unfinished = [search for search in work.asked if not search.finished]
                 if not unfinished:
                     with stop.held(), open_ledger(out) as ledger:
@@ -78,39 +52,6 @@ def drive(
         raise SweepError("The time limit passed before training began. Raise it.") from None
 
 
-def _survey(plan: Plan, out: Path, observer: Observer, retry_failed: bool) -> Work:
-    data = load_datasets(plan.study, observer.preparing)
-    old, outcomes = None, {}
-    if is_run(out):
-        with open_ledger(out) as ledger:
-            if old := ledger.read_record():
-                outcomes = ledger.outcomes()
-    record = merge_records(old, plan.record(data), str(out))
-    # A cell that has begun goes on, so that an obstacle never hides results.
-    begun = {(key.method, key.dataset) for key in outcomes}
-    record["obstacles"] = [
-        c for c in record["obstacles"] if (c["method"], c["dataset"]) not in begun
-    ]
-    forget = []
-    for key in outcomes if retry_failed else ():
-        if key.method in plan.methods and key.dataset in data:
-            forget += _drop_faults(outcomes, key)
-    searches = rebuild_searches(record, outcomes)
-    return Work(plan=plan, data=data, record=record, searches=searches, forget=forget)
-
-
-def _drop_faults(outcomes: dict[SearchKey, list[Outcome]], key: SearchKey) -> list[Outcome]:
-    """Take out a search's failed fits, and the later rounds that were chosen in their light."""
-    rounds = [o.number // ROUND for o in outcomes[key] if o.status in FAULTS and not o.repeat]
-    kept: list[Outcome] = []
-    dropped: list[Outcome] = []
-    for outcome in outcomes[key]:
-        tainted = outcome.status in FAULTS or (rounds and outcome.number // ROUND > min(rounds))
-        (dropped if tainted else kept).append(outcome)
-    outcomes[key] = kept
-    return dropped
-
-
 @contextmanager
 def _statistics(
     work: Work, unfinished: Sequence[Search], observer: Observer
@@ -120,15 +61,25 @@ def _statistics(
     for search in unfinished:
         needed[search.key.dataset] |= work.plan.methods[search.key.method].uses_structure
 
+    abandoned = threading.Event()
+
+    def progress(activity: str, done: int, total: int) -> None:
+        if abandoned.is_set():
+            raise CancelledError
+        observer.preparing(activity if done < total else "Starting", done, total)
+
     def prepare(name: str) -> tuple[str, TrainingData]:
         if not needed[name]:
             return name, work.data[name]
-        return name, with_structure(work.data[name], work.plan.study.cliques, observer.preparing)
+        return name, with_structure(work.data[name], work.plan.study.cliques, progress)
 
     # Each data set's graphs are spread over all cores; a second set fills the gaps.
     with ThreadPool(2) as pool:
         prepared = pool.imap_unordered(prepare, needed)
-        yield lambda: dict(prepared)
+        try:
+            yield lambda: dict(prepared)
+        finally:
+            abandoned.set()
 
 
 def _train(

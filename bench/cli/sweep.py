@@ -98,7 +98,7 @@ def _joined(values: list[str] | None) -> str | None:
 def _print_plan(source: str | None, out: Path, options: dict[str, Any], retry: bool) -> None:
     from bench.api import notes, resolve_study
     from bench.display import print_table, say, show_progress
-    from bench.driver import preview
+    from bench.work import preview
 
     with show_progress() as observer:
         work = preview(resolve_study(source, out, options), out, observer, retry)

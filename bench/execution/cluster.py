@@ -3,7 +3,9 @@
 import logging
 import os
 import secrets
+import signal
 import socket
+import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -78,23 +80,22 @@ def private_ray(cpus: int, gpus: int, preload: Sequence[str]) -> Iterator[None]:
     roots = list({str(package.parent) for package in _OUR_CODE})
     with loopback_settings(), short_temp_dir() as folder:
         try:
-            _init(
-                "local",
-                num_cpus=cpus,
-                num_gpus=gpus,
-                resources={"TPU": 0},  # Ray would look a TPU up in the cloud's metadata.
-                include_dashboard=False,
-                job_config=_Job(_py_driver_sys_path=roots),
-                _temp_dir=folder,
-                _system_config={"preload_python_modules": list(preload)},
-            )
+            with _deaf_to_sigterm():
+                _init(
+                    "local",
+                    num_cpus=cpus,
+                    num_gpus=gpus,
+                    resources={"TPU": 0},  # Ray would look a TPU up in the cloud's metadata.
+                    include_dashboard=False,
+                    job_config=_Job(_py_driver_sys_path=roots),
+                    _temp_dir=folder,
+                    _system_config={"preload_python_modules": list(preload)},
+                )
             yield
         finally:
-            processes = _processes_using(folder)
-            ray.shutdown()
-            for process in processes:
-                with suppress(psutil.NoSuchProcess):
-                    process.kill()
+            with patch.object(Node, "kill_all_processes", _skip):
+                ray.shutdown()
+            _kill_processes_using(folder)
 
 
 @contextmanager
@@ -125,6 +126,22 @@ def _init(address: str, **options: Any) -> None:
     """Connect in silence: what goes wrong with a worker is recorded with its fits."""
     with patch("ray._private.worker.listen_error_messages", _skip):
         ray.init(address, logging_level=logging.CRITICAL, log_to_driver=False, **options)
+
+
+@contextmanager
+def _deaf_to_sigterm() -> Iterator[None]:
+    """Processes started within never get SIGTERM; on Linux they still die with the driver.
+
+    Slurm, systemd and `timeout` signal all of a job's processes, and a driver whose Ray has gone
+    hangs for a minute.
+    """
+    blocked = signal.pthread_sigmask(
+        signal.SIG_BLOCK, [signal.SIGTERM] if sys.platform == "linux" else []
+    )
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
 
 
 @contextmanager
@@ -159,14 +176,17 @@ def _check_reachable(address: str) -> None:
         ) from None
 
 
-def _processes_using(folder: str) -> list[psutil.Process]:
-    """Our children that Ray started, and their descendants."""
-    found = []
-    for child in psutil.Process().children():
+def _kill_processes_using(folder: str) -> None:
+    """End our children that Ray started, and their descendants."""
+    children, found = psutil.Process().children(), []
+    for child in children:
         with suppress(psutil.Error):
             if any(folder in argument for argument in child.cmdline()):
                 found += [child, *child.children(recursive=True)]
-    return found
+    for process in found:
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
+    psutil.wait_procs([process for process in found if process in children], timeout=5)
 
 
 def _skip(*_: Any, **__: Any) -> None:

@@ -1,7 +1,8 @@
 """The driver's side of Tune: which trial comes next, and what each trial's news means."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from bench.errors import SweepError
@@ -90,13 +91,11 @@ class Dispatcher:
         self._false_starts = 0
 
     def delivered(self, trial: str, delivery: Delivery) -> None:
-        try:
+        with self.guarded():
             if delivery.environment:
                 self._note_environment(delivery.environment)
             if (bundle := self._live[trial]) and not self.error:
                 self._scheduler.report(bundle, delivery.reports)
-        except Exception as error:  # Tune would turn it into a TuneError.
-            self.error = self.error or error
         self.error = self.error or delivery.fatal
 
     def completed(self, trial: str) -> None:
@@ -120,6 +119,19 @@ class Dispatcher:
         elif bundle:
             status: Status = "out_of_memory" if out_of_memory else "failed"
             self._scheduler.lose(bundle, self._device, reason, status)
+
+    def abandon(self) -> None:
+        """The Tuner itself broke down, which is no fit's fault."""
+        for bundle in filter(None, self._live.values()):
+            self._scheduler.give_back(bundle)
+
+    @contextmanager
+    def guarded(self) -> Iterator[None]:
+        """Keep an error of ours for when the Tuner has stopped; Tune would wrap or swallow it."""
+        try:
+            yield
+        except Exception as error:
+            self.error = self.error or error
 
     @property
     def _more_to_come(self) -> bool:

@@ -47,8 +47,15 @@ def run_on_ray(
         dispatcher = Dispatcher(
             scheduler, setup.device, lambda: placement.slots(ray.nodes()), stop, note_environment
         )
-        with stop.held():
-            _fit(trainable, dispatcher)
+        remaining = scheduler.remaining
+        try:
+            with stop.held():
+                _fit(trainable, dispatcher)
+        except Exception:
+            # A Tuner that was getting work done, and then tripped over a lost node, is replaced.
+            if scheduler.remaining == remaining and not dispatcher.halted:
+                raise
+            dispatcher.abandon()
         if dispatcher.error:
             raise dispatcher.error
         stop.check()
@@ -90,7 +97,9 @@ class _BundleSearcher(Searcher):
     def suggest(self, trial_id: str) -> Any:
         if self._dispatcher.exhausted:
             return Searcher.FINISHED
-        order = self._dispatcher.next_order(trial_id)
+        order = None
+        with self._dispatcher.guarded():
+            order = self._dispatcher.next_order(trial_id)
         return {"order": Parcel(order)} if order else None
 
     def on_trial_complete(self, trial_id: str, result: Any = None, error: bool = False) -> None:
@@ -150,4 +159,5 @@ class _BundleCallback(tune.Callback):
         lines = Path(trial.error_file).read_text(errors="replace").strip().splitlines()[1:]
         starved = any("running low on memory" in line for line in lines)
         reason = "The node ran low on memory." if starved else lines[-1].strip()[:300]
-        self._dispatcher.crashed(trial.trial_id, reason, starved)
+        with self._dispatcher.guarded():
+            self._dispatcher.crashed(trial.trial_id, reason, starved)

@@ -5,6 +5,7 @@ The scheduler decides when and where a fit runs, and never what it is.
 
 import heapq
 import math
+import time
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -59,7 +60,8 @@ class Scheduler:
 
         self.planned = sum(search.planned for search in everything)
         self.remaining = sum(search.remaining for search in everything)
-        self.remaining_cost = sum(s.remaining * self._cost(s.key) for s in everything)
+        self._remaining_cost = sum(s.remaining * self._cost(s.key) for s in everything)
+        self._first_result: tuple[float, float] | None = None
         self.ready = 0
         """Fits that could start now."""
         self.running = 0
@@ -76,6 +78,14 @@ class Scheduler:
     def width(self) -> int:
         """Roughly the most fits that can still run side by side."""
         return min(self.remaining, ROUND * len(self._searches))
+
+    def seconds_left(self) -> float | None:
+        """By the pace since the first result, which leaves out starting and compiling."""
+        if not self._first_result or self._first_result[1] == self._remaining_cost:
+            return None
+        start, cost = self._first_result
+        pace = (time.monotonic() - start) / (cost - self._remaining_cost)
+        return max(0.0, pace * self._remaining_cost)
 
     def next_bundle(self, slots: int, device: str) -> Bundle | None:
         """Fits of one data set, few enough to leave work for the other slots."""
@@ -149,7 +159,8 @@ class Scheduler:
         if search.tell(outcome):
             self._queue(search)
         self.remaining -= before - search.remaining
-        self.remaining_cost -= (before - search.remaining) * self._cost(search.key)
+        self._remaining_cost -= (before - search.remaining) * self._cost(search.key)
+        self._first_result = self._first_result or (time.monotonic(), self._remaining_cost)
 
     def _queue(self, search: Search) -> None:
         if search.finished:

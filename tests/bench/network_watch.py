@@ -30,7 +30,7 @@ def main():
         sys.exit(77)
     subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
     subprocess.run(["ip", "address", "add", f"{OUTWARD}/24", "dev", "lo"], check=True)
-    subprocess.run(["ip", "route", "add", "default", "dev", "lo", "src", OUTWARD], check=False)
+    subprocess.run(["ip", "route", "add", "default", "dev", "lo", "src", OUTWARD], check=True)
     proxy = socketserver.ThreadingTCPServer(("127.0.0.1", 0), RecordingProxy)
     threading.Thread(target=proxy.serve_forever, daemon=True).start()
     url = f"http://127.0.0.1:{proxy.server_address[1]}"

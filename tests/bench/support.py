@@ -136,7 +136,7 @@ class Driver:
     def stderr(self):
         """Without the progress lines of a slow run."""
         lines = self._output[1].read_text().splitlines(keepends=True)
-        progress = ("Preparing", "Statistics of", "Writing the report")
+        progress = ("Preparing", "Statistics of", "Starting", "Writing the report")
         return "".join(x for x in lines if " elapsed" not in x and not x.startswith(progress))
 
     def descendants(self):

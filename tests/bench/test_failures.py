@@ -1,6 +1,18 @@
 import json
 
-from tests.bench.support import ALPHA, BETA, TOYS, assert_same_run, started, toy_sweep, write_study
+import pytest
+
+from bench.errors import SweepError
+from tests.bench.support import (
+    ALPHA,
+    BETA,
+    TOYS,
+    assert_same_run,
+    recorded,
+    started,
+    toy_sweep,
+    write_study,
+)
 
 FAULTY = {"fault": ["none", "raise", "diverge", "memory", "crowded"], "x": [1, 2, 3]}
 
@@ -71,3 +83,19 @@ def test_a_method_that_does_not_apply_is_marked_and_is_no_failure(tmp_path, cli,
     assert note in cli("status", tmp_path / "run").stdout
     assert {line["dataset"] for line in started(log)} == {"demo-cycles"}
     assert "it takes two classes" in (tmp_path / "run/report/index.html").read_text()
+
+
+def test_a_further_seed_that_fails_shows_as_an_empty_score(tmp_path):
+    result = toy_sweep(tmp_path, space={"fault": "unlucky"}, repeats=2)
+    assert result.results.groupby("seed").value.count().to_dict() == {0: 9, 1: 0}
+    assert "3 diverged" in result.notes[0]
+
+
+def test_a_package_that_a_worker_lacks_stops_the_sweep_and_blames_no_fit(tmp_path, monkeypatch):
+    def lacking(name):
+        raise ImportError(f"No module named {name!r}")
+
+    monkeypatch.setattr("bench.execution.worker.import_module", lacking)
+    with pytest.raises(SweepError, match="cannot import the code of alpha"):
+        toy_sweep(tmp_path)
+    assert not recorded(tmp_path)

@@ -1,5 +1,6 @@
 """Faults of the driver, of workers and of the disk, on the product's own Ray."""
 
+import itertools
 import json
 import os
 import random
@@ -80,8 +81,7 @@ def test_a_signal_stops_a_long_fit_and_keeps_finished_work(tmp_path, spawn, log,
     assert "alpha" in cli("report", run, "--no-figures", "--out", tmp_path / "report").stdout
     assert "Another sweep" in cli("sweep", "--serial", "--out", run).stderr
 
-    # A terminal signals the whole process group.
-    (os.killpg if number == signal.SIGINT else os.kill)(driver.process.pid, number)
+    os.killpg(driver.process.pid, number)  # As a terminal and `timeout` do.
     driver.wait(130)
     assert driver.stderr.startswith("Interrupted.")
     assert driver.stderr.count("\n") == 1
@@ -125,15 +125,23 @@ def test_workers_last_as_long_as_their_tuner_and_tuners_are_renewed(tmp_path, lo
     """One search leaves a worker without work at the end of each round."""
     monkeypatch.setattr(dispatch, "TRIALS_PER_TUNER", 60)
     monkeypatch.setattr(dispatch, "TRIALS_PER_SLOT", 0)
-    monkeypatch.setattr("bench.execution.placement.usable_cores", lambda: 3)
+    monkeypatch.setattr("bench.execution.placement.usable_cores", lambda: 2)
+    started_trial, count = dispatch.Dispatcher.started, itertools.count()
+
+    def trip_once(dispatcher, trial):
+        started_trial(dispatcher, trial)
+        if len(started(log)) > 8 and next(count) == 0:
+            raise KeyError("a fault inside Tune")
+
+    monkeypatch.setattr(dispatch.Dispatcher, "started", trip_once)
     study = {"trials": 64, "splits": write_one_fold(tmp_path)}
     before = dict(os.environ)
     toy_sweep(tmp_path / "ray", serial=False, device="cpu", **study)
     assert dict(os.environ) == before
     fits_by_worker = Counter(line["pid"] for line in started(log))
     assert os.getpid() not in fits_by_worker
-    assert sum(fits_by_worker.values()) == 64
-    assert 2 <= len(fits_by_worker) <= 9
+    assert 64 <= fits_by_worker.total() <= 64 + 4
+    assert 3 <= len(fits_by_worker) <= 10
     toy_sweep(tmp_path / "serial", **study)
     assert_same_run(tmp_path / "ray", tmp_path / "serial")
 

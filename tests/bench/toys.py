@@ -37,7 +37,7 @@ class ToyTrainer:
                 raise MemoryError("the toy is too large")
             if fault == "kill":
                 os.kill(os.getpid(), signal.SIGKILL)
-            if fault == "diverge":
+            if fault == "diverge" or (fault == "unlucky" and fit.repeat):
                 yield FitResult(key=fit.key, status="diverged", reason="the loss is NaN")
             else:
                 yield self.train(fit)

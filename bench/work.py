@@ -1,0 +1,74 @@
+"""What is left to do: a plan set against what its folder already holds."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from bench.datasets import TrainingData, load_datasets
+from bench.display import Observer
+from bench.execution.executors import local_placement
+from bench.fits import FAULTS, Outcome, SearchKey
+from bench.plan import Plan, make_plan
+from bench.search.protocol import ROUND
+from bench.search.search import Search
+from bench.store.folder import check_usable, is_run
+from bench.store.ledger import open_ledger
+from bench.store.record import Record, merge_records, rebuild_searches
+from search_spaces.study import Study
+
+
+@dataclass(frozen=True, kw_only=True)
+class Work:
+    plan: Plan
+    data: Mapping[str, TrainingData]
+    record: Record
+    searches: list[Search]
+    """All of the run's, which may include methods and data sets of earlier commands."""
+    forget: list[Outcome]
+
+    @property
+    def asked(self) -> list[Search]:
+        """The searches that this study names."""
+        methods = self.plan.methods
+        return [s for s in self.searches if s.key.method in methods and s.key.dataset in self.data]
+
+
+def preview(study: Study, out: Path, observer: Observer, retry_failed: bool = False) -> Work:
+    """What a sweep would do. It writes nothing to `out`."""
+    plan = make_plan(study)
+    check_usable(out)
+    local_placement(study)
+    return survey(plan, out, observer, retry_failed)
+
+
+def survey(plan: Plan, out: Path, observer: Observer, retry_failed: bool) -> Work:
+    data = load_datasets(plan.study, observer.preparing)
+    old, outcomes = None, {}
+    if is_run(out):
+        with open_ledger(out) as ledger:
+            if old := ledger.read_record():
+                outcomes = ledger.outcomes()
+    record = merge_records(old, plan.record(data), str(out))
+    # A cell that has begun goes on, so that an obstacle never hides results.
+    begun = {(key.method, key.dataset) for key in outcomes}
+    record["obstacles"] = [
+        c for c in record["obstacles"] if (c["method"], c["dataset"]) not in begun
+    ]
+    forget = []
+    for key in outcomes if retry_failed else ():
+        if key.method in plan.methods and key.dataset in data:
+            forget += _drop_faults(outcomes, key)
+    searches = rebuild_searches(record, outcomes)
+    return Work(plan=plan, data=data, record=record, searches=searches, forget=forget)
+
+
+def _drop_faults(outcomes: dict[SearchKey, list[Outcome]], key: SearchKey) -> list[Outcome]:
+    """Take out a search's failed fits, and the later rounds that were chosen in their light."""
+    rounds = [o.number // ROUND for o in outcomes[key] if o.status in FAULTS and not o.repeat]
+    kept: list[Outcome] = []
+    dropped: list[Outcome] = []
+    for outcome in outcomes[key]:
+        tainted = outcome.status in FAULTS or (rounds and outcome.number // ROUND > min(rounds))
+        (dropped if tainted else kept).append(outcome)
+    outcomes[key] = kept
+    return dropped

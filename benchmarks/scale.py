@@ -1,0 +1,154 @@
+"""The driver's costs in a large sweep on Ray: python -m benchmarks.scale [large|busy]
+
+Fits only wait (see cheap_methods.py), so what is measured is the search, Tune and the ledger.
+"""
+
+import argparse
+import resource
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from itertools import pairwise
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+
+from bench.display import Observer
+from bench.driver import drive
+from search_spaces.study import load_study
+
+METHODS, DATASETS, FOLDS, TRIALS = 20, 12, 10, 32
+FITS = METHODS * DATASETS * FOLDS * TRIALS
+PARTS = 8
+
+
+def write_datasets(folder: Path) -> None:
+    """Sets of 1,000 two-node graphs: the driver sees only how many graphs there are."""
+    nodes = np.arange(1, 2001)
+    for index in range(DATASETS):
+        (folder / f"S{index}").mkdir()
+        tables = {
+            "A": nodes.reshape(-1, 2),
+            "graph_indicator": (nodes + 1) // 2,
+            "graph_labels": np.arange(1000) % 2,
+        }
+        for part, table in tables.items():
+            np.savetxt(folder / f"S{index}/S{index}_{part}.txt", table, fmt="%d", delimiter=",")
+
+
+class Sampler(Observer):
+    """Notes the fits done, the time and the driver's CPU time, from the first result on."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.samples: list[tuple[int, float, float]] = []
+
+    def training(self, scheduler, device) -> None:
+        threading.Thread(target=self._sample, args=(scheduler,), daemon=True).start()
+
+    def _sample(self, scheduler) -> None:
+        before = scheduler.remaining
+        while True:
+            if (remaining := scheduler.remaining) < before:
+                before = remaining
+                self.samples.append(
+                    (scheduler.planned - remaining, time.time(), time.process_time())
+                )
+            if not remaining:
+                return
+            time.sleep(0.05)
+
+
+def sweep(folder: Path, run: str, methods: int, datasets: int, seconds: float, **options):
+    study = load_study(
+        methods=[f"benchmarks.cheap_methods:cheap{index}" for index in range(methods)],
+        datasets=[f"S{index}" for index in range(datasets)],
+        data_dir=folder,
+        device="cpu",
+        space={"base": "default", "seconds": seconds},
+        **{"folds": FOLDS, "trials": TRIALS} | options,
+    )
+    sampler = Sampler()
+    _, tables = drive(study, folder / run, sampler)
+    return np.array(sampler.samples), tables
+
+
+def large(folder: Path) -> None:
+    samples, _ = sweep(folder, "large", METHODS, DATASETS, 0)
+    marks = [samples[np.searchsorted(samples[:, 0], FITS * i // PARTS)] for i in range(PARTS + 1)]
+    costs = np.array([(end - start)[1:] / (end - start)[0] for start, end in pairwise(marks)])
+    size = (folder / "large/ledger.sqlite").stat().st_size
+    print(f"{FITS:,} fits; ledger {size / 1e6:.0f} MB; driver's peak memory {_peak_memory()}")
+    for name, column in zip(("wall", "driver's CPU"), costs.T * 1000, strict=True):
+        print(f"{name} ms a fit, by eighth of the run: {' '.join(f'{c:.1f}' for c in column)}")
+
+    # One more trial in every search makes all of them unfinished, which is the worst case.
+    command = [sys.executable, "-m", "benchmarks.scale", "resume", "--folder", str(folder)]
+    start = time.time()
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as resumed:
+        memory = resumed.stdout.readline().strip()
+        print(f"resume, to the first new result: {time.time() - start:.0f} s and {memory}")
+        resumed.send_signal(signal.SIGTERM)
+
+
+def resume(folder: Path) -> None:
+    def announce(sampler, scheduler) -> None:
+        before = scheduler.remaining
+        while scheduler.remaining == before:
+            time.sleep(0.05)
+        print(_peak_memory(), flush=True)
+
+    with patch.object(Sampler, "_sample", announce):
+        try:
+            sweep(folder, "large", METHODS, DATASETS, 0, trials=TRIALS + 1)
+        except KeyboardInterrupt:
+            return
+
+
+def busy(folder: Path) -> None:
+    """Waiting fits need no core, so a small machine can stand in for several workers."""
+    for workers in (2, 8):
+        samples, tables = sweep(
+            folder,
+            f"busy-{workers}",
+            workers // 2,
+            1,
+            1.0,
+            trials=12,
+            workers=workers,
+            cpus_per_bundle=0.125,
+        )
+        fits, wall, cpu = samples[-1] - samples[0]
+        # The first result comes a fit's length after training starts.
+        share = tables.fits.train_seconds.sum() / (workers * (wall + 1.0))
+        print(
+            f"{len(tables.fits)} fits of 1 s on {workers} workers: {share:.1%} busy, "
+            f"driver's CPU {1000 * cpu / fits:.1f} ms a fit"
+        )
+
+
+def _peak_memory() -> str:
+    return f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MB"
+
+
+def main() -> None:
+    parts = {"large": large, "busy": busy, "resume": resume}
+    parser = argparse.ArgumentParser()
+    parser.add_argument("part", nargs="?", choices=list(parts), help="default: large and busy")
+    parser.add_argument("--folder", type=Path, help="for resume: the folder that large filled")
+    options = parser.parse_args()
+    if options.part == "resume":
+        resume(options.folder)
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        write_datasets(Path(folder))
+        for part in [options.part] if options.part else ["large", "busy"]:
+            parts[part](Path(folder))
+
+
+if __name__ == "__main__":
+    main()
