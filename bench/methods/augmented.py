@@ -1,6 +1,7 @@
 """Methods that add to a backbone's input, training or layers."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 from bench.methods import backbones
 from bench.methods.method import Method
@@ -24,30 +25,48 @@ _COS = [
 _BACKBONES = {method.name: method for method in (*backbones.METHODS, *_COS)}
 
 
-def _on(
-    backbone: str, add_on: str, name: str, summary: str, cost: float, obstacle: str = ""
-) -> Method:
-    """An add-on's class on a backbone, whose name fills the {} of `name` and `summary`."""
-    base = _BACKBONES[backbone]
-    return replace(
-        base,
-        name=name.format(backbone),
-        summary=summary.format(backbone),
-        network=f"cosgnn.augment.networks:{add_on}{base.network.partition(':')[2]}",
-        cost=cost * base.cost,
-        obstacle=obstacle,
-    )
+class _AddOn(NamedTuple):
+    """A backbone's name fills the {} of `name` and `summary`, and its cost scales `cost`."""
+
+    class_name: str
+    name: str
+    summary: str
+    cost: float
+    backbones: tuple[str, ...] = tuple(_BACKBONES)
+    obstacle: str = ""
+
+    def on(self, backbone: Method) -> Method:
+        return replace(
+            backbone,
+            name=self.name.format(backbone.name),
+            summary=self.summary.format(backbone.name),
+            network=f"cosgnn.augment.networks:{self.class_name}{backbone.network.split(':')[1]}",
+            cost=self.cost * backbone.cost,
+            obstacle=self.obstacle,
+        )
 
 
-_GRAPHONS, _ROOTED = "cosgnn.augment.graphons:obstacle", "cosgnn.augment.rooted:obstacle"
-_ON_GCN_AND_GIN = [
-    ("Nested", "nested-{}", "Nested GNN: {} on every node's rooted subgraph", 8.0, _ROOTED),
-    ("LA", "la{}", "Local augmentation: {} with generated neighbour features", 3.5),
-]
-_ON_ANY = [
-    ("GMixup", "g-mixup-{}", "{}, also trained on graphs from mixed graphons", 1.2, _GRAPHONS),
-    ("Dummy", "dummy-{}", "{} with a node that is linked to all others", 1.1),
-    ("MVPool", "mvpool-{}", "{} with multi-view pooling after each layer", 2.5),
+_ADD_ONS = [
+    _AddOn("Random", "rgin", "GIN with a random number at each node", 1.5, ("gin",)),
+    _AddOn("GSN", "gsn-v", "GIN with each node's counts of cycles and cliques", 1.5, ("gin",)),
+    _AddOn("LA", "la{}", "{} with generated neighbour features", 3.5, ("gcn", "gin")),
+    _AddOn(
+        "Nested",
+        "nested-{}",
+        "{} on every node's rooted subgraph",
+        8.0,
+        ("gcn", "gin"),
+        obstacle="cosgnn.augment.rooted:obstacle",
+    ),
+    _AddOn(
+        "GMixup",
+        "g-mixup-{}",
+        "{}, also trained on graphs from mixed graphons",
+        1.2,
+        obstacle="cosgnn.augment.graphons:obstacle",
+    ),
+    _AddOn("Dummy", "dummy-{}", "{} with a node that is linked to all others", 1.1),
+    _AddOn("MVPool", "mvpool-{}", "{} with multi-view pooling after each layer", 3.0),
 ]
 
 METHODS = [
@@ -58,8 +77,5 @@ METHODS = [
         network="cosgnn.augment.dropgnn:DropGNN",
         cost=25.0,
     ),
-    _on("gin", "Random", "rgin", "GIN with a random number at each node", 1.3),
-    _on("gin", "GSN", "gsn-v", "GIN with each node's counts of cycles and cliques", 1.2),
-    *(_on(backbone, *add_on) for add_on in _ON_GCN_AND_GIN for backbone in ("gcn", "gin")),
-    *(_on(backbone, *add_on) for add_on in _ON_ANY for backbone in _BACKBONES),
+    *(add_on.on(_BACKBONES[name]) for add_on in _ADD_ONS for name in add_on.backbones),
 ]

@@ -1,13 +1,13 @@
 """DropGNN (Papp, Martinkus, Faber and Wattenhofer, 2021)."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
-from torch.utils.checkpoint import checkpoint
 
 from cosgnn import ops
 from cosgnn.errors import InputError
@@ -18,7 +18,7 @@ from cosgnn.nn.network import require_choice
 from cosgnn.nn.noise import Noise
 
 AUXILIARY_SHARE = 0.25
-GROUP_BYTES = 2**29
+GROUP_BYTES = 2**27
 """Runs are computed in groups of about this size, and then computed again for their gradients."""
 
 
@@ -85,9 +85,9 @@ class DropGNN(GIN):
         present = (self.noise(batch, self.runs) >= self.probability).T
         # Every group holds the whole batch, so that batch norm always sees many graphs.
         groups = present.chunk(1 + present.numel() * self._row_bytes // GROUP_BYTES)
-        if len(groups) == 1 or not torch.is_grad_enabled():
-            return torch.cat([self._run(batch, group) for group in groups])
-        return torch.cat([checkpoint(self._run, batch, g, use_reentrant=False) for g in groups])
+        if len(groups) == 1:
+            return self._run(batch, present)
+        return _InGroups.apply(partial(self._run, batch), groups, *self.layers.parameters())
 
     def _run(self, batch: GraphBatch, present: Tensor) -> Tensor:
         runs, whole = len(present), _repeat(batch, len(present))
@@ -100,6 +100,32 @@ class DropGNN(GIN):
             x = layer(x, left) * mask if removes else layer(x, left)
             pooled.append(self.read_out(x, whole))
         return torch.cat(pooled, dim=1).unflatten(0, (runs, -1))
+
+
+class _InGroups(torch.autograd.Function):
+    """Joins the groups' results, and holds one group's activations at a time.
+
+    Torch's own checkpointing keeps every group's autograd graph, whose small pieces fragment the
+    heap until it is many times larger.
+    """
+
+    @staticmethod
+    def forward(ctx: Any, run: Callable, groups: tuple[Tensor, ...], *parameters: Tensor) -> Tensor:
+        ctx.run, ctx.groups, ctx.parameters = run, groups, parameters
+        first = run(groups[0])
+        out = first.new_empty((sum(map(len, groups)), *first.shape[1:]))
+        for group, target in zip(groups, out.split(len(first)), strict=True):
+            target.copy_(first if group is groups[0] else run(group))
+        return out
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        totals = [torch.zeros_like(parameter) for parameter in ctx.parameters]
+        for group, part in zip(ctx.groups, grad.split(len(ctx.groups[0])), strict=True):
+            with torch.enable_grad():
+                gradients = torch.autograd.grad((ctx.run(group) * part).sum(), ctx.parameters)
+            torch._foreach_add_(totals, gradients)
+        return None, None, *totals
 
 
 def _repeat(batch: GraphBatch, times: int) -> GraphBatch:

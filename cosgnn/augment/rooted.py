@@ -49,7 +49,7 @@ def _build(graphs: Graphs, hops: int) -> Arrays:
         raise InputError(reason)
     ball_ptr = np.append(0, sizes.cumsum())
     rows = int(ball_ptr[-1])
-    out = {
+    out: Arrays = {
         "node": np.empty(rows, np.int32),
         "marks": np.empty((rows, 3), np.float32),
         "edge_ptr": np.zeros(rows + 1, np.int64),

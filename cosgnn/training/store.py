@@ -48,8 +48,8 @@ class DeviceStore:
         stats = [] if structure is None else [structure.node.astype(np.float32)]
         strength = [] if data.node_strength is None else [data.node_strength[:, None]]
         if merge and not data.edge_tables:
-            features = [attributes, labels, *stats, *strength, *data.node_tables.values()]
-            rows = merge_twins(graphs, features)
+            tables = data.node_tables.values()
+            rows = merge_twins(graphs, [attributes, labels, *stats, *strength, *tables])
         else:
             rows = keep_all(graphs)
         degree = degree[rows.node]

@@ -36,12 +36,15 @@ def main():
     stats = {"node_stats": torch.ones(3, 7), "graph_stats": torch.ones(1, 6)}
     batch = from_pyg(Graph(x=torch.ones(3, 1), edge_index=torch.tensor([[0], [1]]), **stats))
     for path, readout in [
-        ("cos_gin:CoSGIN", "max"),
-        ("cos_gcn:CoSGCN", "mean"),
-        ("sage:GraphSAGE", "sum"),
-        ("gat:GAT", "max"),
+        ("nn.cos_gin:CoSGIN", "max"),
+        ("nn.cos_gcn:CoSGCN", "mean"),
+        ("nn.sage:GraphSAGE", "sum"),
+        ("nn.gat:GAT", "max"),
+        ("nn.cos_sage:CoSSAGE", "sum"),
+        # Triton compiles again for a single channel, which MVPool's scores have.
+        ("augment.networks:MVPoolGAT", "max"),
     ]:
-        model = find_network(f"cosgnn.nn.{path}")(1, readout=readout)
+        model = find_network(f"cosgnn.{path}")(1, readout=readout)
         optimiser = FlatAdam(model)
         optimiser.backward(model(batch).sum())
         optimiser.step()

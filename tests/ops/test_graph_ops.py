@@ -55,17 +55,35 @@ def test_neighbour_sum_on_any_graphs(device, graphs):
     assert_same_function(lambda x: ops.neighbour_sum(x, adjacency), dense.mm, x, device=device)
 
 
-@pytest.mark.parametrize("spread", [1, 100])
-def test_attention_equals_dense_softmax(device, spread):
+@pytest.mark.parametrize(("spread", "cross_streams"), [(1, False), (100, False), (1, True)])
+def test_attention_equals_dense_softmax(device, spread, cross_streams):
     dense, adjacency = weighted([nx.star_graph(18), nx.empty_graph(1), nx.cycle_graph(3)], device)
     log_count = (dense + torch.eye(len(dense))).log()[:, :, None]
 
     def oracle(x, scores):
         logits = leaky_relu(scores[:, None, :, 0] + scores[None, :, :, 1], 0.2) + log_count
-        return torch.einsum("ijh,jhc->ihc", logits.softmax(dim=1), x)
+        values = x.expand(len(x), *x.shape)
+        if cross_streams:
+            across = leaky_relu(scores[:, :, 0] + scores[:, :, 1].flip(1), 0.2)
+            logits = torch.cat([logits, across[:, None]], dim=1)
+            values = torch.cat([values, x.flip(1)[:, None]], dim=1)
+        return torch.einsum("ijh,ijhc->ihc", logits.softmax(dim=1), values)
+
+    def ours(x, scores):
+        return ops.attend(x, scores, adjacency, cross_streams=cross_streams)
 
     inputs = randn(len(dense), 2, 3), spread * randn(len(dense), 2, 2, seed=2)
-    assert_same_function(lambda x, s: ops.attend(x, s, adjacency), oracle, *inputs, device=device)
+    assert_same_function(ours, oracle, *inputs, device=device)
+
+
+def test_spreading_equals_indexing(device):
+    graph, weight = torch.tensor([0, 0, 2, 2, 2, 3]), torch.tensor([1.0, 0, 2, 1, 1, 0])
+    segments = ops.Segments(*(t.to(device) for t in (torch.tensor([0, 2, 2, 5]), graph, weight)))
+
+    def oracle(x):
+        return weight[:, None] * x[graph.clamp(max=2)]
+
+    assert_same_function(lambda x: ops.spread(x, segments), oracle, randn(3, 2), device=device)
 
 
 @pytest.mark.parametrize("readout", ops.READOUTS)
