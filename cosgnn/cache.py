@@ -1,7 +1,6 @@
 """The on-disk cache: named arrays, stored under a hash of the content they were made from."""
 
 import hashlib
-import io
 import os
 import warnings
 import zlib
@@ -19,6 +18,7 @@ from platformdirs import user_cache_path
 Arrays = dict[str, NDArray[Any]]
 
 _CHECKSUM_BYTES = 4
+_BLOCK_BYTES = 1 << 20
 
 
 def cache_folder() -> Path:
@@ -41,7 +41,7 @@ def atomic_write(path: Path) -> Iterator[BinaryIO]:
     """Open a file that appears at `path`, whole, only if the block succeeds."""
     partial = path.with_name(f".{uuid4().hex}.partial")
     try:
-        with partial.open("wb") as file:
+        with partial.open("w+b") as file:
             yield file
         partial.replace(path)
     finally:
@@ -81,27 +81,32 @@ def cached_arrays(kind: str, key: str, build: Callable[[], Arrays]) -> Arrays:
 
 def _read(path: Path) -> Arrays | None:
     try:
-        content = path.read_bytes()
+        with path.open("rb") as file:
+            length = os.fstat(file.fileno()).st_size - _CHECKSUM_BYTES
+            if length < 0 or _checksum(file, length) != file.read():
+                return None
+            file.seek(0)
+            with np.load(file, allow_pickle=False) as archive:
+                return dict(archive)
     except OSError:
         return None
-    if content[-_CHECKSUM_BYTES:] != _checksum(memoryview(content)[:-_CHECKSUM_BYTES]):
-        return None
-    with np.load(io.BytesIO(content), allow_pickle=False) as archive:
-        return dict(archive)
 
 
 def _write(path: Path, arrays: Arrays) -> None:
     # A zip's own checksums leave out its directory, so one more follows the whole archive.
-    archive = io.BytesIO()
-    np.savez(archive, **arrays)  # type: ignore[arg-type]
     with atomic_write(path) as file:
-        file.write(archive.getbuffer())
-        file.write(_checksum(archive.getbuffer()))
+        np.savez(file, **arrays)  # type: ignore[arg-type]
+        file.write(_checksum(file, file.tell()))
 
 
-def _checksum(content: memoryview) -> bytes:
+def _checksum(file: BinaryIO, length: int) -> bytes:
+    """Of the file's first `length` bytes, after which it is left."""
+    file.seek(0)
     # The start value keeps a file that was zeroed by a crash from passing.
-    return zlib.crc32(content, 1).to_bytes(_CHECKSUM_BYTES, "little")
+    checksum = 1
+    for start in range(0, length, _BLOCK_BYTES):
+        checksum = zlib.crc32(file.read(min(_BLOCK_BYTES, length - start)), checksum)
+    return checksum.to_bytes(_CHECKSUM_BYTES, "little")
 
 
 def _warn_unwritable(error: OSError) -> None:

@@ -55,7 +55,7 @@ def download(name: str, progress: Callable[[int, int], None] | None = None) -> P
                     _fetch(url, file, progress)
                     file.flush()
                     if not is_tu_set(Path(file.name), verify=True):
-                        raise DownloadError(f"{url} is not a whole TU data set with graph labels")
+                        raise DownloadError(f"{url} is not a whole TU data set")
     except HTTPError as error:
         raise DownloadError(f"{url} answered {error.code} {error.reason}") from None
     except (OSError, HTTPException, ValueError) as error:

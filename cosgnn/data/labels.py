@@ -4,13 +4,15 @@ import hashlib
 import math
 import re
 import unicodedata
+from collections import Counter
+from collections.abc import Callable
 from decimal import Decimal
 from itertools import dropwhile
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cosgnn.data.text import TextFile, as_number
+from cosgnn.data.text import TextFile, as_number, as_whole
 from cosgnn.errors import InputError
 
 _MISSING = {"nan", "na", "n/a", "#n/a", "null", "?"}
@@ -27,40 +29,75 @@ def class_lines(file: TextFile) -> list[tuple[int, str]]:
     return below if is_numeric and len(set(headings)) == len(headings) else lines
 
 
+def is_gap(text: str) -> bool:
+    return not text or text.lower() in _MISSING
+
+
 def read_classes(file: TextFile) -> tuple[NDArray[np.int64], tuple[str, ...]]:
-    """Each graph's class as an index, and the classes in order.
+    """Each graph's class as an index, and the classes in order."""
+    lines = class_lines(file)
+    counts = Counter(text for _, text in lines)
+    first_line = {text: line for line, text in reversed(lines)}
+    texts = list(counts)
+    labels, classes = index_classes(
+        [_class_name(file, first_line[text], text) for text in texts],
+        list(counts.values()),
+        lambda position: (file.place, f"line {first_line[texts[position]]}"),
+    )
+    label_of = dict(zip(texts, labels.tolist(), strict=True))
+    return np.array([label_of[text] for _, text in lines], np.int64), classes
+
+
+def index_classes(
+    spellings: list[str], counts: list[int], where: Callable[[int], tuple[str, ...]]
+) -> tuple[NDArray[np.int64], tuple[str, ...]]:
+    """The class of each spelling as an index, and the classes in order.
 
     A number is one class however it is spelt (1, +1, 1.0), and keeps its first spelling.
+
+    Args:
+        counts: How many graphs have each spelling.
+        where: The file and the line on which the spelling at a position first stands.
     """
-    lines = class_lines(file)
-    key_of: dict[str, Decimal | str] = {}
-    classes: dict[Decimal | str, tuple[str, int]] = {}
-    for line, text in lines:
-        if text not in key_of:
-            name = _class_name(file, line, text)
-            number = as_number(name)
-            is_number = number is not None and math.isfinite(number)
-            key_of[text] = key = Decimal(name) if is_number else name.lower()
-            first_name, first_line = classes.setdefault(key, (name, line))
-            if not is_number and name != first_name:
-                raise file.error(
-                    line,
-                    f"{name!r} differs from {first_name!r} (line {first_line}) only in letter "
-                    "case. Spell them alike if they are one class; rename one if they are two.",
-                )
+    spellings = [unicodedata.normalize("NFC", text) for text in spellings]
+    keys: list[Decimal | str] = []
+    first: dict[Decimal | str, int] = {}
+    sizes: Counter[Decimal | str] = Counter()
+    for position, name in enumerate(spellings):
+        number = as_number(name)
+        is_number = number is not None and math.isfinite(number)
+        keys.append(key := Decimal(name) if is_number else name.lower())
+        sizes[key] += counts[position]
+        earlier = first.setdefault(key, position)
+        if not is_number and name != spellings[earlier]:
+            raise InputError(
+                f"{', '.join(where(position))}: {name!r} differs from {spellings[earlier]!r} "
+                f"({where(earlier)[-1]}) only in letter case. Spell them alike if they are one "
+                "class; rename one if they are two."
+            )
 
-    names = [key for key in classes if isinstance(key, str)]
-    keys = [key_of[text] for _, text in lines]
+    names = [key for key in first if isinstance(key, str)]
     # Among numbers, NA or a lone word is a gap or a slip. Among names, NA may well be one.
-    for key in names if len(names) < len(classes) else {"?", "nan"}.intersection(names):
-        if key in _MISSING or (len(names) == 1 and keys.count(key) == 1):
-            name, line = classes[key]
-            raise file.error(line, f"{name[:40]!r} is not a class. Give every graph its class.")
+    for key in names if len(names) < len(first) else {"?", "nan"}.intersection(names):
+        if key in _MISSING or (len(names) == 1 and sizes[key] == 1):
+            raise InputError(
+                f"{', '.join(where(first[key]))}: {spellings[first[key]][:40]!r} is not a class. "
+                "Give every graph its class."
+            )
 
-    ordered = sorted(classes, key=classes.__getitem__) if names else sorted(classes)
+    ordered = sorted(first, key=lambda key: spellings[first[key]]) if names else sorted(first)
     index = {key: position for position, key in enumerate(ordered)}
     labels = np.array([index[key] for key in keys], np.int64)
-    return labels, tuple(classes[key][0] for key in ordered)
+    return labels, tuple(spellings[first[key]] for key in ordered)
+
+
+def category_code(text: str) -> int:
+    """A whole number is itself. A name gives a number that depends on nothing else."""
+    if (whole := as_whole(text)) is not None:
+        return whole
+    if text.lower() in ("false", "true"):
+        return int(text.lower() == "true")
+    return _name_code(unicodedata.normalize("NFC", text))
 
 
 def read_categories(file: TextFile) -> NDArray[np.int64]:
@@ -93,7 +130,11 @@ def _class_name(file: TextFile, line: int, text: str) -> str:
             f"{text[:40]!r} is several values. Give each graph one class, and put a name that has "
             "a comma in double quotes.",
         )
-    return unicodedata.normalize("NFC", text)
+    return text
+
+
+def _name_code(name: str) -> int:
+    return int(hashlib.sha256(name.encode()).hexdigest()[:13], 16)
 
 
 def _codes(cells: set[str]) -> dict[str, int]:
@@ -101,5 +142,5 @@ def _codes(cells: set[str]) -> dict[str, int]:
     if all(re.fullmatch(r"-?\d{1,18}", cell) for cell in cells):
         return {cell: int(cell) for cell in cells}
     if all(cell and as_number(cell) is None for cell in cells):
-        return {cell: int(hashlib.sha256(cell.encode()).hexdigest()[:13], 16) for cell in cells}
+        return {cell: _name_code(cell) for cell in cells}
     return {}

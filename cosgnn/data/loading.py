@@ -1,46 +1,87 @@
-"""Loading a data set by name or path."""
+"""Loading a data set from a name, a path or graphs in memory."""
 
-import json
-from collections.abc import Callable
-from dataclasses import asdict, fields
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from cosgnn.cache import Arrays, cached_arrays
-from cosgnn.data.dataset import Cleaning, Dataset
-from cosgnn.data.demo import DEMO_SETS, generate_demo
-from cosgnn.data.graphs import Graphs
-from cosgnn.data.lookup import data_folder, find_by_name, local_datasets
-from cosgnn.data.tu import read_tu
-from cosgnn.data.tu_files import TUFiles, find_tu_files
+from cosgnn.data.dataset import Dataset
+from cosgnn.data.files import File
+from cosgnn.data.formats import is_smiles_file, read_objects, read_path
+from cosgnn.data.lookup import data_folder, load_by_name, local_datasets
+from cosgnn.data.options import DataOptions
+from cosgnn.data.readers.molecules import scaffold_ranks
+from cosgnn.data.readers.smiles import read_smiles, smiles_table
+from cosgnn.data.readers.targets import no_targets
 from cosgnn.errors import InputError
 
-# Raise the number whenever the same files would be read differently.
-_CACHE_KIND = "datasets-1"
+Progress = Callable[[int, int], None] | None
 
 
 def load_dataset(
-    name_or_path: str | Path,
+    source: Any,
     data_dir: str | Path | None = None,
-    progress: Callable[[int, int], None] | None = None,
+    progress: Progress = None,
+    options: DataOptions | None = None,
 ) -> Dataset:
-    """Load a TU data set or a generated demo set.
+    """Load graphs and their labels.
 
     Args:
-        name_or_path: A zip, a folder, or a name in any letter case. A name is looked up among
-            the demo sets, then in `data_dir` and its subfolders, then as a path in the working
-            folder, and only then downloaded.
+        source: A path; a PyG data set; a list of `Data` or of NetworkX graphs; or a name in any
+            letter case. A name is looked up among the generated sets, then in `data_dir` and its
+            subfolders, then as a path in the working folder, and only then downloaded.
         data_dir: By default $COSGNN_DATA.
-        progress: Called with the bytes received and expected, during a download.
+        progress: Called with the bytes downloaded, or the molecules read, and their total.
+        options: Which columns mean what.
     """
-    text = str(name_or_path).strip()
-    is_bare_name = Path(text).name == text and text not in ("..", "~")
-    if not is_bare_name or (isinstance(name_or_path, Path) and name_or_path.exists()):
-        return _load_files(find_tu_files(Path(text).expanduser()))
-    if text.lower() in DEMO_SETS:
-        return generate_demo(text.lower())
-    return _load_copies(find_by_name(text, data_folder(data_dir), progress))
+    options = (options or DataOptions()).effective()
+    if isinstance(source, Dataset):
+        dataset = source
+    elif not isinstance(source, str | Path):
+        dataset = read_objects(source, options)
+    elif path := _as_path(source):
+        dataset = read_path(path, options, progress)
+    else:
+        dataset = load_by_name(str(source).strip(), data_dir, options, progress)
+    if not dataset.graphs.num_graphs and not (options.unlabelled and dataset.skipped):
+        first = "".join(f": {row.place}, {row.reason}" for row in dataset.skipped[:1])
+        raise InputError(f"{dataset.name} has no usable graph{first}. Check the file and columns.")
+    return _with_notes(_apply(dataset, options, progress))
+
+
+def load_chunks(
+    source: Any,
+    data_dir: str | Path | None = None,
+    options: DataOptions | None = None,
+    size: int = 8192,
+) -> Iterator[Dataset]:
+    """The graphs without their labels, `size` of the source's records at a time.
+
+    `source_rows` and `skipped` count over the whole source, and a chunk may have no graphs.
+    Molecules are built a chunk at a time and bypass the cache.
+    """
+    options = replace(options or DataOptions(), unlabelled=True).effective()
+    path = _as_path(source) if isinstance(source, str | Path) else None
+    if path and is_smiles_file(path):
+        file = File(path.parent, path.name)
+        table = smiles_table(file, options)
+        if not table.length:
+            raise InputError(f"{path} has no rows under its header. Add a row for each molecule.")
+        for start in range(0, table.length, size):
+            rows = table.sliced(slice(start, start + size))
+            chunk = read_smiles(file.path.stem, rows, options, cache=False)
+            skipped = tuple(row._replace(row=start + row.row) for row in chunk.skipped)
+            yield replace(chunk, rows=start + chunk.source_rows, skipped=skipped)
+        return
+    dataset = load_dataset(source, data_dir, options=options)
+    rows_skipped = [row.row for row in dataset.skipped]
+    records = max([*dataset.source_rows[-1:], *rows_skipped]) + 1
+    for bounds in pairwise(range(0, records + size, size)):
+        chunk = dataset.select(slice(*dataset.source_rows.searchsorted(bounds)))
+        yield replace(chunk, skipped=dataset.skipped[slice(*np.searchsorted(rows_skipped, bounds))])
 
 
 def available_datasets(data_dir: str | Path | None = None) -> dict[str, str]:
@@ -48,35 +89,48 @@ def available_datasets(data_dir: str | Path | None = None) -> dict[str, str]:
     return local_datasets(data_folder(data_dir))
 
 
-def _load_copies(copies: list[TUFiles]) -> Dataset:
-    """A zip beside its unpacked copy is common; two different sets of one name are ambiguous."""
-    dataset = _load_files(copies[0])
-    for other in copies[1:]:
-        if _load_files(other).fingerprint != dataset.fingerprint:
+def _as_path(source: str | Path) -> Path | None:
+    """None for what is to be looked up as a name."""
+    text = str(source).strip()
+    is_bare_name = Path(text).name == text and text not in ("..", "~")
+    if is_bare_name and isinstance(source, str):
+        is_file = "." in text and not text.lower().endswith(".zip") and len(text) < 256
+        return Path(text) if is_file and Path(text).is_file() else None
+    return Path(text).expanduser() if not is_bare_name or Path(text).exists() else None
+
+
+def _apply(dataset: Dataset, options: DataOptions, progress: Progress) -> Dataset:
+    """The options that mean the same for every source."""
+    if options.unlabelled:
+        kind, labels, classes = no_targets(dataset.graphs.num_graphs)
+        bare = replace(dataset, splits=(), split_origin="", shift="", groups=None)
+        return replace(bare, target_kind=kind, labels=labels, classes=classes)
+    if options.regression and dataset.target_kind != "values":
+        raise InputError(f"{dataset.name} has no values to predict. Leave regression out.")
+    if options.needs_scaffolds and dataset.smiles is None and dataset.groups is None:
+        raise InputError(f"{dataset.name} is not read from SMILES, so it has no scaffolds.")
+    if options.shift and not (dataset.shift and dataset.splits):
+        dataset = replace(dataset, shift=options.shift, splits=(), split_origin="")
+    if options.groups_by_scaffold and dataset.groups is None and dataset.smiles is not None:
+        dataset = replace(dataset, groups=scaffold_ranks(dataset.smiles.tolist(), progress))
+    for name, found in (("group_column", dataset.groups), ("split_column", dataset.splits or None)):
+        if getattr(options, name) and found is None:
             raise InputError(
-                f"{copies[0].container} and {other.container} both hold a data set "
-                f"{dataset.name}, and they differ. Give the path of the one you mean."
+                f"{dataset.name} has no columns, so {name} cannot apply. Leave it out."
             )
     return dataset
 
 
-def _load_files(files: TUFiles) -> Dataset:
-    arrays = cached_arrays(_CACHE_KIND, files.content_hash(), lambda: _to_arrays(read_tu(files)))
-    details = json.loads(arrays["details"].item())
-    return Dataset(
-        name=files.name,
-        graphs=Graphs(**{array.name: arrays[array.name] for array in fields(Graphs)}),
-        labels=arrays["labels"],
-        classes=tuple(details["classes"]),
-        cleaning=Cleaning(**details["cleaning"]),
-        node_rows=arrays.get("node_rows"),
-    )
-
-
-def _to_arrays(dataset: Dataset) -> Arrays:
-    details = {"classes": dataset.classes, "cleaning": asdict(dataset.cleaning)}
-    arrays = {array.name: getattr(dataset.graphs, array.name) for array in fields(Graphs)}
-    arrays |= {"labels": dataset.labels, "details": np.array(json.dumps(details))}
-    if dataset.node_rows is not None:
-        arrays["node_rows"] = dataset.node_rows
-    return arrays
+def _with_notes(dataset: Dataset) -> Dataset:
+    notes = list(dataset.notes)
+    if skipped := dataset.skipped:
+        notes.append(
+            f"Skipped {len(skipped):,} of {len(skipped) + len(dataset.labels):,} records, first "
+            f"{skipped[0].place}: {skipped[0].reason}."
+        )
+    if dataset.split_origin == "regenerated":
+        notes.append(
+            "Regenerated from GOOD's recipe: the split matches the official one in distribution, "
+            "not graph for graph."
+        )
+    return replace(dataset, notes=tuple(dict.fromkeys(notes)))

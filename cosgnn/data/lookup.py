@@ -1,14 +1,23 @@
-"""From a data set's name to its files."""
+"""From a data set's name to its graphs."""
 
 import os
-from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
 
-from cosgnn.data.demo import DEMO_SETS
+from cosgnn.data.catalogue import KNOWN
+from cosgnn.data.dataset import Dataset
+from cosgnn.data.demo import DEMO_NAMES, generate_demo
 from cosgnn.data.download import WELL_KNOWN, DownloadError, download, download_folder
-from cosgnn.data.tu_files import TUFiles, dataset_name, files_in_folder, find_tu_files, is_tu_set
+from cosgnn.data.files import File, files_in_folder, list_files
+from cosgnn.data.formats import FILE_SUFFIXES, read_path, read_tu_files
+from cosgnn.data.options import DataOptions
+from cosgnn.data.readers.edge_tables import table_role
+from cosgnn.data.readers.graph6 import GRAPH6_SUFFIXES
+from cosgnn.data.readers.molecules import Progress
+from cosgnn.data.readers.table import plain_name
+from cosgnn.data.tu_files import TUFiles, dataset_name, find_tu_files, is_tu_set
 from cosgnn.errors import InputError
 
 
@@ -26,28 +35,89 @@ def data_folder(data_dir: str | Path | None) -> Path | None:
 
 def local_datasets(folder: Path | None) -> dict[str, str]:
     """The names that need no download, each with its path or the word "generated"."""
-    found = {name: (name, "generated") for name in DEMO_SETS}
+    found = {name: (name, "generated") for name in DEMO_NAMES}
+    files = list_files(folder) if folder else []
+    for known in KNOWN.values():
+        with suppress(InputError):
+            if place := known.find(files):
+                found[known.name.lower()] = (known.name, place.place)
+    for file in files:
+        if file.suffix in GRAPH6_SUFFIXES:
+            found.setdefault(file.path.stem.lower(), (file.path.stem, file.place))
     for name, path in (*_index(folder), *_index(download_folder())):
         if name.lower() not in found and is_tu_set(path):
             found[name.lower()] = (name, str(path))
     return dict(found[key] for key in sorted(found))
 
 
-def find_by_name(
-    name: str, folder: Path | None, progress: Callable[[int, int], None] | None
-) -> list[TUFiles]:
-    """Every copy of the data set in the first place that has one."""
+def load_by_name(
+    name: str, data_dir: str | Path | None, options: DataOptions, progress: Progress
+) -> Dataset:
+    """From the first place that has a data set of that name."""
+    if name.lower() in DEMO_NAMES:
+        return generate_demo(name.lower())
+    folder = data_folder(data_dir)
+    files = list_files(folder) if folder else []
+    known = KNOWN.get(plain_name(name))
+    if known and (found := known.find(files)):
+        return found.load(options, progress)
     if copies := _copies(name, folder):
-        return copies
-    if name in os.listdir() and (Path(name).is_file() or _index(Path(name))):  # noqa: PTH208
-        return [find_tu_files(Path(name))]
-    if name.lower().endswith(".zip"):
-        raise InputError(f"{name} does not exist. Give a data set's zip, folder or name.")
+        return _agreed({c.container / c.members["A"]: read_tu_files(c, options) for c in copies})
+    if paths := _other_formats(name, files):
+        return _agreed({path: read_path(path, options, progress) for path in paths})
+    if name in os.listdir() and _may_hold_data(Path(name)):  # noqa: PTH208
+        return read_path(Path(name), options, progress)
+    if known:
+        raise InputError(
+            f"Cannot find the data set {known.name}{f' in {folder}' if folder else ''}. "
+            f"Download {known.origin} and put it under --data-dir."
+        )
+    if File(Path(), name).suffix in (".zip", *FILE_SUFFIXES):
+        raise InputError(f"{name} does not exist. Give a data set's file, folder or name.")
+    variants = [other.name for key, other in KNOWN.items() if key.startswith(plain_name(name))]
+    if variants and name.lower().startswith("good"):
+        raise InputError(f"{name} needs a domain and a shift, as in {', '.join(variants[:8])}.")
+    return read_tu_files(_download(name, folder, progress), options)
+
+
+def _agreed(copies: dict[Path, Dataset]) -> Dataset:
+    """A zip beside its unpacked copy is common; two different sets of one name are ambiguous."""
+    (first, dataset), *others = copies.items()
+    for path, other in others:
+        if other.fingerprint != dataset.fingerprint:
+            raise InputError(
+                f"{first} and {path} both hold a data set {dataset.name}, and they differ. "
+                "Give the path of the one you mean."
+            )
+    return dataset
+
+
+def _other_formats(name: str, files: list[File]) -> list[Path]:
+    """Files of that name, with or without their ending; failing those, folders."""
+    wanted = name.lower()
+    paths, folders = [], {}
+    for file in (file for file in files if wanted in file.member.lower()):
+        if file.suffix in (".zip", *FILE_SUFFIXES):
+            stems = [file.path.stem.lower(), file.path.name.lower(), Path(file.member).name.lower()]
+            prefix, role = table_role(file) or ("", "")
+            if wanted in stems or (role == "edges" and prefix.endswith(f"/{wanted}")):
+                paths.append(Path(file.place))
+            homes = (parent for parent in file.path.parents if parent.name.lower() == wanted)
+            folders |= dict.fromkeys(file.container / home for home in homes)
+    return paths or [folder for folder in folders if not set(folder.parents).intersection(folders)]
+
+
+def _may_hold_data(path: Path) -> bool:
+    return path.is_file() or any(f.suffix in (".zip", *FILE_SUFFIXES) for f in list_files(path))
+
+
+def _download(name: str, folder: Path | None, progress: Progress) -> TUFiles:
     downloaded = {known.lower(): known for known, _ in _index(download_folder())}
     try:
-        return [find_tu_files(download(downloaded.get(name.lower(), name), progress))]
+        return find_tu_files(download(downloaded.get(name.lower(), name), progress))
     except DownloadError as error:
-        names = {known.lower(): known for known in (*WELL_KNOWN, *local_datasets(folder))}
+        listed = (*WELL_KNOWN, *(known.name for known in KNOWN.values()), *local_datasets(folder))
+        names = {known.lower(): known for known in listed}
         close = [] if name.lower() in names else get_close_matches(name.lower(), names, n=1)
         raise InputError(
             f"Cannot find the data set {name!r}: "
@@ -80,12 +150,16 @@ def _copies(name: str, folder: Path | None) -> list[TUFiles]:
     if not matches:
         matches = [(_home(path), path) for _, path in index if path.suffix.lower() == ".txt"]
         matches = [(home, path) for home, path in matches if home.lower() == wanted]
-    copies = [(known, find_tu_files(path)) for known, path in matches]
+    copies = [(known, find_tu_files(path)) for known, path in matches if _is_tu(path)]
     # Results carry the name that was asked for, even if the files inside have another.
     return [
         files if files.name.lower() == known.lower() else replace(files, name=known)
         for known, files in copies
     ]
+
+
+def _is_tu(path: Path) -> bool:
+    return path.suffix.lower() != ".zip" or any(dataset_name(f.member) for f in list_files(path))
 
 
 def _home(file: Path) -> str:

@@ -1,6 +1,6 @@
 """How to read a source."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 from cosgnn.errors import InputError
 
@@ -50,5 +50,24 @@ class DataOptions:
                 choices = ", ".join(("size", "scaffold", *SHIFTS))
                 raise InputError(f"Unknown shift {self.shift!r}. Choose from: {choices}.")
             object.__setattr__(self, "shift", shift)
-            if self.split_column:
-                raise InputError("shift and split_column each decide the split. Give only one.")
+            if self.split_column or self.group_column:
+                other = "split_column" if self.split_column else "group_column"
+                raise InputError(f"shift and {other} each decide the split. Give only one.")
+
+    @property
+    def groups_by_scaffold(self) -> bool:
+        return (self.group_column or "").lower() == "scaffold"
+
+    @property
+    def needs_scaffolds(self) -> bool:
+        return self.groups_by_scaffold or (self.shift or "").startswith("scaffold")
+
+    def labelled_by(self, *columns: str) -> "DataOptions":
+        """With these label columns, unless others are named."""
+        return replace(self, label_columns=self.label_columns or columns)
+
+    def effective(self) -> "DataOptions":
+        """Without what `unlabelled` switches off."""
+        if not self.unlabelled:
+            return self
+        return replace(self, regression=False, group_column=None, split_column=None, shift=None)

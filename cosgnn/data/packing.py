@@ -1,5 +1,6 @@
 """From a raw edge list to the packed store, whatever the source."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -58,6 +59,20 @@ def pack_graphs(
         duplicate_edges=len(listed) - len(forward),
         one_way_edges=len(keys) - len(forward),
     )
+
+
+def pack_local_edges(
+    sizes: ArrayLike, edge_counts: ArrayLike, edges: NDArray[Any], **features: Any
+) -> tuple[Graphs, Cleaning]:
+    """`pack_graphs` for edges that are listed graph by graph, with nodes counted from 0 in each.
+
+    If no edge is listed from both ends, the graphs are taken as undirected, not as cleaned.
+    """
+    first_nodes = np.repeat(pointers(sizes)[:-1], np.asarray(edge_counts, np.int64))
+    graphs, cleaning = pack_graphs(sizes, edges + first_nodes[:, None], **features)
+    if 2 * cleaning.one_way_edges == len(graphs.neighbours):
+        cleaning = replace(cleaning, one_way_edges=0)
+    return graphs, cleaning
 
 
 def _first_listings(

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from cosgnn.data.dataset import Cleaning, Dataset
+from cosgnn.data.dataset import Cleaning, Dataset, Skipped, TargetKind
 from cosgnn.structure.isomorphism import find_copies
 
 _CLASSES_SHOWN = 12
+_SKIPPED_SHOWN = 50
+_HEADINGS = {"classes": "Classes", "tasks": "Binary tasks", "values": "Values", "none": "Labels"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,7 +43,9 @@ class Duplicates:
 class Summary:
     name: str
     graphs: int
+    target_kind: TargetKind
     class_sizes: dict[str, int]
+    """Graphs of each class; or, for tasks and values, graphs with a label in each column."""
     nodes: Spread
     edges: Spread
     node_label_values: tuple[int, ...]
@@ -54,6 +58,10 @@ class Summary:
     cleaning: Cleaning
     duplicates: Duplicates
     fingerprint: str
+    split: str
+    groups: int
+    skipped: tuple[Skipped, ...]
+    notes: tuple[str, ...]
 
     def rows(self) -> list[tuple[str, str]]:
         """Headings and values, as plain text."""
@@ -61,7 +69,7 @@ class Summary:
         rows = [
             ("Data set", self.name),
             ("Graphs", f"{self.graphs:,}"),
-            ("Classes", self._classes()),
+            (_HEADINGS[self.target_kind], self._classes()),
             ("Nodes per graph", str(self.nodes)),
             ("Edges per graph", str(self.edges)),
             ("Node labels", _label_values(self.node_label_values)),
@@ -85,10 +93,18 @@ class Summary:
         if duplicates.undecided:
             note = f"{duplicates.undecided:,} graphs, too costly to compare; more may be duplicates"
             rows.append(("Undecided", note))
+        rows += [("Own split", self.split)] * bool(self.split)
+        rows += [("Groups", f"{self.groups:,}")] * bool(self.groups)
+        rows += [("Note", note) for note in self.notes]
+        rows += [("Skipped", f"{row.place}: {row.reason}") for row in self.skipped[:_SKIPPED_SHOWN]]
+        if len(self.skipped) > _SKIPPED_SHOWN:
+            rows.append(("Skipped", f"and {len(self.skipped) - _SKIPPED_SHOWN:,} more"))
         return [*rows, ("Fingerprint", self.fingerprint)]
 
     def _classes(self) -> str:
         sizes = self.class_sizes
+        if not sizes:
+            return "none"
         if len(sizes) > _CLASSES_SHOWN:
             return f"{len(sizes):,} (of {min(sizes.values()):,} to {max(sizes.values()):,} graphs)"
         return f"{len(sizes)} ({'; '.join(f'{name}: {size:,}' for name, size in sizes.items())})"
@@ -97,10 +113,14 @@ class Summary:
 def summarise(dataset: Dataset) -> Summary:
     graphs = dataset.graphs
     edges = np.diff(graphs.edge_ptr[graphs.node_ptr]) // 2
-    class_sizes = np.bincount(dataset.labels, minlength=len(dataset.classes)).tolist()
+    if dataset.target_kind == "classes":
+        class_sizes = np.bincount(dataset.labels, minlength=len(dataset.classes)).tolist()
+    else:
+        class_sizes = np.sum(~np.isnan(dataset.labels), axis=0).tolist()
     return Summary(
         name=dataset.name,
         graphs=graphs.num_graphs,
+        target_kind=dataset.target_kind,
         class_sizes=dict(zip(dataset.classes, class_sizes, strict=True)),
         nodes=_spread(np.diff(graphs.node_ptr)),
         edges=_spread(edges),
@@ -113,13 +133,26 @@ def summarise(dataset: Dataset) -> Summary:
         cleaning=dataset.cleaning,
         duplicates=_count_duplicates(dataset),
         fingerprint=dataset.fingerprint,
+        split=_describe_split(dataset),
+        groups=0 if dataset.groups is None else len(np.unique(dataset.groups)),
+        skipped=dataset.skipped,
+        notes=dataset.notes,
     )
+
+
+def _describe_split(dataset: Dataset) -> str:
+    if len(dataset.splits) != 1:
+        return f"{dataset.split_origin} ({len(dataset.splits)} folds)" if dataset.splits else ""
+    sizes = (f"{name}: {len(graphs):,}" for name, graphs in dataset.splits[0].sets.items())
+    return f"{dataset.split_origin} ({'; '.join(sizes)})"
 
 
 def _count_duplicates(dataset: Dataset) -> Duplicates:
     original, undecided = find_copies(dataset.graphs)
     sizes = np.bincount(original)
-    conflicting = np.unique(original[dataset.labels != dataset.labels[original]])
+    labels = dataset.labels.reshape(len(original), dataset.labels.size // len(original))
+    differs = (np.abs(labels - labels[original]) > 0).any(axis=1)  # A gap differs from nothing.
+    conflicting = np.unique(original[differs])
     return Duplicates(
         graphs=int(sizes[sizes > 1].sum()),
         groups=int(np.sum(sizes > 1)),

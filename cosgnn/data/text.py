@@ -66,10 +66,15 @@ class TextFile:
                     )
                 yield number, cells
 
-    def numbers(self, dtype: type) -> NDArray[Any]:
-        """The table as [rows, columns] of int64 or float32."""
+    def numbers(self, dtype: type, *, narrow: bool = False) -> NDArray[Any]:
+        """The table as [rows, columns] of int64 or float32; with `narrow`, as bytes if it fits."""
         layout = self.layout()
-        return np.concatenate([block._parse(layout, dtype) for block in self._blocks()], axis=1).T
+        parts = []
+        for block in self._blocks():
+            part = block._parse(layout, dtype)
+            fits = narrow and part.min(initial=0) >= 0 and part.max(initial=0) < 256
+            parts.append(part.astype(np.uint8) if fits else part)
+        return np.concatenate(parts, axis=1).T
 
     def error(self, line: int, cause: str) -> InputError:
         return InputError(f"{self.place}, line {line}: {cause}")
@@ -108,7 +113,9 @@ class TextFile:
             return flat.reshape(-1, layout.width).T
 
     def _values(self, layout: Layout, dtype: type) -> Iterator[float]:
-        convert, kind = (_whole, "a whole number") if dtype is np.int64 else (as_number, "a number")
+        convert, kind = (
+            (as_whole, "a whole number") if dtype is np.int64 else (as_number, "a number")
+        )
         for line, cells in self.rows(layout):
             for cell in cells:
                 if (value := convert(cell)) is None:
@@ -124,7 +131,7 @@ def as_number(text: str) -> float | None:
         return None
 
 
-def _whole(text: str) -> int | None:
+def as_whole(text: str) -> int | None:
     """Read 3, and also 3.0 or 3.000e+00, as numpy.savetxt writes it."""
     value = as_number(text)
     if value is None or not value.is_integer() or abs(value) >= 2**63:

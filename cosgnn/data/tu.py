@@ -6,19 +6,27 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cosgnn.data.dataset import Dataset
+from cosgnn.data.dataset import Dataset, Skipped
 from cosgnn.data.labels import class_lines, read_categories, read_classes
+from cosgnn.data.options import DataOptions
 from cosgnn.data.packing import pack_graphs
+from cosgnn.data.readers.targets import Targets, no_targets
 from cosgnn.data.text import TextFile
 from cosgnn.data.tu_files import OPTIONAL, TUFiles
 from cosgnn.errors import InputError
 
 
-def read_tu(files: TUFiles) -> Dataset:
-    """Parse, check and pack a data set."""
-    label_file = files.read("graph_labels")
-    labels, classes = read_classes(label_file)
-    graph_of = _read_indicator(files.read("graph_indicator"), label_file, len(labels))
+def read_tu(files: TUFiles, options: DataOptions | None = None) -> Dataset:
+    """Parse, check and pack a data set. Regression predicts its graph attributes."""
+    options = options or DataOptions()
+    indicator = files.read("graph_indicator")
+    ids = _read_integers(indicator, 1, "one graph id").ravel()
+    if not len(ids):
+        raise InputError(f"{indicator.place} is empty. It needs a line for each node.")
+    run_starts = np.flatnonzero(np.concatenate([[True], ids[1:] != ids[:-1]]))
+    distinct, graph_of_run = np.unique(ids[run_starts], return_inverse=True)
+    graph_of = np.repeat(graph_of_run.astype(np.int32), np.diff(run_starts, append=len(ids)))
+    targets, rows, skipped = _read_targets(files, distinct, options)
     edges = _read_edges(files.read("A"), graph_of)
 
     features = {}
@@ -26,8 +34,8 @@ def read_tu(files: TUFiles) -> Dataset:
         if part in files.members:
             per_node = part.startswith("node")
             reference = Path(files.members["graph_indicator" if per_node else "A"]).name
-            rows = len(graph_of if per_node else edges)
-            features[part] = _read_features(files.read(part), part, rows, reference)
+            count = len(graph_of if per_node else edges)
+            features[part] = _read_features(files.read(part), part, count, reference)
 
     node_rows = None
     if np.any(graph_of[1:] < graph_of[:-1]):
@@ -40,36 +48,47 @@ def read_tu(files: TUFiles) -> Dataset:
     return Dataset(
         name=files.name,
         graphs=graphs,
-        labels=labels,
-        classes=classes,
+        labels=targets.labels,
+        classes=targets.classes,
+        target_kind=targets.kind,
+        rows=rows,
+        skipped=skipped,
         cleaning=cleaning,
         node_rows=node_rows,
     )
 
 
-def _read_indicator(file: TextFile, label_file: TextFile, num_graphs: int) -> NDArray[np.int32]:
-    """Each node's graph, counted from 0. Labels belong to the graph ids in ascending order."""
-    ids = _read_integers(file, 1, "one graph id").ravel()
-    if not len(ids):
-        raise InputError(f"{file.place} is empty. It needs a line for each node.")
-    run_starts = np.flatnonzero(np.concatenate([[True], ids[1:] != ids[:-1]]))
-    distinct, graph_of_run = np.unique(ids[run_starts], return_inverse=True)
-    if len(distinct) == num_graphs:
-        return np.repeat(graph_of_run.astype(np.int32), np.diff(run_starts, append=len(ids)))
-
-    if distinct[0] >= 1 and distinct[-1] == num_graphs:
-        empty = int(np.setdiff1d(np.arange(1, num_graphs + 1), distinct)[0])
-        line, _ = class_lines(label_file)[empty - 1]
-        raise label_file.error(
-            line,
-            f"graph {empty} has a label but no nodes in {Path(file.place).name}. "
-            "Delete this line to leave the graph out, or give it a node.",
+def _read_targets(
+    files: TUFiles, ids: NDArray[np.int64], options: DataOptions
+) -> tuple[Targets, NDArray[np.int64] | None, tuple[Skipped, ...]]:
+    """Labels belong to the graph ids in ascending order; those of ids without nodes are skipped."""
+    if options.unlabelled:
+        return no_targets(len(ids)), None, ()
+    file = files.read("graph_attributes" if options.regression else "graph_labels")
+    if options.regression:
+        values = _finite(file, file.numbers(np.float32))
+        targets = Targets("values", values, tuple(f"value {i}" for i in range(values.shape[1])))
+    else:
+        targets = Targets("classes", *read_classes(file))
+    count = len(targets.labels)
+    if len(ids) == count:
+        return targets, None, ()
+    if ids[0] < 1 or ids[-1] != count:
+        raise InputError(
+            f"{file.place} has {count:,} labels, but {Path(files.members['graph_indicator']).name} "
+            f"has {len(ids):,} graphs. Give one label for each graph that has nodes, with no "
+            "heading, and check that neither file is cut short."
         )
-    raise InputError(
-        f"{label_file.place} has {num_graphs:,} labels, but {Path(file.place).name} has "
-        f"{len(distinct):,} graphs. Give one label for each graph that has nodes, with no "
-        "heading, and check that neither file is cut short."
+    rows = ids - 1
+    lines = list(file.rows(file.layout())) if options.regression else class_lines(file)
+    skipped = tuple(
+        Skipped(row, str(row + 1), f"{Path(file.place).name}, line {lines[row][0]}", "no nodes")
+        for row in np.delete(np.arange(count), rows).tolist()
     )
+    if options.regression:
+        return targets._replace(labels=targets.labels[rows]), rows, skipped
+    used, labels = np.unique(targets.labels[rows], return_inverse=True)
+    return Targets("classes", labels, tuple(targets.classes[i] for i in used)), rows, skipped
 
 
 def _read_edges(file: TextFile, graph_of: NDArray[np.int32]) -> NDArray[np.int64]:
@@ -108,6 +127,10 @@ def _read_features(file: TextFile, part: str, rows: int, reference: str) -> NDAr
             f"{file.place} has {len(values):,} lines of values, but {reference} has {rows:,}. "
             "They must match line for line; check that neither is cut short."
         )
+    return _finite(file, values)
+
+
+def _finite(file: TextFile, values: NDArray[Any]) -> NDArray[Any]:
     if not np.isfinite(values).all():
         row, column = np.argwhere(~np.isfinite(values))[0]
         problem = "NaN" if np.isnan(values[row, column]) else "infinite or beyond 3.4e38"

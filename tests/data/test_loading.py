@@ -4,7 +4,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from cosgnn.data import loading
+from cosgnn.data import formats
 from cosgnn.data.download import download_folder
 from cosgnn.data.loading import available_datasets, load_dataset
 from cosgnn.errors import InputError
@@ -88,8 +88,8 @@ def test_missing_places(tmp_path):
 
 
 def test_second_load_is_cached_until_a_byte_changes(tmp_path, monkeypatch):
-    reads, read_tu = [], loading.read_tu
-    monkeypatch.setattr(loading, "read_tu", lambda files: reads.append(files) or read_tu(files))
+    reads, read_tu = [], formats.read_tu
+    monkeypatch.setattr(formats, "read_tu", lambda *given: reads.append(given) or read_tu(*given))
     folder = write_folder(tmp_path / "TOY")
     first, second = load_dataset(folder), load_dataset(folder)
     assert (len(reads), second.fingerprint) == (1, first.fingerprint)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from cosgnn.data import text, tu_files
+from cosgnn.data import files, text
 from cosgnn.data.dataset import Cleaning
 from cosgnn.data.loading import load_dataset
 from cosgnn.errors import InputError
@@ -141,7 +141,6 @@ def test_named_node_labels_mean_the_same_in_every_file(load):
         ({"A": "<html>\n"}, r"TOY_A.txt, line 1: expected numbers"),
         ({"A": "1,2\n".encode("utf-16")}, r"TOY_A.txt is not UTF-8"),
         ({"graph_indicator": ""}, r"TOY_graph_indicator.txt is empty"),
-        ({"graph_indicator": "1\n1\n1\n3\n3\n3\n"}, r"labels.txt, line 2: graph 2 has .* no nodes"),
         ({"graph_labels": "1\n2\n"}, r"labels.txt has 2 labels, but .* has 3 graphs"),
         ({"graph_labels": "1\n2\n1\n2\n"}, r"labels.txt has 4 labels, but .* has 3 graphs"),
         ({"graph_labels": "1\nNaN\n2\n"}, r"labels.txt, line 2: 'NaN' is not a class"),
@@ -204,7 +203,7 @@ def test_folder_of_no_set_or_of_several(tmp_path):
 
 
 def test_oversized_file_is_refused_before_unpacking(tmp_path, monkeypatch):
-    monkeypatch.setattr(tu_files, "MAX_FILE_BYTES", 20)
+    monkeypatch.setattr(files, "MAX_FILE_BYTES", 20)
     with pytest.raises(InputError, match=r"TOY_A.txt has .* the limit is"):
         load_dataset(write_zip(tmp_path / "TOY.zip"))
 

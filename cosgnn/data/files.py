@@ -1,0 +1,146 @@
+"""Files that may be loose, gzipped or inside a zip."""
+
+import gzip
+import hashlib
+import io
+import os
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import IO
+
+from cosgnn.cache import content_hash
+from cosgnn.errors import InputError
+
+MAX_FILE_BYTES = 8 << 30
+
+
+@dataclass(frozen=True)
+class File:
+    container: Path
+    """A folder or a zip."""
+    member: str
+
+    @property
+    def place(self) -> str:
+        return os.path.join(self.container, self.member)  # noqa: PTH118
+
+    @property
+    def path(self) -> PurePosixPath:
+        """Inside the container, without a final .gz."""
+        member = self.member.replace("\\", "/")
+        return PurePosixPath(member[:-3] if member.lower().endswith(".gz") else member)
+
+    @property
+    def suffix(self) -> str:
+        return self.path.suffix.lower()
+
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        """The bytes as they are stored."""
+        with reading(self.container):
+            if self.container.is_dir():
+                with open(self.place, "rb") as stream:  # noqa: PTH123
+                    _check_size(self.place, os.fstat(stream.fileno()).st_size)
+                    yield stream
+            else:
+                with zipfile.ZipFile(self.container) as archive:
+                    _check_size(self.place, archive.getinfo(self.member).file_size)
+                    with archive.open(self.member) as stream:
+                        yield stream
+
+    def read(self) -> bytes:
+        with self.open() as stream:
+            return self._unpacked(stream.read())
+
+    def _unpacked(self, content: bytes) -> bytes:
+        if not self.member.lower().endswith(".gz"):
+            return content
+        unpacked = io.BytesIO()
+        try:
+            with gzip.open(io.BytesIO(content)) as stream:
+                while block := stream.read(1 << 22):
+                    unpacked.write(block)
+                    _check_size(self.place, unpacked.tell())
+        except (OSError, EOFError, zlib.error) as error:
+            raise InputError(f"Cannot unpack {self.place} ({error}). Copy it again.") from None
+        return unpacked.getvalue()
+
+
+def read_many(files: list[File]) -> Iterator[bytes]:
+    """The contents of files in one container, opening a zip only once."""
+    if files[0].container.is_dir():
+        yield from map(File.read, files)
+        return
+    with reading(files[0].container), zipfile.ZipFile(files[0].container) as archive:
+        for file in files:
+            _check_size(file.place, archive.getinfo(file.member).file_size)
+            yield file._unpacked(archive.read(file.member))
+
+
+def hash_files(files: Iterable[File]) -> str:
+    """Changes whenever a name or a byte does."""
+    parts = []
+    for file in files:
+        with file.open() as stream:
+            parts += [file.member, hashlib.file_digest(stream, "sha256").hexdigest()]  # type: ignore[arg-type]
+    return content_hash(*parts)
+
+
+def list_files(container: Path) -> list[File]:
+    """The visible files of a folder or a zip, at any depth."""
+    with reading(container):
+        members = files_in_folder(container) if container.is_dir() else files_in_zip(container)
+        return [File(container, member) for member in members if not member.endswith("/")]
+
+
+def files_in_folder(folder: Path) -> Iterator[str]:
+    """Relative paths of the visible files at any depth. Links are followed, but not in circles."""
+    visited = set()
+    for parent, folders, files in os.walk(folder, followlinks=True):
+        if (real := os.path.realpath(parent)) in visited:
+            folders.clear()
+            continue
+        visited.add(real)
+        folders[:] = sorted(_visible(folders))
+        inside = Path(parent).relative_to(folder).as_posix()
+        prefix = "" if inside == "." else f"{inside}/"
+        yield from (prefix + file for file in sorted(_visible(files)))
+
+
+def files_in_zip(path: Path) -> list[str]:
+    with zipfile.ZipFile(path) as archive:
+        members = archive.namelist()
+    parts = {member: PurePosixPath(member.replace("\\", "/")).parts for member in members}
+    return [member for member in members if len(_visible(parts[member])) == len(parts[member])]
+
+
+def _visible(names: Iterable[str]) -> list[str]:
+    return [name for name in names if not name.startswith(".") and name != "__MACOSX"]
+
+
+def _check_size(place: str, size: int) -> None:
+    if size > MAX_FILE_BYTES:
+        raise InputError(
+            f"{place} has {size / 2**30:.1f} GiB of text; the limit is {MAX_FILE_BYTES >> 30} GiB "
+            "a file. Use a sample of the graphs."
+        )
+
+
+@contextmanager
+def reading(container: Path) -> Iterator[None]:
+    try:
+        yield
+    except (zipfile.BadZipFile, zlib.error, EOFError) as error:
+        raise InputError(
+            f"{container} is not a complete zip file ({error}). It may be truncated or damaged: "
+            "download or copy it again."
+        ) from None
+    except RuntimeError as error:  # A password, or a compression that Python lacks.
+        raise InputError(f"Cannot unpack {container} ({error}). Give it unpacked.") from None
+    except OSError as error:
+        place = error.filename or container
+        raise InputError(f"Cannot read {place}: {error.strerror or error}.") from None

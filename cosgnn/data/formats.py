@@ -1,0 +1,131 @@
+"""Telling a source's format, and handing it to its reader."""
+
+import zipfile
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from cosgnn.cache import content_hash
+from cosgnn.data.catalogue import moleculenet_options
+from cosgnn.data.dataset import Dataset
+from cosgnn.data.files import File, list_files
+from cosgnn.data.options import DataOptions
+from cosgnn.data.readers.edge_tables import find_table, read_edge_tables, table_role
+from cosgnn.data.readers.graph6 import GRAPH6_SUFFIXES, read_graph6
+from cosgnn.data.readers.graphml import read_graphml
+from cosgnn.data.readers.molecules import Progress
+from cosgnn.data.readers.networkx import read_networkx
+from cosgnn.data.readers.ogb import ogb_roots, read_ogb
+from cosgnn.data.readers.pyg import read_pyg
+from cosgnn.data.readers.smiles import SMILES_SUFFIXES, read_smiles, smiles_table
+from cosgnn.data.readers.table import listing
+from cosgnn.data.readers.table_files import TABLE_SUFFIXES
+from cosgnn.data.storage import cached_dataset
+from cosgnn.data.tu import read_tu
+from cosgnn.data.tu_files import TUFiles, dataset_name, find_tu_files, is_tu_part
+from cosgnn.errors import InputError
+
+FILE_SUFFIXES = (*TABLE_SUFFIXES, *SMILES_SUFFIXES, *GRAPH6_SUFFIXES, ".graphml")
+
+_FORMATS = (
+    "Give a TU or OGB zip or folder, a CSV or Parquet table of SMILES, a folder with edges.csv "
+    "and labels.csv, a folder of .graphml files, or a .g6 file."
+)
+
+
+def read_objects(source: Any, options: DataOptions) -> Dataset:
+    """A PyG data set or batch, or any number of `Data` or NetworkX graphs."""
+    if hasattr(type(source), "to_data_list"):
+        source = source.to_data_list()
+    elif hasattr(type(source), "stores") or hasattr(type(source), "adj"):
+        source = [source]
+    name = getattr(source, "name", None)
+    name = name if isinstance(name, str) and name else "graphs"
+    is_sequence = isinstance(source, Iterable) or hasattr(source, "__getitem__")
+    if not (graphs := list(source) if is_sequence else []):
+        raise InputError(
+            f"This {type(source).__name__} holds no graphs. Give a name, a path, a PyG data set, "
+            "or a list of Data or NetworkX graphs."
+        )
+    if all(hasattr(type(graph), "adj") for graph in graphs):
+        return read_networkx(name, graphs, options)
+    return read_pyg(name, graphs, options)
+
+
+def read_tu_files(files: TUFiles, options: DataOptions) -> Dataset:
+    reading = DataOptions(regression=options.regression, unlabelled=options.unlabelled)
+    key = content_hash(files.content_hash(), repr(reading))
+    return cached_dataset(files.name, key, lambda: read_tu(files, reading))
+
+
+def read_path(path: Path, options: DataOptions, progress: Progress) -> Dataset:
+    if not path.exists():
+        raise InputError(f"{path} does not exist. Give a data set's file, folder or name.")
+    file = File(path.parent, path.name)
+    if path.is_dir() or file.suffix == ".zip":
+        return _read_container(path, options, progress)
+    if is_tu_part(path.name):
+        return read_tu_files(find_tu_files(path), options)
+    if file.suffix in FILE_SUFFIXES:
+        siblings = [File(path.parent, other.name) for other in sorted(path.parent.iterdir())]
+        return _read_file(file, siblings, path.resolve().parent.name, options, progress)
+    if file.suffix not in (".xlsx", ".pt") and zipfile.is_zipfile(path):
+        return _read_container(path, options, progress)
+    raise InputError(f"{path} is not a TU data set or another known format. {_FORMATS}")
+
+
+def is_smiles_file(path: Path) -> bool:
+    file = File(path.parent, path.name)
+    is_table = file.suffix in (*TABLE_SUFFIXES, *SMILES_SUFFIXES) and not is_tu_part(path.name)
+    return is_table and path.is_file() and not _is_edge_table(file)
+
+
+def _is_edge_table(file: File) -> bool:
+    return (table_role(file) or ("", ""))[1] == "edges"
+
+
+def _read_container(path: Path, options: DataOptions, progress: Progress) -> Dataset:
+    files = list_files(path)
+    name = path.resolve().name if path.is_dir() else path.stem
+    if any(dataset_name(file.member) for file in files):
+        return read_tu_files(find_tu_files(path), options)
+    if len(roots := ogb_roots(files)) == 1:
+        return read_ogb(name, files, roots[0], options, progress)
+    if drawn := [file for file in files if file.suffix == ".graphml"]:
+        tables = [file for file in files if (table_role(file) or ("", ""))[1] == "labels"]
+        if len(tables) > 1:
+            raise InputError(f"{tables[0].place} and {tables[1].place} both hold labels. Keep one.")
+        return read_graphml(name, drawn, tables[0] if tables else None, options)
+    candidates = (
+        [file for file in files if _is_edge_table(file)]
+        + [file for file in files if file.suffix in GRAPH6_SUFFIXES]
+    ) or [file for file in files if file.suffix in FILE_SUFFIXES and file.suffix != ".txt"]
+    if len(candidates) == 1:
+        return _read_file(candidates[0], files, name, options, progress)
+    if candidates:
+        members = listing([file.member for file in candidates])
+        raise InputError(f"{path} holds several data sets ({members}). Give the path of one.")
+    if any(file.suffix == ".pt" for file in files):
+        raise InputError(
+            f"{path} holds saved tensors. Give GOOD's files as --data-dir and name a set, such as "
+            "good-motif-base-covariate; pass other PyG data sets from Python."
+        )
+    raise InputError(f"{path} holds no TU data set (NAME_A.txt) or other known format. {_FORMATS}")
+
+
+def _read_file(
+    file: File, files: list[File], folder: str, options: DataOptions, progress: Progress
+) -> Dataset:
+    name = file.path.stem
+    if _is_edge_table(file):
+        prefix = (table_role(file) or ("", ""))[0].rpartition("/")[2]
+        return read_edge_tables(name[: len(prefix)] or folder, file, files, options)
+    if file.suffix in (".graphml", *GRAPH6_SUFFIXES):
+        labels = find_table(files, f"{file.path.parent}/{name}".lower(), "labels")
+        if file.suffix == ".graphml":
+            return read_graphml(name, [file], labels, options)
+        if not labels and sum(other.suffix in GRAPH6_SUFFIXES for other in files) == 1:
+            labels = find_table(files, f"{file.path.parent}/".lower(), "labels")
+        return read_graph6(name, file, labels, options)
+    table = smiles_table(file, options)
+    return read_smiles(name, table, moleculenet_options(name, table, options), progress)

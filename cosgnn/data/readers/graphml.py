@@ -1,0 +1,145 @@
+"""Folders of GraphML files."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, NamedTuple
+from xml.etree import ElementTree
+
+import numpy as np
+
+from cosgnn.data.dataset import Dataset
+from cosgnn.data.files import File, read_many
+from cosgnn.data.options import DataOptions
+from cosgnn.data.readers.edge_tables import read_label_table, with_unlisted
+from cosgnn.data.readers.networkx import AttributedGraphs
+from cosgnn.data.readers.records import find_ids
+from cosgnn.data.readers.table import attribute_table
+
+Attributes = dict[str, Any]
+
+
+class _Graph(NamedTuple):
+    id: str
+    place: str
+    attributes: Attributes
+    number: dict[str, int]
+    nodes: list[Attributes]
+    ends: list[int]
+    edges: list[Attributes]
+    problem: str = ""
+
+
+def read_graphml(
+    name: str, files: list[File], label_file: File | None, options: DataOptions
+) -> Dataset:
+    """Graphs come in the order of the labels table or else of the files, 2 before 10.
+
+    Without a table, labels are attributes of the graphs or else the names of the files' folders.
+    """
+    files = sorted(files, key=lambda file: _natural_order(file.member))
+    graphs = []
+    folders = {file.member.rpartition("/")[0] for file in files}
+    for file, content in zip(files, read_many(files), strict=True):
+        for graph in _read_file(file, content):
+            if len(folders) > 1:
+                graph.attributes.setdefault("folder", file.path.parent.name)
+            graphs.append(graph)
+
+    if label_file:
+        records, listed = read_label_table(label_file, options, "file", "filename", "name")
+        by_id: dict[str, _Graph] = {}
+        for graph in graphs:
+            if (other := by_id.setdefault(graph.id, graph)) is not graph:
+                raise listed.error(0, f"{other.place} and {graph.place} share an id. Rename one.")
+        ids = [re.sub(r"(?i)^.*/|\.graphml(\.gz)?$", "", id) for id in listed.ids().to_pylist()]
+        graphs = [by_id.pop(id, None) or _unusable(id, "", "no GraphML file") for id in ids]
+        graphs += by_id.values()
+        records = with_unlisted(records, [graph.id for graph in graphs])
+        column = None
+    else:
+        records = attribute_table(
+            str(files[0].container), [graph.attributes for graph in graphs], lambda row: places[row]
+        )
+        column = find_ids(records, options)
+        if records.names == ["folder"] and not options.label_columns:
+            options = replace(options, label_columns=("folder",))
+
+    places = [graph.place for graph in graphs]
+    found = AttributedGraphs()
+    for graph in graphs:
+        found.sizes.append(len(graph.nodes))
+        found.edge_counts.append(len(graph.edges))
+        found.node_ids += graph.number
+        found.nodes += graph.nodes
+        found.ends += graph.ends
+        found.edges += graph.edges
+    return found.join(
+        name,
+        records,
+        options,
+        places.__getitem__,
+        ids=column.strings() if column else np.array([graph.id for graph in graphs], object),
+        rejected={row: graph.problem for row, graph in enumerate(graphs) if graph.problem},
+    )
+
+
+def _natural_order(text: str) -> list[Any]:
+    return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"(\d+)", text))]
+
+
+def _unusable(id: str, place: str, problem: str) -> _Graph:
+    return _Graph(id, place, {}, {}, [], [], [], problem)
+
+
+def _read_file(file: File, content: bytes) -> Iterator[_Graph]:
+    # NetworkX's reader builds several graph objects for each file, and is many times slower.
+    stem = file.path.stem
+    try:
+        root = ElementTree.fromstring(content.lstrip())
+    except (ElementTree.ParseError, ValueError, LookupError) as error:
+        yield _unusable(stem, file.place, f"not valid XML ({error})")
+        return
+    space = root.tag[: root.tag.find("}") + 1]
+    names: dict[str | None, str] = {}
+    defaults: dict[str, Attributes] = {"graph": {}, "node": {}, "edge": {}}
+    for key in root.findall(f"{space}key"):
+        names[key.get("id")] = name = key.get("attr.name") or key.get("id", "")
+        if (default := key.findtext(f"{space}default")) is not None:
+            for owner, values in defaults.items():
+                if key.get("for", "all") in (owner, "all"):
+                    values[name] = default
+
+    def attributes(owner: str, element: ElementTree.Element) -> Attributes:
+        values = defaults[owner].copy()
+        for data in element.findall(f"{space}data"):
+            if name := names.get(data.get("key")):
+                values[name] = data.text
+        return values
+
+    elements = root.findall(f"{space}graph")
+    if not elements:
+        yield _unusable(stem, file.place, "no graph in the file")
+    for position, element in enumerate(elements, 1):
+        id, place = stem, file.place
+        if len(elements) > 1:
+            id, place = element.get("id") or f"{stem}-{position}", f"{place}, graph {position}"
+        nodes, edges = element.findall(f"{space}node"), element.findall(f"{space}edge")
+        number = {node.get("id", ""): i for i, node in enumerate(nodes)}
+        ends = [number.get(edge.get(end, ""), -1) for edge in edges for end in ("source", "target")]
+        if len(number) < len(nodes):
+            yield _unusable(id, place, "two nodes have one id")
+        elif len(list(element.iter(element.tag))) > 1 or element.findall(f"{space}hyperedge"):
+            yield _unusable(id, place, "nested graphs and hyperedges are not read")
+        elif -1 in ends:
+            yield _unusable(id, place, f"edge {ends.index(-1) // 2 + 1} has an unknown node")
+        else:
+            yield _Graph(
+                id,
+                place,
+                attributes("graph", element),
+                number,
+                [attributes("node", node) for node in nodes],
+                ends,
+                [attributes("edge", edge) for edge in edges],
+            )

@@ -1,0 +1,77 @@
+"""Lists of NetworkX graphs."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from cosgnn.data.dataset import Dataset
+from cosgnn.data.graphs import pointers
+from cosgnn.data.options import DataOptions
+from cosgnn.data.packing import pack_local_edges
+from cosgnn.data.readers.records import find_ids, join_records, read_features
+from cosgnn.data.readers.table import Table, attribute_table
+
+
+@dataclass
+class AttributedGraphs:
+    """Graphs whose nodes and edges each have a dictionary, gathered one after another."""
+
+    sizes: list[int] = field(default_factory=list)
+    edge_counts: list[int] = field(default_factory=list)
+    ends: list[int] = field(default_factory=list)
+    """Two for each edge, counted from 0 in its graph."""
+    node_ids: list[Any] = field(default_factory=list)
+    nodes: list[Mapping[Any, Any]] = field(default_factory=list)
+    edges: list[Mapping[Any, Any]] = field(default_factory=list)
+
+    def join(
+        self,
+        name: str,
+        records: Table,
+        options: DataOptions,
+        where: Callable[[int], str],
+        **details: Any,
+    ) -> Dataset:
+        """Join with a table of a row a graph; `where` names a graph in messages."""
+        node_ptr, edge_ptr = pointers(self.sizes), pointers(self.edge_counts)
+
+        def node_place(row: int) -> str:
+            graph = int(node_ptr.searchsorted(row, "right")) - 1
+            return f"{where(graph)}, node {self.node_ids[row]!r}"
+
+        def edge_place(row: int) -> str:
+            graph = int(edge_ptr.searchsorted(row, "right")) - 1
+            u, v = (self.node_ids[node_ptr[graph] + end] for end in self.ends[2 * row :][:2])
+            return f"{where(graph)}, edge {u!r} to {v!r}"
+
+        features, notes = read_features(
+            attribute_table(f"The nodes of {name}", self.nodes, node_place),
+            attribute_table(f"The edges of {name}", self.edges, edge_place),
+            options,
+        )
+        edges = np.array(self.ends, np.int64).reshape(-1, 2)
+        graphs, cleaning = pack_local_edges(self.sizes, self.edge_counts, edges, **features)
+        return join_records(
+            name, graphs, records, options, cleaning=cleaning, notes=notes, **details
+        )
+
+
+def read_networkx(name: str, graphs: Sequence[Any], options: DataOptions) -> Dataset:
+    """Labels, groups and splits are attributes of the graphs, as in `graph.graph["label"]`."""
+    found = AttributedGraphs()
+    for graph in graphs:
+        number = {node: position for position, node in enumerate(graph)}
+        found.node_ids += number
+        found.nodes += [attributes for _, attributes in graph.nodes(data=True)]
+        before = len(found.edges)
+        for u, v, attributes in graph.edges(data=True):
+            found.ends += number[u], number[v]
+            found.edges.append(attributes)
+        found.sizes.append(len(number))
+        found.edge_counts.append(len(found.edges) - before)
+    where = f"{name}, graph {{}}".format
+    records = attribute_table("The list of graphs", [graph.graph for graph in graphs], where)
+    ids = find_ids(records, options, "id", "name")
+    return found.join(name, records, options, where, ids=ids.strings() if ids else None)

@@ -1,0 +1,142 @@
+"""The CSV layout of the Open Graph Benchmark's graph-level sets (Hu et al. 2020)."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+from pyarrow import csv
+
+from cosgnn.cache import content_hash
+from cosgnn.data.dataset import Dataset
+from cosgnn.data.files import File, hash_files
+from cosgnn.data.options import DataOptions
+from cosgnn.data.readers.molecules import Progress
+from cosgnn.data.readers.pyg import Joined, feature_sources, from_joined
+from cosgnn.data.readers.smiles import read_smiles, smiles_table
+from cosgnn.data.readers.table import Table
+from cosgnn.data.splits import checked_split, from_source_rows
+from cosgnn.data.storage import cached_dataset
+from cosgnn.data.text import TextFile
+from cosgnn.errors import InputError
+
+_MARKERS = ("raw/num-node-list.csv", "mapping/mol.csv")
+_FEATURES = {"x": "node-feat", "edge_attr": "edge-feat"}
+
+
+def ogb_roots(files: list[File]) -> list[str]:
+    """The folders, inside the files' container, that hold such a set."""
+    named = (file for file in files if "num-node-list" in file.member or "mol." in file.member)
+    paths = (file.path for file in named if "/".join(file.path.parts[-2:]) in _MARKERS)
+    return sorted({str(path.parent.parent) for path in paths})
+
+
+def read_ogb(
+    name: str, files: list[File], root: str, options: DataOptions, progress: Progress
+) -> Dataset:
+    """From raw/*.csv.gz or, failing those, from the SMILES in mapping/mol.csv.gz."""
+    inside = {str(f.path.relative_to(root)): f for f in files if f.path.is_relative_to(root)}
+    raw = {path[4:-4]: file for path, file in inside.items() if path.startswith("raw/")}
+    mapping = inside.get("mapping/mol.csv")
+    if "num-node-list" in raw or not mapping:
+        reading = DataOptions(regression=options.regression, unlabelled=options.unlabelled)
+        key = content_hash("ogb", hash_files(raw.values()), repr(reading))
+        dataset = cached_dataset(name, key, lambda: _read_raw(name, raw, reading))
+        if mapping and options.needs_scaffolds:
+            smiles = smiles_table(mapping, DataOptions()).column("smiles").strings()
+            if len(smiles) != len(dataset.labels) + len(dataset.skipped):
+                raise InputError(f"{mapping.place} does not match raw/. Download the set again.")
+            dataset = replace(dataset, smiles=smiles[dataset.source_rows])
+    else:
+        table = smiles_table(mapping, options)
+        labels = [column for column in table.names if column not in ("smiles", "mol_id")]
+        dataset = read_smiles(name, table, options.labelled_by(*labels), progress)
+        if dataset.ids is not None and not dataset.ids.any():
+            dataset = replace(dataset, ids=None)
+    if options.unlabelled or dataset.splits:
+        return dataset
+    return _with_split(dataset, inside)
+
+
+def _with_split(dataset: Dataset, inside: dict[str, File]) -> Dataset:
+    trains = [path for path in inside if path.startswith("split/") and path.endswith("/train.csv")]
+    if not trains:
+        return dataset
+    if len(trains) > 1 and "split/scaffold/train.csv" not in trains:
+        raise InputError(f"{dataset.name} has several splits ({', '.join(trains)}). Keep one.")
+    folder = "split/scaffold" if len(trains) > 1 else trains[0].removesuffix("/train.csv")
+    place = inside[f"{folder}/train.csv"].place.rpartition("/")[0]
+    listed = {}
+    for role, stem in (("train", "train"), ("validation", "valid"), ("test", "test")):
+        if not (file := inside.get(f"{folder}/{stem}.csv")):
+            raise InputError(f"{place} has no {stem}.csv.gz. Download the data set again.")
+        listed[role] = _numbers(file, np.int64).ravel().tolist()
+    records = len(dataset.labels) + len(dataset.skipped)
+    if (covered := sum(map(len, listed.values()))) != records:
+        raise InputError(
+            f"{place} splits {covered:,} graphs, but {dataset.name} has {records:,}. With rows "
+            "added or removed, its indices would point at other graphs; download the set again."
+        )
+    split = checked_split(listed, place, dataset.name, records)
+    split = from_source_rows(split, dataset.source_rows, place)
+    return replace(dataset, splits=(split,), split_origin="official")
+
+
+def _read_raw(name: str, raw: dict[str, File], options: DataOptions) -> Dataset:
+    for part in ("num-node-list", "num-edge-list", "edge", "graph-label")[: 4 - options.unlabelled]:
+        if part not in raw:
+            raise InputError(f"{name} has no raw/{part}.csv.gz. Download the data set again.")
+    sizes = _numbers(raw["num-node-list"], np.int64).ravel()
+    edge_counts = _numbers(raw["num-edge-list"], np.int64, len(sizes)).ravel()
+    if len(edge_counts) != len(sizes) or (sizes < 0).any() or (edge_counts < 0).any():
+        raise InputError(f"{name}: raw/num-*-list.csv.gz must each hold one count a line.")
+    joined = {"edge_index": Joined(_numbers(raw["edge"], np.int32, edge_counts.sum()), edge_counts)}
+    for key, part in _FEATURES.items():
+        if part in raw:
+            counts = sizes if key == "x" else edge_counts
+            joined[key] = Joined(_numbers(raw[part], None, counts.sum()), counts)
+    columns = [] if options.unlabelled else _label_columns(raw["graph-label"], len(sizes))
+    place = raw["num-node-list" if options.unlabelled else "graph-label"].place
+    names = [f"task {position}" for position in range(len(columns))]
+    records = Table(
+        place, names, len(sizes), columns.__getitem__, lambda row: f"{place}, line {row + 1}"
+    )
+    sources = feature_sources(options, set(joined))
+    return from_joined(name, joined, sizes, records, sources, options.labelled_by(*names))
+
+
+def _numbers(file: File, dtype: type | None, rows: int | None = None) -> NDArray[Any]:
+    """Without a dtype, whole numbers are told from others by how they are written."""
+    text = TextFile(file.place, file.read())
+    if dtype is None and any(mark in text.content for mark in (b".", b"e")):
+        dtype = np.float32
+    values = text.numbers(np.float32 if dtype is np.float32 else np.int64, narrow=dtype is None)
+    _check_length(file, len(values), rows)
+    return values
+
+
+def _label_columns(file: File, rows: int) -> list[pa.Array]:
+    """A line may be empty, which is a gap, so lines are counted strictly."""
+    content = file.read()
+    width = content[: content.find(b"\n")].count(b",") + 1
+    names = [str(position) for position in range(width)]
+    try:
+        table = csv.read_csv(
+            pa.BufferReader(content),
+            csv.ReadOptions(column_names=names, use_threads=False),
+            csv.ParseOptions(ignore_empty_lines=False),
+            csv.ConvertOptions(column_types=dict.fromkeys(names, pa.float32())),
+        )
+    except pa.ArrowInvalid as error:
+        raise InputError(f"Cannot read {file.place} ({error}). Download it again.") from None
+    _check_length(file, table.num_rows, rows)
+    return [column.combine_chunks() for column in table.columns]
+
+
+def _check_length(file: File, found: int, expected: int | None) -> None:
+    if expected is not None and found != expected:
+        raise InputError(
+            f"{file.place} has {found:,} lines, where the counts of graphs, nodes and edges call "
+            f"for {expected:,}. Check that no file is cut short."
+        )

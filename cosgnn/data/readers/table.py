@@ -1,0 +1,90 @@
+"""Named columns, whether they come from a file or from objects' attributes."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+from itertools import chain
+from typing import Any
+
+import pyarrow as pa
+
+from cosgnn.data.readers.column import Column
+from cosgnn.errors import InputError
+
+_NAMES_SHOWN = 12
+
+
+@dataclass(frozen=True)
+class Table:
+    place: str
+    names: Sequence[str]
+    length: int
+    cells: Callable[[int], pa.Array]
+    """The cells of the column at a position."""
+    where: Callable[[int], str]
+    """How messages name a row."""
+    noun: str = "column"
+
+    def find(self, *names: str | None) -> Column | None:
+        """The first of these that the table has, whatever its letter case and spacing."""
+        for name in filter(None, names):
+            found = [i for i, own in enumerate(self.names) if own == name] or [
+                i for i, own in enumerate(self.names) if plain_name(own) == plain_name(name)
+            ]
+            if len(found) > 1:
+                raise InputError(f"{self.place} has {len(found)} {self.noun}s {name!r}. Keep one.")
+            if found:
+                return Column(self.names[found[0]], self.cells(found[0]), self.where)
+        return None
+
+    def column(self, name: str, *others: str, remedy: str = "") -> Column:
+        if column := self.find(name, *others):
+            return column
+        close = get_close_matches(name, self.names, n=1)
+        remedy = remedy or (f"Did you mean {close[0]!r}?" if close else "Name one of those.")
+        has = f"It has: {listing(self.names)}. {remedy}" if self.names else "It has none; add it."
+        raise InputError(f"{self.place} has no {self.noun} {name!r}. {has}")
+
+    def columns(self, names: Iterable[str]) -> list[Column]:
+        return [part for name in names for part in self.column(name).parts()]
+
+    def sliced(self, rows: slice) -> "Table":
+        kept = range(self.length)[rows]
+        return replace(
+            self,
+            length=len(kept),
+            cells=lambda position: self.cells(position)[rows],
+            where=lambda row: self.where(kept[row]),
+        )
+
+
+def attribute_table(
+    place: str, rows: Sequence[Mapping[Any, Any]], where: Callable[[int], str]
+) -> Table:
+    """A column for each key that any row has. Only those that are asked for get converted."""
+    keys = list(dict.fromkeys(chain.from_iterable(rows)))
+
+    def cells(position: int) -> pa.Array:
+        key = keys[position]
+        return to_cells([row.get(key) for row in rows])
+
+    return Table(place, [str(key) for key in keys], len(rows), cells, where, "attribute")
+
+
+def to_cells(values: list[Any]) -> pa.Array:
+    if not {type(value) for value in values} <= {int, float, str, bool, list, type(None)}:
+        values = [value.tolist() if hasattr(value, "tolist") else value for value in values]
+    try:
+        return pa.array(values)
+    except (pa.ArrowException, OverflowError):  # Mixed types, which text can all stand for.
+        return pa.array([None if value is None else str(value) for value in values])
+
+
+def plain_name(name: str) -> str:
+    return re.sub(r"[\s_-]+", "", name).casefold()
+
+
+def listing(names: Sequence[str]) -> str:
+    more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
+    return ", ".join(name[:40] for name in names[:_NAMES_SHOWN]) + more
