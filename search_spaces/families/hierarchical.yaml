@@ -36,7 +36,7 @@ muchgcn-h:
     steps: {low: 1, high: 5, first: 3}
     num_layers: [2, 3, 4]
     assign_ratio: [0.1, 0.25, 0.5]
-    max_clusters: [100, 25, 0]
+    max_clusters: [100, 25, 250]
 
 muchgcn-mh:
   ignores: [num_layers]

@@ -176,6 +176,12 @@ def test_a_bad_option_is_named(options):
         MuchGCN(3, **options)
 
 
+def test_sizes_that_cannot_fit_are_refused_before_training():
+    graphs = with_random_attributes([nx.empty_graph(6000)])
+    with pytest.raises(MemoryError, match=r"6,000 clusters would need about \d+ GB"):
+        build("muchgcn-mh", graphs, assign_ratio=1, max_clusters=0)
+
+
 def test_a_network_without_its_sizes_says_how_to_get_them():
     with pytest.raises(InputError, match="adapt"):
         MuchGCN(3)(prepared_batch(PACKED))

@@ -82,7 +82,7 @@ def first_rows(x: Tensor, ptr: Tensor, count: int, order: Tensor | None = None) 
     present = rows < ptr[1:, None]
     rows = rows.clamp_(max=len(x) - 1).flatten()
     taken = x.index_select(0, rows if order is None else order[rows])
-    return taken.unflatten(0, present.shape) * present[..., None]
+    return taken.unflatten(0, present.shape).where(present[..., None], 0)
 
 
 def unit_rows(x: Tensor) -> Tensor:

@@ -14,6 +14,9 @@ from cosgnn.nn.batch import GraphBatch
 from cosgnn.nn.hierarchical.layers import SizedNetwork, node_counts, require_share, require_weight
 from cosgnn.nn.hierarchical.levels import InputLevel, Level, PooledLevel
 
+MAX_GRAPH_BYTES = 8 * 10**9
+"""A batch can be split but a graph cannot, and a system out of memory kills the whole worker."""
+
 
 class SoftPooling(SizedNetwork):
     """A subclass sets `embedders`, one for each level, and says how to build an assigner.
@@ -56,12 +59,20 @@ class SoftPooling(SizedNetwork):
         raise NotImplementedError
 
     def add_layers(self, training: GraphBatch) -> None:
-        nodes, self.clusters = int(node_counts(training).max()), []
+        nodes = largest = int(node_counts(training).max())
+        self.clusters = []
         for _ in self.embedders[1:]:
             # Pooling to a single cluster would leave nothing to assign.
             nodes = max(math.ceil(round(self.assign_ratio * nodes, 6)), 2)
             nodes = min(nodes, self.max_clusters or nodes)
             self.clusters.append(nodes)
+        needed = self.graph_bytes(np.array([largest]))[0]
+        if self.clusters and needed > MAX_GRAPH_BYTES:
+            raise MemoryError(
+                f"Pooling a graph of {largest:,} nodes to {self.clusters[0]:,} clusters would need "
+                f"about {needed / 1e9:,.0f} GB, and the limit is {MAX_GRAPH_BYTES / 1e9:.0f} GB. "
+                "Lower max_clusters, assign_ratio or num_layers."
+            )
         self.assigners = nn.ModuleList(self.make_assigner(*at) for at in enumerate(self.clusters))
 
     def embed(self, batch: GraphBatch) -> Tensor:
