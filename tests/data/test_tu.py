@@ -7,6 +7,7 @@ from numpy.testing import assert_array_equal
 from cosgnn.data import files, text
 from cosgnn.data.dataset import Cleaning
 from cosgnn.data.loading import load_dataset
+from cosgnn.data.options import DataOptions
 from cosgnn.errors import InputError
 from tests.data.tu_samples import PARTS, tu_members, write_folder, write_zip
 
@@ -203,9 +204,10 @@ def test_folder_of_no_set_or_of_several(tmp_path):
 
 
 def test_oversized_file_is_refused_before_unpacking(tmp_path, monkeypatch):
-    monkeypatch.setattr(files, "MAX_FILE_BYTES", 20)
+    monkeypatch.setattr(files, "MAX_FILE_BYTES", 2000)
+    members = tu_members(A="1, 2\n" * 1000)
     with pytest.raises(InputError, match=r"TOY_A.txt has .* the limit is"):
-        load_dataset(write_zip(tmp_path / "TOY.zip"))
+        load_dataset(write_zip(tmp_path / "TOY.zip", members))
 
 
 def test_choice_of_features(clean, load):
@@ -219,3 +221,19 @@ def test_choice_of_features(clean, load):
         labels.with_features("attributes")
     with pytest.raises(InputError, match="Choose from"):
         clean.with_features("all")
+
+
+def test_graph_id_without_nodes_is_skipped_with_its_label(load):
+    dataset = load(graph_indicator="1\n1\n1\n3\n3\n3\n")
+    assert (dataset.classes, dataset.labels.tolist()) == (("2", "10"), [1, 0])
+    assert dataset.source_rows.tolist() == [0, 2]
+    assert dataset.skipped == ((1, "2", "TOY_graph_labels.txt, line 2", "no nodes"),)
+
+
+def test_values_and_no_labels(tmp_path):
+    folder = write_folder(tmp_path / "TOY", graph_labels=None, graph_attributes="0.5\n-2\n7\n")
+    values = load_dataset(folder, options=DataOptions(regression=True))
+    assert values.labels.tolist() == [[0.5], [-2], [7]]
+    assert load_dataset(folder, options=DataOptions(unlabelled=True)).labels.shape == (3, 0)
+    with pytest.raises(InputError, match="Ask for regression"):
+        load_dataset(folder)

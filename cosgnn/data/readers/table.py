@@ -67,18 +67,36 @@ def attribute_table(
 
     def cells(position: int) -> pa.Array:
         key = keys[position]
-        return to_cells([row.get(key) for row in rows])
+        return _to_cells([row.get(key) for row in rows])
 
     return Table(place, [str(key) for key in keys], len(rows), cells, where, "attribute")
 
 
-def to_cells(values: list[Any]) -> pa.Array:
-    if not {type(value) for value in values} <= {int, float, str, bool, list, type(None)}:
+def _to_cells(values: list[Any]) -> pa.Array:
+    """Numbers, text, or vectors of either. Arrays and tensors of any shape are vectors."""
+    if not set(map(type, values)) <= {int, float, str, bool, type(None)}:
         values = [value.tolist() if hasattr(value, "tolist") else value for value in values]
+        if any(isinstance(value, list | tuple) for value in values):
+            values = [None if value is None else _flat(value) for value in values]
+            if all(value is None or len(value) == 1 for value in values):
+                values = [value and value[0] for value in values]
     try:
         return pa.array(values)
     except (pa.ArrowException, OverflowError):  # Mixed types, which text can all stand for.
-        return pa.array([None if value is None else str(value) for value in values])
+        return pa.array([_as_text(value) for value in values])
+
+
+def _flat(value: Any) -> list[Any]:
+    if not isinstance(value, list | tuple):
+        return [value]
+    is_nested = value and isinstance(value[0], list | tuple)
+    return [item for part in value for item in _flat(part)] if is_nested else list(value)
+
+
+def _as_text(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_as_text(item) for item in value]
+    return None if value is None else str(value)
 
 
 def plain_name(name: str) -> str:
