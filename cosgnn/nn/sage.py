@@ -20,7 +20,7 @@ class SAGELayer(nn.Module):
         self.activation = activation(out_channels, norm)
 
     def forward(self, x: Tensor, batch: GraphBatch) -> Tensor:
-        share = batch.degree.clamp(min=1e-6).reciprocal_()  # Weighted degrees may be below 1.
+        share = batch.degree.reciprocal().nan_to_num_(posinf=0)
         mean = ops.neighbour_sum(x, batch.adjacency, after=share)
         return self.activation(self.own(x).add_(self.neighbours(mean)), batch)
 

@@ -84,3 +84,16 @@ def test_kept_counts_are_exact_even_when_all_nodes_tie(graphs, tenths):
         batch = batch.induced(present)
         counts = [math.ceil(Fraction(tenths, 10) * count) for count in counts]
         assert [part.sum() for part in present.split(sizes)] == counts
+
+
+@pytest.mark.parametrize("backbone", ["gcn", "sage", "gat"])
+def test_removed_rows_do_not_disturb_batch_norm_in_single_precision(backbone):
+    graph = nx.complement(nx.path_graph(40))
+    layer = network(f"mvpool-{backbone}", norm=True).layers[1]
+    x, present = torch.randn(40, 8), (torch.arange(40) % 4 > 0).float()
+    edges = dense_adjacency([graph])
+    whole = from_pyg(Data(x=x, edge_index=edges.nonzero().T))
+    kept = present.bool()
+    smaller = from_pyg(Data(x=x[kept], edge_index=edges[kept][:, kept].nonzero().T))
+    actual = layer(x * present[:, None], whole.induced(present))[kept]
+    assert_close(actual, layer(x[kept], smaller), rtol=0, atol=1e-3)
