@@ -81,8 +81,9 @@ def large(folder: Path) -> None:
     samples, _ = sweep(folder, "large", METHODS, DATASETS, 0)
     marks = [samples[np.searchsorted(samples[:, 0], FITS * i // PARTS)] for i in range(PARTS + 1)]
     costs = np.array([(end - start)[1:] / (end - start)[0] for start, end in pairwise(marks)])
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
     size = (folder / "large/ledger.sqlite").stat().st_size
-    print(f"{FITS:,} fits; ledger {size / 1e6:.0f} MB; driver's peak memory {_peak_memory()}")
+    print(f"{FITS:,} fits; ledger {size / 1e6:.0f} MB; driver's peak memory {peak / 1e6:.0f} MB")
     for name, column in zip(("wall", "driver's CPU"), costs.T * 1000, strict=True):
         print(f"{name} ms a fit, by eighth of the run: {' '.join(f'{c:.1f}' for c in column)}")
 
@@ -90,8 +91,8 @@ def large(folder: Path) -> None:
     command = [sys.executable, "-m", "benchmarks.scale", "resume", "--folder", str(folder)]
     start = time.time()
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as resumed:
-        memory = resumed.stdout.readline().strip()
-        print(f"resume, to the first new result: {time.time() - start:.0f} s and {memory}")
+        assert resumed.stdout.readline(), "the resumed sweep gave no result"
+        print(f"resume, to the first new result: {time.time() - start:.0f} s")
         resumed.send_signal(signal.SIGTERM)
 
 
@@ -100,7 +101,7 @@ def resume(folder: Path) -> None:
         before = scheduler.remaining
         while scheduler.remaining == before:
             time.sleep(0.05)
-        print(_peak_memory(), flush=True)
+        print("resumed", flush=True)
 
     with patch.object(Sampler, "_sample", announce):
         try:
@@ -129,10 +130,6 @@ def busy(folder: Path) -> None:
             f"{len(tables.fits)} fits of 1 s on {workers} workers: {share:.1%} busy, "
             f"driver's CPU {1000 * cpu / fits:.1f} ms a fit"
         )
-
-
-def _peak_memory() -> str:
-    return f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MB"
 
 
 def main() -> None:
