@@ -2,23 +2,23 @@
 
 import re
 
-from bench.methods import augmented, backbones, classical, hierarchical
+from bench.methods import anomaly, augmented, backbones, classical, hierarchical
 from bench.methods.method import Method
 from bench.user_code import import_object
 from cosgnn.errors import InputError
 from search_spaces.errors import suggest
 
-__all__ = ["METHODS", "Method", "find_method"]
+__all__ = ["METHODS", "Method", "find_method", "is_own_network"]
 
 METHODS = {
     method.name: method
-    for family in (backbones, augmented, hierarchical, classical)
+    for family in (backbones, augmented, hierarchical, classical, anomaly)
     for method in family.METHODS
 }
 
 
 def find_method(name: str) -> Method:
-    """A registered method, or the user's `Method` or network at "file.py:Name" or "module:Name"."""
+    """A registered method, or the user's `Method` or module at "file.py:Name" or "module:Name"."""
     if ":" in name:
         return _own_method(name)
     key = name.strip().lower().replace("_", "-")
@@ -28,17 +28,26 @@ def find_method(name: str) -> Method:
     return METHODS[key]
 
 
+def is_own_network(method: Method) -> bool:
+    """Whether it is a user's model that the shared loop trains."""
+    return method.name not in METHODS and method.trainer == Method.trainer
+
+
 def _own_method(path: str) -> Method:
     found = import_object(path)
-    if not isinstance(found, Method):
-        if not (isinstance(found, type) and hasattr(found, "uses_structure")):
-            raise InputError(f"{path} must be a GraphNetwork subclass or a bench.Method.")
-        words = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "-", found.__name__)
-        found = Method(
-            name=words.lower().replace("_", "-"),
-            network=f"{found.__module__}:{found.__qualname__}",
-            uses_structure=found.uses_structure,
-        )
-    if found.name in METHODS:
-        raise InputError(f"{path} is called {found.name!r}, like a shipped method. Rename it.")
-    return found
+    if isinstance(found, Method):
+        if found.name in METHODS:
+            raise InputError(f"{path} is called {found.name!r}, like a shipped method. Rename it.")
+        return found
+    from torch import nn
+
+    if not (isinstance(found, type) and issubclass(found, nn.Module)):
+        raise InputError(f"{path} must be a subclass of torch.nn.Module, or a bench.Method.")
+    if "<locals>" in found.__qualname__:
+        raise InputError(f"{path} is defined inside a function. Move it to the top of its file.")
+    name = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "-", found.__name__).lower().replace("_", "-")
+    return Method(
+        name=f"own-{name}" if name in METHODS else name,
+        network=f"{found.__module__}:{found.__qualname__}",
+        uses_structure=bool(getattr(found, "uses_structure", False)),
+    )

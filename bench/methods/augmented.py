@@ -34,6 +34,7 @@ class _AddOn(NamedTuple):
     cost: float
     backbones: tuple[str, ...] = tuple(_BACKBONES)
     obstacle: str = ""
+    target_kinds: tuple[str, ...] = Method.target_kinds
 
     def on(self, backbone: Method) -> Method:
         return replace(
@@ -43,13 +44,21 @@ class _AddOn(NamedTuple):
             network=f"cosgnn.augment.networks:{self.class_name}{backbone.network.split(':')[1]}",
             cost=self.cost * backbone.cost,
             obstacle=self.obstacle,
+            target_kinds=self.target_kinds,
         )
 
 
 _ADD_ONS = [
     _AddOn("Random", "rgin", "GIN with a random number at each node", 1.5, ("gin",)),
     _AddOn("GSN", "gsn-v", "GIN with each node's counts of cycles and cliques", 1.5, ("gin",)),
-    _AddOn("LA", "la{}", "{} with generated neighbour features", 3.5, ("gcn", "gin")),
+    _AddOn(
+        "LA",
+        "la{}",
+        "{} with generated neighbour features",
+        3.5,
+        ("gcn", "gin"),
+        target_kinds=("classes",),
+    ),
     _AddOn(
         "Nested",
         "nested-{}",
@@ -64,6 +73,7 @@ _ADD_ONS = [
         "{}, also trained on graphs from mixed graphons",
         1.2,
         obstacle="cosgnn.augment.graphons:obstacle",
+        target_kinds=("classes",),
     ),
     _AddOn("Dummy", "dummy-{}", "{} with a node that is linked to all others", 1.1),
     _AddOn("MVPool", "mvpool-{}", "{} with multi-view pooling after each layer", 3.0),
@@ -71,6 +81,13 @@ _ADD_ONS = [
 
 METHODS = [
     *_COS,
+    Method(
+        name="cos-gcn-ablation",
+        summary="CoS-GCN with fewer or differently combined `inputs`",
+        network="cosgnn.nn.ablation:AblatedCoSGCN",
+        uses_structure=True,
+        cost=1.5,
+    ),
     Method(
         name="dropgnn",
         summary="GIN averaged over copies of the graph that each lack a few nodes",

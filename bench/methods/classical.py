@@ -4,7 +4,12 @@ from functools import partial
 
 from bench.methods.method import Method
 
-_classical = partial(Method, trainer="bench.execution.classical:ClassicalTrainer", cost=0.05)
+_classical = partial(
+    Method,
+    trainer="bench.execution.classical:ClassicalTrainer",
+    cost=0.05,
+    target_kinds=("classes",),
+)
 _kernel = partial(_classical, obstacle="cosgnn.kernels.limits:svm_obstacle")
 
 METHODS = [

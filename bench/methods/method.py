@@ -16,7 +16,9 @@ class Method:
     uses_structure: bool = False
     obstacle: str = ""
     """A function from a `Dataset` to the reason why the method cannot run on it, or to None."""
-    tasks: tuple[str, ...] = ("classification",)
+    tasks: tuple[str, ...] = ("classification", "regression")
+    target_kinds: tuple[str, ...] = ("classes", "tasks", "values")
+    """The kinds of label that it can learn."""
     cost: float = 1.0
     """Rough time of a fit, relative to GIN's. It only decides what starts first."""
 

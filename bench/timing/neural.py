@@ -30,12 +30,13 @@ class NeuralSubject:
             trainer.set_labels(split.train, dataset.labels[split.train])
             trainer.optimiser.set_rates(spec.config.lr, spec.config.weight_decay)
         trainer.lane.drain()
-        self._train, self._all = split.train, np.arange(dataset.graphs.num_graphs)
+        self._train = trainer.with_synthetic(split.train)
+        self._all = np.arange(dataset.graphs.num_graphs)
         self._prediction_batch = 0
         self._usual_batch = spec.config.batch_size
         self._shuffler = np.random.default_rng(0)
         self.mode = "captured" if trainer.captured else "eager"
-        self.parameters = sum(parameter.numel() for parameter in trainer.model.parameters())
+        self.parameters = trainer.model.count_parameters()
 
     def train_epoch(self) -> None:
         with self._trainer.lane.active():

@@ -96,8 +96,8 @@ def _statistics(sampled: Graphs, like: Structure, donor: Indices) -> Structure:
         graph["clique_size"] = np.maximum.reduceat(node["clique_size"], starts)
     return replace(
         like,
-        node=np.stack([node[name] for name in like.node_names], axis=1),
-        graph=np.stack([graph[name] for name in like.graph_names], axis=1),
+        node=np.column_stack([own.node[:, :0], *(node[name] for name in like.node_names)]),
+        graph=np.column_stack([own.graph[:, :0], *(graph[name] for name in like.graph_names)]),
     )
 
 

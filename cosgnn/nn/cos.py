@@ -34,59 +34,16 @@ def stream_linears(
     return [first, *(Linear(width, width, 2, glorot=glorot) for _ in range(num_layers - 1))]
 
 
-class CoSNetwork(GraphNetwork):
-    """Fuses a subclass's `layers` with the graph statistics (Eq. 9 and 10), and classifies.
-
-    Args:
-        hidden_channels: Width of each stream.
-        out_channels: Number of classes.
-        num_layers: Number of message-passing layers.
-        readout: "mean", "max" or "sum".
-        dropout: Probability, in the classifier.
-        scaling: "log" takes log(1 + x) of the statistics and, after `fit_scalers`, standardises
-            them. "raw" leaves them as they are.
-        num_node_stats: Columns of `node_stats`.
-        num_graph_stats: Columns of `graph_stats`.
-        pooled_channels: Width of what `pass_messages` returns.
-    """
+class ReadsStatistics(GraphNetwork):
+    """A network that scales the node and graph statistics; see `scaling` of `CoSNetwork`."""
 
     uses_structure = True
-    merges_twins = True
-    capturable = True
 
-    layers: nn.ModuleList
-
-    def __init__(
-        self,
-        hidden_channels: int,
-        out_channels: int,
-        num_layers: int,
-        readout: str,
-        dropout: float,
-        scaling: str,
-        num_node_stats: int,
-        num_graph_stats: int,
-        pooled_channels: int,
-    ) -> None:
-        super().__init__(hidden_channels, num_layers, readout, dropout)
+    def add_scalers(self, scaling: str, num_node_stats: int, num_graph_stats: int) -> None:
         require_choice("scaling", scaling, ("log", "raw"))
         self.scaling = scaling
         self.node_scaler = Scaler(num_node_stats, log=scaling == "log")
         self.graph_scaler = Scaler(num_graph_stats, log=scaling == "log")
-        self.learned_mlp = mlp([pooled_channels, hidden_channels, hidden_channels])
-        self.statistics_mlp = mlp([num_graph_stats, hidden_channels, hidden_channels])
-        self.classifier = classifier(2 * hidden_channels, hidden_channels, out_channels, dropout)
-
-    def pass_messages(self, inputs: tuple[Tensor, Tensor], batch: GraphBatch) -> Tensor:
-        """From node features and scaled node statistics to h_l, one row a graph."""
-        return self.pool_layers(self.layers, inputs, batch)
-
-    def embed(self, batch: GraphBatch) -> Tensor:
-        node_stats, graph_stats = self._statistics(batch)
-        learned = self.pass_messages((batch.x, self.node_scaler(node_stats)), batch)
-        return torch.cat(
-            [self.learned_mlp(learned), self.statistics_mlp(self.graph_scaler(graph_stats))], dim=1
-        )
 
     def fit_scalers(self, data: Any) -> None:
         if self.scaling == "log":
@@ -107,3 +64,54 @@ class CoSNetwork(GraphNetwork):
                 "Apply cosgnn.AddStructure() after any transform that adds or removes nodes."
             )
         return batch.node_stats, batch.graph_stats
+
+
+class CoSNetwork(ReadsStatistics):
+    """Fuses a subclass's `layers` with the graph statistics (Eq. 9 and 10), and classifies.
+
+    Args:
+        hidden_channels: Width of each stream.
+        out_channels: Number of classes.
+        num_layers: Number of message-passing layers.
+        readout: "mean", "max" or "sum".
+        dropout: Probability, in the classifier.
+        scaling: "log" takes log(1 + x) of the statistics and, after `fit_scalers`, standardises
+            them. "raw" leaves them as they are.
+        num_node_stats: Columns of `node_stats`.
+        num_graph_stats: Columns of `graph_stats`.
+        pooled_channels: Width of what `pass_messages` returns.
+    """
+
+    merges_twins = True
+    capturable = True
+
+    layers: nn.ModuleList
+
+    def __init__(
+        self,
+        hidden_channels: int,
+        out_channels: int,
+        num_layers: int,
+        readout: str,
+        dropout: float,
+        scaling: str,
+        num_node_stats: int,
+        num_graph_stats: int,
+        pooled_channels: int,
+    ) -> None:
+        super().__init__(hidden_channels, num_layers, readout, dropout)
+        self.add_scalers(scaling, num_node_stats, num_graph_stats)
+        self.learned_mlp = mlp([pooled_channels, hidden_channels, hidden_channels])
+        self.statistics_mlp = mlp([num_graph_stats, hidden_channels, hidden_channels])
+        self.classifier = classifier(2 * hidden_channels, hidden_channels, out_channels, dropout)
+
+    def pass_messages(self, inputs: tuple[Tensor, Tensor], batch: GraphBatch) -> Tensor:
+        """From node features and scaled node statistics to h_l, one row a graph."""
+        return self.pool_layers(self.layers, inputs, batch)
+
+    def embed(self, batch: GraphBatch) -> Tensor:
+        node_stats, graph_stats = self._statistics(batch)
+        learned = self.pass_messages((batch.x, self.node_scaler(node_stats)), batch)
+        return torch.cat(
+            [self.learned_mlp(learned), self.statistics_mlp(self.graph_scaler(graph_stats))], dim=1
+        )

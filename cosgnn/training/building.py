@@ -12,20 +12,26 @@ from cosgnn.errors import InputError
 from cosgnn.nn.batch import GraphBatch
 from cosgnn.nn.encoder import FeatureEncoder
 from cosgnn.nn.network import GraphNetwork
+from cosgnn.training.objectives import Objective
 from cosgnn.training.store import RawBatch
 
 _SIZES = ("in_channels", "out_channels", "num_node_stats", "num_graph_stats")
 
 
 class Model(nn.Module):
-    """From a batch of raw features to logits."""
+    """From a batch of raw features to the outputs that its objective interprets."""
 
-    def __init__(self, encoder: FeatureEncoder, network: GraphNetwork) -> None:
+    def __init__(
+        self, encoder: FeatureEncoder, network: GraphNetwork, objective: Objective
+    ) -> None:
         super().__init__()
-        self.encoder, self.network = encoder, network
+        self.encoder, self.network, self.objective = encoder, network, objective
 
     def forward(self, batch: RawBatch) -> Tensor:
         return self.network(self.encode(batch))
+
+    def count_parameters(self) -> int:
+        return sum(p.numel() for p in self.parameters() if p.requires_grad)
 
     def encode(self, batch: RawBatch) -> GraphBatch:
         return batch.graphs._replace(x=self.encoder(batch.graphs.x, batch.node_labels))
@@ -35,16 +41,18 @@ def find_network(path: str) -> type[GraphNetwork]:
     return resolve_name(path)
 
 
-def build_model(path: str, options: Mapping[str, Any], training: RawBatch, outputs: int) -> Model:
+def build_model(
+    path: str, options: Mapping[str, Any], training: RawBatch, objective: Objective
+) -> Model:
     """Initialise a network, and fit its vocabulary, scalers and sizes to `training`."""
     graphs = training.graphs
     encoder = FeatureEncoder(graphs.x, training.node_labels, graphs.real_weight())
-    sizes = {"in_channels": encoder.out_channels, "out_channels": outputs}
+    sizes = {"in_channels": encoder.out_channels, "out_channels": objective.outputs}
     if graphs.node_stats is not None and graphs.graph_stats is not None:
         sizes["num_node_stats"] = graphs.node_stats.shape[1]
         sizes["num_graph_stats"] = graphs.graph_stats.shape[1]
     network = find_network(path)(**sizes, **options)  # type: ignore[arg-type]
-    model = Model(encoder, network.to(graphs.x.device))
+    model = Model(encoder, network.to(graphs.x.device), objective)
     # Coding every training node at once is large, so it is left to networks that may need it.
     if type(network).adapt is GraphNetwork.adapt:
         network.fit_scalers(graphs)

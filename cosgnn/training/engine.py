@@ -1,6 +1,7 @@
 """Trains fits on one data set, on the fastest path that each model allows."""
 
 import copy
+import time
 import warnings
 import weakref
 from collections.abc import Callable, Hashable, Iterable, Iterator
@@ -9,17 +10,18 @@ from typing import ClassVar
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 
 from cosgnn.data.graphs import Graphs
 from cosgnn.data.prepared import Prepared
 from cosgnn.errors import InputError
+from cosgnn.structure.subsets import parse_statistics, without
 from cosgnn.structure.table import Structure
 from cosgnn.training import passes
 from cosgnn.training.building import Model, build_model, find_network
 from cosgnn.training.lanes import Lane, open_lane
 from cosgnn.training.loop import Work, fit
 from cosgnn.training.memory import find_memory
+from cosgnn.training.objectives import OBJECTIVES
 from cosgnn.training.passes import CaptureError
 from cosgnn.training.randomness import Randomness
 from cosgnn.training.scheduler import Clock, Scheduler
@@ -38,11 +40,12 @@ class Engine:
 
     Args:
         graphs: The data set.
-        labels: Class indices, [graphs]. A fit reads those of its training and validation graphs.
-        num_classes: Number of classes.
+        labels: A row a graph. A fit reads those of its training and validation graphs.
+        outputs: The number of classes or label columns.
         structure: The statistics; needed only by models that use them.
         device: "cpu" or "cuda".
         memory_share: The part of a GPU's memory that this process may fill.
+        objective: "classes", "tasks", "values" or "anomaly".
         merge_twins: Use one row for twin nodes, where the model allows.
         capture: Replay steps from CUDA graphs, where the model allows.
         tf32: Let a GPU multiply matrices in TensorFloat-32.
@@ -54,12 +57,13 @@ class Engine:
     def __init__(
         self,
         graphs: Graphs,
-        labels: NDArray[np.int64],
-        num_classes: int,
+        labels: np.ndarray,
+        outputs: int,
         structure: Structure | None = None,
         device: str = "cpu",
         memory_share: float = 1.0,
         *,
+        objective: str = "classes",
         merge_twins: bool = True,
         capture: bool = True,
         tf32: bool = True,
@@ -67,7 +71,7 @@ class Engine:
         self.device = torch.device(device)
         if self.device.type == "cuda" and not torch.cuda.is_available():
             raise InputError("Device cuda was asked for, but torch finds no GPU. Use device cpu.")
-        self.graphs, self.labels, self.num_classes = graphs, labels, num_classes
+        self.graphs, self.labels, self.outputs, self.objective = graphs, labels, outputs, objective
         self.structure, self.merge_twins = structure, merge_twins
         self.capture, self.tf32 = capture, tf32
         self._memory = find_memory(self.device, memory_share)
@@ -93,12 +97,24 @@ class Engine:
                     return
                 yield result
 
+    def train(self, spec: FitSpec) -> tuple[FitResult, Trainer]:
+        """Run one fit as `run` would, and keep its trainer. The fit's own errors are raised."""
+        kept: list[Trainer] = []
+        work = self._work(spec, time.perf_counter, kept)
+        with fit_settings(self.device, tf32=self.tf32):
+            while True:
+                try:
+                    next(work)
+                except StopIteration as stop:
+                    return stop.value, kept[0]
+
     def store(self, spec: FitSpec) -> DeviceStore:
         """The data set as this fit's network sees it."""
         network = find_network(spec.network)
         if network.uses_structure and self.structure is None:
             raise InputError(f"{network.__name__} needs the data set's structure statistics.")
-        key = (network.uses_structure, network.merges_twins, network.preparation(spec.options))
+        left_out = spec.config.without_statistics if network.uses_structure else None
+        key = (left_out, network.merges_twins, network.preparation(spec.options))
         if (store := self._stores.pop(key, None)) is None:
             while len(self._stores) >= MAX_STORES:
                 del self._stores[next(iter(self._stores))]
@@ -107,8 +123,10 @@ class Engine:
         return store
 
     def _data(self, spec: FitSpec) -> Prepared:
-        uses_structure = find_network(spec.network).uses_structure
-        return Prepared(self.graphs, self.structure if uses_structure else None)
+        if self.structure is None or not find_network(spec.network).uses_structure:
+            return Prepared(self.graphs)
+        left_out = parse_statistics(spec.config.without_statistics)
+        return Prepared(self.graphs, without(self.structure, left_out))
 
     def _upload(self, data: Prepared, spec: FitSpec) -> DeviceStore:
         network = find_network(spec.network)
@@ -121,7 +139,9 @@ class Engine:
         store, lane = self.store(spec), open_lane(self.device)
         with lane.active(), Randomness(spec.seed, self.device).active():
             training = store.exact_batch(spec.split.train)
-            model = build_model(spec.network, spec.options, training, self.num_classes)
+            objective = OBJECTIVES[self.objective](self.outputs, spec.config.metric)
+            objective.fit(self.labels[spec.split.train])
+            model = build_model(spec.network, spec.options, training, objective)
             self._warm_up(spec, model, store, lane)
             captured = lane.can_capture and self._should_capture(spec, model, store)
             if captured and (trainer := self._shelf.take(_shape(spec, model))):
@@ -129,10 +149,7 @@ class Engine:
                 lane.drain()
                 return trainer
             store, targets = self._synthesise(spec, store)
-            return Trainer(
-                model, store, lane, spec.config, self.num_classes,
-                captured=captured, synthetic=targets,
-            )  # fmt: skip
+            return Trainer(model, store, lane, spec.config, captured=captured, synthetic=targets)
 
     def _should_capture(self, spec: FitSpec, model: Model, store: DeviceStore) -> bool:
         if not (self.capture and model.network.capturable) or spec.network in self._uncapturable:
@@ -148,21 +165,21 @@ class Engine:
         if (synthesis := find_network(spec.network).synthesis(spec.options)) is None:
             return store, None
         train, (rng,) = spec.split.train, np.random.default_rng(spec.seed).spawn(1)
-        made = synthesis(self._data(spec), train, self.labels[train], self.num_classes, rng)
+        made = synthesis(self._data(spec), train, self.labels[train], self.outputs, rng)
         return store.joined(self._upload(made.data, spec)), made.targets
 
     def _warm_up(self, spec: FitSpec, model: Model, store: DeviceStore, lane: Lane) -> None:
         """Compile the kernels on a copy of the model, so that no fit's time includes that."""
         if _architecture(spec) not in self._warm:
             double = copy.deepcopy(model)
-            trainer = Trainer(double, store, lane, spec.config, self.num_classes, captured=False)
+            trainer = Trainer(double, store, lane, spec.config, captured=False)
             graphs = spec.split.train[:2]
             trainer.set_labels(graphs, self.labels[graphs])
             list(trainer.train(graphs))
             list(trainer.predict(graphs))
             self._warm.add(_architecture(spec))
 
-    def _work(self, spec: FitSpec, clock: Clock) -> Work:
+    def _work(self, spec: FitSpec, clock: Clock, keep: list[Trainer] | None = None) -> Work:
         trainer = self.trainer(spec)
         contexts = [trainer.lane.active]
         if not trainer.model.network.capturable:
@@ -174,13 +191,15 @@ class Engine:
             warnings.warn(message, stacklevel=1)
             self._uncapturable.add(spec.network)
         else:
-            if trainer.captured and trainer.synthetic is None:
+            if keep is not None:
+                keep.append(trainer)
+            elif trainer.captured and trainer.synthetic is None:
                 self._shelf.put(_shape(spec, trainer.model), trainer)
             return result
         finally:
             trainer.lane.drain()  # Nothing may be freed that queued work still uses.
         del trainer, contexts
-        return (yield from self._work(spec, clock))
+        return (yield from self._work(spec, clock, keep))
 
 
 def _within(contexts: list[Callable[[], AbstractContextManager]], work: Work) -> Work:
@@ -202,4 +221,6 @@ def _architecture(spec: FitSpec) -> str:
 
 def _shape(spec: FitSpec, model: Model) -> Hashable:
     sizes = [tuple(model.encoder.sizes), *(value.shape for value in model.state_dict().values())]
-    return _architecture(spec), spec.config.batch_size, spec.config.clip, *sizes
+    config = spec.config
+    recorded = (config.batch_size, config.clip, config.metric, config.without_statistics)
+    return _architecture(spec), *recorded, *sizes

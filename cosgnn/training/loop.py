@@ -5,7 +5,6 @@ from collections.abc import Callable, Generator
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from torch import Tensor
 
 from cosgnn.training.metrics import find_metric
@@ -21,17 +20,18 @@ class _Best(NamedTuple):
     epoch: int
     score: float
     loss: float
-    log_probabilities: np.ndarray
+    raw: np.ndarray
     state: Tensor
 
 
-def fit(
-    trainer: Trainer, spec: FitSpec, labels: NDArray[np.int64], clock: Callable[[], float]
-) -> Work:
-    """Train until done, out of patience or pruned; then predict from the best epochs."""
+def fit(trainer: Trainer, spec: FitSpec, labels: np.ndarray, clock: Callable[[], float]) -> Work:
+    """Train until done, out of patience or pruned; then predict from the best epochs.
+
+    The model is left at the first validation set's best epoch.
+    """
     config, split, lane = spec.config, spec.split, trainer.lane
     metric, shuffler = find_metric(config.metric), np.random.default_rng(spec.seed)
-    state = trainer.optimiser.state
+    state, objective = trainer.optimiser.state, trainer.model.objective
     training = trainer.with_synthetic(split.train)
     batch_sizes = np.bincount(np.arange(len(training)) // config.batch_size)
     trainer.set_labels(split.train, labels[split.train])
@@ -64,11 +64,11 @@ def fit(
         curves["train_loss"].append(float(losses @ batch_sizes / len(training)))
         for name, predicted in predictions.items():
             truth = labels[split.validation[name]]
-            score = metric.compute(truth, np.exp(predicted))
-            loss = -float(predicted[np.arange(len(truth)), truth].mean(dtype=np.float64))
+            score = metric.compute(truth, objective.predictions(predicted))
+            loss = objective.validation_loss(predicted, truth)
             curves[f"{name}_score"].append(score)
             curves[f"{name}_loss"].append(loss)
-            rank = (metric.signed(score), -loss)
+            rank = (metric.signed(score), objective.tie_break(loss, epoch))
             if name not in best or rank > best[name].rank:
                 best[name] = _Best(rank, epoch, score, loss, predicted, state.clone())
 
@@ -83,7 +83,7 @@ def fit(
     selections = {}
     for name, chosen in best.items():
         state.copy_(chosen.state)
-        predictions = {name: chosen.log_probabilities}
+        predictions = {name: chosen.raw}
         for test_name, graphs in split.test.items():
             predictions[test_name] = yield from trainer.predict(graphs)
         while lane.busy():
@@ -92,8 +92,9 @@ def fit(
             epoch=chosen.epoch,
             score=chosen.score,
             loss=chosen.loss,
-            probabilities={name: np.exp(values) for name, values in predictions.items()},
+            probabilities={name: objective.predictions(raw) for name, raw in predictions.items()},
         )
+    state.copy_(next(iter(best.values())).state)
     return FitResult(
         key=spec.key,
         status=status,
@@ -101,6 +102,6 @@ def fit(
         curves=dict(curves),
         train_seconds=trained - started,
         inference_seconds=(clock() - trained) / len(best),
-        parameters=sum(parameter.numel() for parameter in trainer.model.parameters()),
+        parameters=trainer.model.count_parameters(),
         captured=trainer.captured,
     )

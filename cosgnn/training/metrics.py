@@ -1,19 +1,43 @@
-"""Classification metrics. They run after every epoch, so they skip scikit-learn's checks."""
+"""Metrics. They run after every epoch, so they skip scikit-learn's checks."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cosgnn.errors import InputError
 
-Labels = NDArray[np.int64]
+Labels = NDArray[Any]
 Scores = NDArray[np.floating]
 
 
 def accuracy(labels: Labels, probabilities: Scores) -> float:
+    if labels.ndim == 2:
+        return _mean_over_columns(lambda y, p: np.mean((p > 0.5) == y), labels, probabilities)
     return float(np.mean(probabilities.argmax(axis=1) == labels))
+
+
+def mae(labels: Labels, values: Scores) -> float:
+    return _mean_over_columns(lambda y, v: np.abs(v - y).mean(), labels, values)
+
+
+def rmse(labels: Labels, values: Scores) -> float:
+    return _mean_over_columns(lambda y, v: np.sqrt(np.square(v - y).mean()), labels, values)
+
+
+def _mean_over_columns(score: Callable[..., Any], labels: Labels, predictions: Scores) -> float:
+    """Score each column on its known labels, and average the scores that are defined."""
+    scores = np.array(
+        [
+            score(column[known].astype(float), predicted[known])
+            for column, predicted in zip(labels.T, predictions.T, strict=True)
+            if (known := ~np.isnan(column)).any()
+        ]
+    )
+    defined = scores[~np.isnan(scores)]
+    return float(defined.mean()) if defined.size else float("nan")
 
 
 def auroc(labels: Labels, probabilities: Scores) -> float:
@@ -43,12 +67,17 @@ def _one_against_rest(
 
     `area` gets the counts of positives and negatives at each distinct score, highest first.
     """
+    if labels.ndim == 2:
+        return _mean_over_columns(
+            lambda y, p: _one_against_rest(area, y, p[:, None]), labels, probabilities
+        )
     present = np.unique(labels)
     if len(present) < 2:
         return float("nan")
     areas = []
-    for positive in [1] if probabilities.shape[1] == 2 else present:
-        _, level = np.unique(-probabilities[:, positive], return_inverse=True)
+    binary = probabilities.shape[1] <= 2
+    for positive in [1] if binary else present:
+        _, level = np.unique(-probabilities[:, -1 if binary else positive], return_inverse=True)
         hits = labels == positive
         areas.append(area(np.bincount(level, hits) * 1.0, np.bincount(level, ~hits) * 1.0))
     return float(np.mean(areas))
@@ -57,7 +86,8 @@ def _one_against_rest(
 @dataclass(frozen=True)
 class Metric:
     compute: Callable[[Labels, Scores], float]
-    """From class indices [graphs] and probabilities [graphs, classes]."""
+    """From class indices [graphs] and probabilities [graphs, classes] or one score a graph; or
+    from label columns with NaN for gaps and their predictions, both [graphs, columns]."""
     higher_is_better: bool = True
     unit: str = "fraction"
 
@@ -68,7 +98,13 @@ class Metric:
         return score if self.higher_is_better else -score
 
 
-METRICS = {"accuracy": Metric(accuracy), "auroc": Metric(auroc), "auprc": Metric(auprc)}
+METRICS = {
+    "accuracy": Metric(accuracy),
+    "auroc": Metric(auroc),
+    "auprc": Metric(auprc),
+    "mae": Metric(mae, higher_is_better=False, unit="label"),
+    "rmse": Metric(rmse, higher_is_better=False, unit="label"),
+}
 
 
 def find_metric(name: str) -> Metric:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from cosgnn.data.splits import Split
 from cosgnn.errors import InputError
+from cosgnn.structure.subsets import parse_statistics
 from cosgnn.training.metrics import find_metric
 
 Status = Literal["done", "pruned", "diverged", "out_of_memory", "failed"]
@@ -17,7 +18,7 @@ Status = Literal["done", "pruned", "diverged", "out_of_memory", "failed"]
 
 @dataclass(frozen=True, kw_only=True)
 class TrainConfig:
-    """Adam on cross-entropy, with a stepped learning rate and early stopping."""
+    """Adam, with a stepped learning rate and early stopping."""
 
     lr: float = 1e-3
     weight_decay: float = 0.0
@@ -30,6 +31,8 @@ class TrainConfig:
     lr_decay: float = 1.0
     clip: float = 0.0
     """The largest norm of a gradient; 0 for no limit."""
+    without_statistics: str = ""
+    """Statistics that the network is not given, such as "node:degree+graph:triangles"."""
     metric: str = "accuracy"
     """Picks the best epoch; the validation loss breaks ties."""
 
@@ -43,6 +46,7 @@ class TrainConfig:
             if not isinstance(value, int | float) or not 0 <= value < math.inf:
                 raise InputError(f"{name} must be a number of at least 0, got {value!r}.")
         find_metric(self.metric)
+        parse_statistics(self.without_statistics)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -71,7 +75,8 @@ class Selection:
     score: float
     loss: float
     probabilities: Mapping[str, NDArray[np.float32]]
-    """[graphs, classes] for this validation set and each test set, by name, in split order."""
+    """For this validation set and each test set, by name, a row a graph in split order. They are
+    values in a regression, and scores in anomaly detection."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

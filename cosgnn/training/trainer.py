@@ -7,7 +7,6 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
-from torch.nn.functional import cross_entropy
 
 from cosgnn.nn.blocks import NormRelu
 from cosgnn.training.adam import FlatAdam
@@ -17,15 +16,7 @@ from cosgnn.training.passes import Part, Pass
 from cosgnn.training.spec import TrainConfig
 from cosgnn.training.store import DeviceStore
 
-UNLABELLED = -100
 MIN_PREDICTION_BATCH = 64
-
-
-def _mean_cross_entropy(logits: Tensor, labels: Tensor) -> Tensor:
-    """Over the labelled graphs. Labels are class indices, or rows of probabilities or of zeros."""
-    if labels.dim() == 1:
-        return cross_entropy(logits, labels, ignore_index=UNLABELLED)
-    return cross_entropy(logits, labels, reduction="sum") / labels.sum()
 
 
 class Trainer:
@@ -41,7 +32,6 @@ class Trainer:
         store: DeviceStore,
         lane: Lane,
         config: TrainConfig,
-        num_classes: int,
         *,
         captured: bool,
         synthetic: np.ndarray | None = None,
@@ -49,8 +39,7 @@ class Trainer:
         self.model, self.lane, self.captured = model, lane, captured
         self.optimiser = FlatAdam(model)
         self.synthetic, self._spare_graph = synthetic, store.spare_graph
-        shape, dtype = ((), torch.int64) if synthetic is None else ((num_classes,), torch.float32)
-        self._labels = torch.empty(store.spare_graph + 1, *shape, dtype=dtype, device=store.device)
+        self._labels = torch.from_numpy(self._unknown_targets()).to(store.device)
         self._norms = [module for module in model.modules() if isinstance(module, NormRelu)]
         self._clip = config.clip
         self._make_pass = partial(
@@ -62,27 +51,30 @@ class Trainer:
         )
         batch_size = min(config.batch_size, store.spare_graph)
         self._training = self._make_pass(batch_size, ())
-        self._num_classes = num_classes
         self.set_prediction_batch(max(batch_size, MIN_PREDICTION_BATCH))
 
     def set_prediction_batch(self, size: int) -> None:
-        self._prediction = self._make_pass(size, (size, self._num_classes))
+        self._prediction = self._make_pass(size, (size, self.model.objective.outputs))
 
     def take_over(self, model: Model) -> None:
         """Start afresh from another model of the same shape, in place."""
         self.model.load_state_dict(model.state_dict())
         self.optimiser.reset()
 
-    def set_labels(self, graphs: NDArray[np.int64], labels: NDArray[np.int64]) -> None:
+    def set_labels(self, graphs: NDArray[np.int64], labels: np.ndarray) -> None:
         """Give the training graphs' labels. No others reach the device."""
+        targets = self._unknown_targets()
         if self.synthetic is None:
-            known = np.full(len(self._labels), UNLABELLED)
-            known[graphs] = labels
+            targets[graphs] = labels.reshape(len(graphs), *targets.shape[1:])
         else:
-            known = np.zeros(self._labels.shape, np.float32)
-            known[graphs, labels] = 1
-            known[-1 - len(self.synthetic) : -1] = self.synthetic
-        self.lane.upload(known, self._labels)
+            targets[graphs, labels] = 1
+            targets[-1 - len(self.synthetic) : -1] = self.synthetic
+        self.lane.upload(targets, self._labels)
+
+    def _unknown_targets(self) -> np.ndarray:
+        if self.synthetic is None:
+            return self.model.objective.unknown(self._spare_graph + 1)
+        return np.zeros((self._spare_graph + 1, self.model.objective.outputs), np.float32)
 
     def with_synthetic(self, graphs: NDArray[np.int64]) -> NDArray[np.int64]:
         """All that an epoch visits: the training graphs, then any that were made from them."""
@@ -98,7 +90,7 @@ class Trainer:
         return self._training.run(self._train_step, graphs)
 
     def predict(self, graphs: NDArray[np.int64]) -> Generator[None, None, np.ndarray]:
-        """Returns log-probabilities [graphs, classes], as `Pass.run` does."""
+        """Returns the objective's raw predictions, [graphs, outputs], as `Pass.run` does."""
         if self.model.training:
             self.model.eval()
         batches = yield from self._prediction.run(self._predict_step, graphs)
@@ -108,7 +100,7 @@ class Trainer:
         losses: list[Tensor] = []
         for batch, graph_ids, share in parts:
             labels = self._labels.index_select(0, graph_ids)
-            criterion = partial(_mean_cross_entropy, labels=labels)
+            criterion = partial(self.model.objective.loss, targets=labels)
             with torch.enable_grad():
                 loss = self.model.network.loss(self.model.encode(batch), criterion)
                 loss = loss if share == 1 else share * loss
@@ -119,4 +111,4 @@ class Trainer:
 
     @torch.no_grad()
     def _predict_step(self, parts: Iterable[Part]) -> Tensor:
-        return torch.cat([self.model(part.batch).log_softmax(dim=1) for part in parts])
+        return torch.cat([self.model.objective(self.model(part.batch)) for part in parts])

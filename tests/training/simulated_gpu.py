@@ -53,7 +53,8 @@ class _Recorder(TorchDispatchMode):
     def replay(self):
         for function, args, kwargs, targets in self.tape:
             for target, value in zip(targets, tree_leaves(function(*args, **kwargs)), strict=False):
-                target.data.copy_(value)
+                if target is not None:
+                    target.data.copy_(value)
 
 
 class SimulatedLane(Lane):

@@ -1,0 +1,33 @@
+"""Anomaly detectors."""
+
+from functools import partial
+
+from bench.methods.method import Method
+
+_detector = partial(Method, tasks=("anomaly",))
+
+METHODS = [
+    _detector(
+        name="ocgcn",
+        summary="Anomalies lie far from a centre in GCN's embedding",
+        network="cosgnn.nn.one_class:OCGCN",
+    ),
+    _detector(
+        name="ocgin",
+        summary="Anomalies lie far from a centre in GIN's embedding",
+        network="cosgnn.nn.one_class:OCGIN",
+    ),
+    _detector(
+        name="glocalkd",
+        summary="Anomalies are where a student GCN fails to copy a random teacher",
+        network="cosgnn.nn.glocalkd:GLocalKD",
+        cost=2.0,
+    ),
+    _detector(
+        name="glocalkd-cos-gcn",
+        summary="GLocalKD on CoS-GCN",
+        network="cosgnn.nn.glocalkd:CoSGLocalKD",
+        uses_structure=True,
+        cost=4.0,
+    ),
+]

@@ -1,0 +1,34 @@
+# `paper` follows each method's released code. The first default values are its rates, at a size
+# that a laptop can afford.
+ocgin: &one_class
+  ignores: [dropout]
+  default:
+    lr: [0.001, 0.003, 0.0003]
+    weight_decay: 5e-4
+  paper:
+    batch_size: 32
+    hidden_channels: 128
+    num_layers: 5
+    readout: mean
+    weight_decay: 5e-4
+ocgcn: *one_class
+
+glocalkd: &distillation
+  ignores: [readout]
+  default:
+    lr: [0.001, 0.0001, 0.003]
+    dropout: [0.1, 0.0]
+    clip: 0.1
+  paper:
+    lr: 1e-4
+    lr_step: 50
+    lr_decay: 0.5
+    weight_decay: 0.0
+    batch_size: 300
+    hidden_channels: 512
+    dropout: 0.1
+    clip: 0.1
+glocalkd-cos-gcn: *distillation
+
+cos-gcn-ablation:
+  like: cos-gcn
