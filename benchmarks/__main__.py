@@ -16,7 +16,9 @@ SUITES = {
     "sweep": "benchmarks.sweep:measure",
     "statistics": "benchmarks.structure:measure",
     "loading": "benchmarks.loading:measure",
+    "sources": "benchmarks.sources:measure",
     "kernels": "benchmarks.kernels:measure",
+    "own-model": "benchmarks.own_model:measure",
 }
 
 
@@ -36,6 +38,7 @@ TARGETS = [
     Target("the 13 statistics, one thread", "igraph", 10),
     Target("loading a TU set", "PyG's TUDataset, first load", 2),
     Target("graph kernels", "GraKeL", 2),
+    Target("an own PyG model, CPU", "its own PyG loop", 1.3),
 ]
 
 
