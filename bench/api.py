@@ -10,7 +10,9 @@ import reports
 from bench.display import Observer, show_progress
 from bench.driver import drive
 from bench.errors import SweepError
+from bench.fits import row_label
 from bench.store.readers import read_record
+from bench.store.recall import recorded_study
 from bench.store.record import obstacle_notes
 from bench.work import Work
 from search_spaces.study import Study, load_study
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 StudySource = str | Path | Mapping[str, Any] | None
+_SUBJECTS = ("methods", "datasets")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -66,6 +69,8 @@ def sweep(
         retry_failed: Train again the fits that raised, ran out of memory or lost their worker.
         progress: Whether to show a progress display.
         options: Study keys, such as `methods=["gin", "cos-gin"]`; they override those of `study`.
+            `datasets` also takes data sets in memory, best by name: `{"mine": graphs}`.
+            `small=True` cuts the study down to seconds.
 
     Raises:
         ValueError: The input is at fault (an `InputError` of one of the packages).
@@ -79,10 +84,11 @@ def sweep(
 
 def resolve_study(source: StudySource, folder: Path, options: Mapping[str, Any]) -> Study:
     """Options that do not make a study by themselves amend the one that the folder holds."""
-    whole = source is not None or (options.get("methods") and options.get("datasets"))
+    whole = source is not None or all(options.get(key) is not None for key in _SUBJECTS)
     if not whole and (record := read_record(folder)):
-        source = record["study"] | record["sources"]
-        source |= {key: list(source[key].values()) for key in ("methods", "datasets")}
+        source = recorded_study(record)
+        if options.get("vary") is not None:
+            del source["variants"]
     return load_study(source, **options)
 
 
@@ -117,9 +123,10 @@ def _sweep(
 def _problems(work: Work, failures: list[dict[str, Any]]) -> Iterator[str]:
     cells: dict[tuple[str, str], list[str]] = {}
     for failure in failures:
-        asked = failure["method"] in work.plan.methods and failure["dataset"] in work.data
+        row = (failure["method"], failure["variant"])
+        asked = row in work.plan.rows and failure["dataset"] in work.data
         if asked and failure["status"] == "failed":
-            cells.setdefault((failure["method"], failure["dataset"]), []).append(failure["reason"])
+            cells.setdefault((row_label(*row), failure["dataset"]), []).append(failure["reason"])
     for (method, dataset), reasons in cells.items():
         folds = len(work.data[dataset].splits)
         yield f"{method} on {dataset} failed in {len(reasons)} of {folds} folds: {reasons[0]}"
@@ -135,13 +142,18 @@ def notes(work: Work) -> Iterator[str]:
     if faults := Counter(outcome.status for search in asked for outcome in search.unusable):
         counts = ", ".join(f"{n:,} {status.replace('_', ' ')}" for status, n in faults.items())
         yield f"Some fits gave no score ({counts}). `cosgnn status` gives their reasons."
+    yield from work.revisions.notes
     yield from obstacle_notes(work.record)
     if work.plan.study.splits:
         for name, item in work.data.items():
-            if not item.published:
-                yield f"{name} has no split file, so it uses {len(item.splits)} stratified folds."
+            if item.split_kind != "published":
+                folds = f"{len(item.splits)} {item.split_kind} folds"
+                own = folds if len(item.splits) > 1 else f"its {item.split_kind} split"
+                yield f"{name} has no split file, so it uses {own}."
+    for name, item in work.data.items():
+        yield from (f"{name}: {note}" for note in item.dataset.notes)
     if len(asked) < len(work.searches):
         lacking = sum(s.remaining for s in work.searches) - sum(s.remaining for s in asked)
-        yield "The run keeps its earlier methods and data sets."
+        yield "The run keeps its earlier methods, variants and data sets."
         if lacking:
             yield f"At this budget they lack {lacking:,} fits: run `cosgnn sweep --out RUN`."

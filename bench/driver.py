@@ -57,9 +57,10 @@ def _statistics(
     work: Work, unfinished: Sequence[Search], observer: Observer
 ) -> Iterator[Callable[[], dict[str, TrainingData]]]:
     """Compute the statistics in the background, while Ray starts."""
-    needed = {search.key.dataset: False for search in unfinished}
+    needed: dict[str, set[str]] = {search.key.dataset: set() for search in unfinished}
     for search in unfinished:
-        needed[search.key.dataset] |= work.plan.methods[search.key.method].uses_structure
+        if work.plan.methods[search.key.method].uses_structure:
+            needed[search.key.dataset].add(search.key.variant)
 
     abandoned = threading.Event()
 
@@ -69,9 +70,9 @@ def _statistics(
         observer.preparing(activity if done < total else "Starting", done, total)
 
     def prepare(name: str) -> tuple[str, TrainingData]:
-        if not needed[name]:
-            return name, work.data[name]
-        return name, with_structure(work.data[name], work.plan.study.cliques, progress)
+        return name, with_structure(
+            work.data[name], work.plan.study.cliques, progress, needed[name]
+        )
 
     # Each data set's graphs are spread over all cores; a second set fills the gaps.
     with ThreadPool(2) as pool:
@@ -94,7 +95,6 @@ def _train(
     setup = Setup(
         methods=plan.methods,
         epochs=plan.study.epochs,
-        metric=plan.metric,
         device=placement.device,
         memory_share=placement.gpus or 1.0,
         import_path=executor.import_path,
@@ -133,7 +133,7 @@ def _train(
 
 def _store(ledger: Ledger, work: Work) -> None:
     datasets = {name: item.arrays() for name, item in work.data.items()}
-    ledger.write_record(work.record, datasets, work.forget)
+    ledger.write_record(work.record, datasets, work.forget, work.revisions.renames)
 
 
 def _publish(ledger: Ledger, work: Work, out: Path, state: str | None = None) -> "Tables":

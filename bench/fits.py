@@ -2,7 +2,7 @@
 
 import io
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -22,6 +22,15 @@ class SearchKey(NamedTuple):
     variant: str
     dataset: str
     fold: int
+
+    @property
+    def label(self) -> str:
+        return row_label(self.method, self.variant)
+
+
+def row_label(method: str, variant: str) -> str:
+    """As reports name the row."""
+    return f"{method} ({variant})" if variant else method
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -44,7 +53,7 @@ class Fit:
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Outcome:
-    """All that a search learns of a fit. Every score here is from the first validation set."""
+    """All that a search learns of a fit. But for `others`, it is of the first validation set."""
 
     search: SearchKey
     number: int
@@ -63,6 +72,8 @@ class Outcome:
     train_seconds: float = 0.0
     inference_seconds: float = 0.0
     parameters: int = 0
+    others: Mapping[str, Sequence[float]] = field(default_factory=dict)
+    """The best score and its loss on each further validation set."""
 
 
 class Report(NamedTuple):
@@ -92,6 +103,11 @@ def report_result(fit: Fit, result: FitResult, validation: str) -> Report:
         train_seconds=result.train_seconds,
         inference_seconds=result.inference_seconds,
         parameters=int(result.parameters),
+        others={
+            name: [float(chosen.score), float(chosen.loss)]
+            for name, chosen in result.selections.items()
+            if name != validation
+        },
     )
     arrays = {f"curves/{name}": np.array(curve) for name, curve in result.curves.items()}
     for selected_on, selection in result.selections.items():

@@ -3,40 +3,51 @@
 import math
 import pkgutil
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from bench.datasets import TrainingData
+from bench.fits import row_label
 from bench.methods import METHODS, Method, find_method
+from bench.own_space import space_of
 from bench.store.ledger import FORMAT_VERSION
-from bench.store.record import PROTOCOL_KEYS, SEARCH_VERSION, Record
+from bench.store.record import FREE_KEYS, PROTOCOL_KEYS, SEARCH_VERSION, Record
 from bench.tasks import Task, find_task
-from bench.user_code import code_fingerprint
+from bench.user_code import method_fingerprint
+from cosgnn.data.dataset import Dataset
 from cosgnn.errors import InputError
 from search_spaces.documents import shipped
 from search_spaces.errors import suggest
 from search_spaces.space import Space, load_spaces
-from search_spaces.study import Study, is_path
+from search_spaces.study import DataSettings, Study, is_path
+from search_spaces.variants import Variant, variants_of
 
 DEFAULT_TRIALS = 8
 MAX_GRID = 10_000
 MAX_FITS = 2_000_000
+_TARGETS = {"classes": "classes", "tasks": "several tasks at once", "values": "numbers"}
+
+
+Row = tuple[str, str]
+"""A method and one of its variants; the plain method's is empty."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Plan:
     study: Study
     task: Task
-    metric: str
     trials: int
     methods: Mapping[str, Method]
     spaces: Mapping[str, Space]
+    """By method, before any variant."""
+    variants: Mapping[str, Variant]
+    rows: Mapping[Row, Space]
 
     def record(self, data: Mapping[str, TrainingData]) -> Record:
         """How a run of this plan describes itself."""
-        study = {key: getattr(self.study, key) for key in (*PROTOCOL_KEYS, "repeats")}
-        study |= {"metric": self.metric, "trials": self.trials}
+        study = {key: getattr(self.study, key) for key in (*PROTOCOL_KEYS, *FREE_KEYS)}
+        study |= {"trials": self.trials}
         return {
             "format_version": FORMAT_VERSION,
             "search_version": SEARCH_VERSION,
@@ -50,17 +61,19 @@ class Plan:
                 name: {
                     "network": method.network,
                     "trainer": method.trainer,
-                    "code": code_fingerprint(method.modules),
+                    "code": method_fingerprint(method),
                     "space": self.spaces[name].describe(),
+                    "variants": [variant for owner, variant in self.rows if owner == name],
                 }
                 for name, method in self.methods.items()
             },
+            "variants": {name: variant.describe() for name, variant in self.variants.items()},
             "datasets": {name: item.describe() for name, item in data.items()},
             "obstacles": [
                 {"method": method.name, "dataset": name, "reason": reason}
                 for method in self.methods.values()
                 for name, item in data.items()
-                if method.obstacle and (reason := _resolve(method, method.obstacle)(item.dataset))
+                if (reason := find_obstacle(method, item.dataset))
             ],
             "environment": {"versions": {}, "hardware": {}},
             "environments": [],
@@ -69,6 +82,9 @@ class Plan:
     def _sources(self, data: Mapping[str, TrainingData]) -> dict[str, Any]:
         """Where things were found, so that `sweep --out RUN` alone can go on."""
         sources = self.study.model_dump(mode="json", include={"data_dir", "splits", "space"})
+        sources["settings"] = self.study.model_dump(
+            mode="json", include=set(DataSettings.model_fields), exclude_defaults=True
+        )
         for key in ("data_dir", "splits"):
             sources[key] = sources[key] and _absolute(sources[key])
         if isinstance(sources["space"], str) and sources["space"].lower() not in shipped("spaces"):
@@ -90,27 +106,52 @@ def make_plan(study: Study) -> Plan:
             raise InputError(f"Two different methods are called {method.name}. Rename one.")
         if task.name not in method.tasks:
             raise InputError(f"{method.name} cannot do {task.name}. Leave it out of --methods.")
+    task.find_metric(study.metric)
     spaces = _spaces(study, methods)
+    variants, rows = _rows(study, methods, spaces)
+    for (name, _), space in rows.items():
+        _resolve(methods[name], methods[name].trainer).check(methods[name], space)
+    labels = [row_label(*row) for row in rows]
+    if study.reference and study.reference not in labels:
+        hint = suggest(study.reference, labels)
+        raise InputError(f"The reference {study.reference!r} is not in the study. {hint}")
+    return Plan(
+        study=study,
+        task=task,
+        trials=_trials(study, rows),
+        methods=methods,
+        spaces=spaces,
+        variants=variants,
+        rows=rows,
+    )
+
+
+def find_obstacle(method: Method, dataset: Dataset) -> str | None:
+    """Why the method cannot run on the data set, if it cannot."""
+    if dataset.target_kind not in (*method.target_kinds, "none"):
+        return f"It cannot predict {_TARGETS[dataset.target_kind]}."
+    return _resolve(method, method.obstacle)(dataset) if method.obstacle else None
+
+
+def _trials(study: Study, rows: Mapping[Row, Space]) -> int:
     trials = study.trials or DEFAULT_TRIALS
     if study.sampler == "grid":
-        for name, space in spaces.items():
+        for (name, _), space in rows.items():
             if space.size > MAX_GRID:
                 size = "has a continuous range" if math.isinf(space.size) else "is larger"
                 raise InputError(
                     f"A grid holds up to {MAX_GRID:,} configurations, and the space of {name} "
                     f"{size}. List fewer values, or use --sampler tpe."
                 )
-        trials = study.trials or int(max(space.size for space in spaces.values()))
-    per_fold = sum(min(trials, space.size) + study.repeats - 1 for space in spaces.values())
+        trials = study.trials or int(max(space.size for space in rows.values()))
+    per_fold = sum(min(trials, space.size) + study.repeats - 1 for space in rows.values())
     if (fits := per_fold * len(study.datasets) * study.folds) > MAX_FITS:
         raise InputError(
-            f"The study has {fits:,.0f} fits, and one run holds up to {MAX_FITS:,}. "
-            "Lower --trials, or split the study; `cosgnn report` takes several runs."
+            f"The study has {fits:,.0f} fits, and one run holds up to {MAX_FITS:,}. Lower "
+            "--trials, or give each run some of the methods and all the data sets; "
+            "`cosgnn report` ranks such runs together."
         )
-    metric = task.find_metric(study.metric)
-    return Plan(
-        study=study, task=task, metric=metric, trials=trials, methods=methods, spaces=spaces
-    )
+    return trials
 
 
 def _spaces(study: Study, methods: Mapping[str, Method]) -> dict[str, Space]:
@@ -119,10 +160,36 @@ def _spaces(study: Study, methods: Mapping[str, Method]) -> dict[str, Space]:
     for name in layers.methods:
         if name not in known:
             raise InputError(f"The space names an unknown method {name!r}. {suggest(name, known)}")
-    spaces = {name: layers.of(name) for name in methods}
-    for name, method in methods.items():
-        _resolve(method, method.trainer).check(method, spaces[name])
-    return spaces
+    return {name: _searched(study, space_of(method, layers)) for name, method in methods.items()}
+
+
+def _searched(study: Study, space: Space) -> Space:
+    """Without labelled anomalies nothing sound selects: the lowest loss is a collapsed model's."""
+    if study.anomaly_validation == "labelled":
+        return space
+    if study.task != "anomaly":
+        raise InputError("--anomaly-validation is for --task anomaly. Add that, or leave it out.")
+    return space.fixed()
+
+
+def _rows(
+    study: Study, methods: Mapping[str, Method], spaces: Mapping[str, Space]
+) -> tuple[dict[str, Variant], dict[Row, Space]]:
+    """A method that no variant applies to runs plainly."""
+    offered = variants_of(study)
+    owners = {
+        variant.name: {n if n in methods else find_method(n).name for n in variant.methods}
+        for variant in offered
+    }
+    variants, rows = {}, {}
+    for name, space in spaces.items():
+        own = [
+            variant for variant in offered if not variant.methods or name in owners[variant.name]
+        ]
+        for variant in own or [Variant()]:
+            variants[variant.name] = replace(variant, space=_searched(study, variant.space))
+            rows[name, variant.name] = space | variants[variant.name].space
+    return variants, rows
 
 
 def _resolve(method: Method, path: str) -> Any:
@@ -136,7 +203,8 @@ def _resolve(method: Method, path: str) -> Any:
 
 def _named(source: str) -> str:
     """A name as it is, and a path from the root."""
-    return _absolute(source) if is_path(source) else source
+    is_file = "." in source and Path(source).is_file()
+    return _absolute(source) if is_path(source) or is_file else source
 
 
 def _absolute(path: str) -> str:

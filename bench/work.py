@@ -9,6 +9,7 @@ from bench.display import Observer
 from bench.execution.executors import local_placement
 from bench.fits import FAULTS, Outcome, SearchKey
 from bench.plan import Plan, make_plan
+from bench.revisions import Revisions, revise
 from bench.search.protocol import ROUND
 from bench.search.search import Search
 from bench.store.folder import check_usable, is_run
@@ -25,12 +26,13 @@ class Work:
     searches: list[Search]
     """All of the run's, which may include methods and data sets of earlier commands."""
     forget: list[Outcome]
+    revisions: Revisions
 
     @property
     def asked(self) -> list[Search]:
         """The searches that this study names."""
-        methods = self.plan.methods
-        return [s for s in self.searches if s.key.method in methods and s.key.dataset in self.data]
+        rows = self.plan.rows
+        return [s for s in self.searches if s.key[:2] in rows and s.key.dataset in self.data]
 
 
 def preview(study: Study, out: Path, observer: Observer, retry_failed: bool = False) -> Work:
@@ -42,13 +44,15 @@ def preview(study: Study, out: Path, observer: Observer, retry_failed: bool = Fa
 
 
 def survey(plan: Plan, out: Path, observer: Observer, retry_failed: bool) -> Work:
-    data = load_datasets(plan.study, observer.preparing)
+    data = load_datasets(plan.study, observer.preparing, list(plan.variants.values()))
     old, outcomes = None, {}
     if is_run(out):
         with open_ledger(out) as ledger:
             if old := ledger.read_record():
                 outcomes = ledger.outcomes()
-    record = merge_records(old, plan.record(data), str(out))
+    new = plan.record(data)
+    revisions = revise(old, new, outcomes)
+    record = merge_records(old, new, str(out))
     # A cell that has begun goes on, so that an obstacle never hides results.
     begun = {(key.method, key.dataset) for key in outcomes}
     record["obstacles"] = [
@@ -56,10 +60,12 @@ def survey(plan: Plan, out: Path, observer: Observer, retry_failed: bool) -> Wor
     ]
     forget = []
     for key in outcomes if retry_failed else ():
-        if key.method in plan.methods and key.dataset in data:
+        if key[:2] in plan.rows and key.dataset in data:
             forget += _drop_faults(outcomes, key)
     searches = rebuild_searches(record, outcomes)
-    return Work(plan=plan, data=data, record=record, searches=searches, forget=forget)
+    return Work(
+        plan=plan, data=data, record=record, searches=searches, forget=forget, revisions=revisions
+    )
 
 
 def _drop_faults(outcomes: dict[SearchKey, list[Outcome]], key: SearchKey) -> list[Outcome]:

@@ -18,12 +18,14 @@ class Section(dict[str, Any]):
     def __init__(self) -> None:
         super().__init__()
         self.places: dict[str, str] = {}
+        self.spellings: dict[str, str] = {}
 
     def add(self, key: object, value: Any, place: str) -> None:
         name = str(key).strip().lower().replace("-", "_").replace(" ", "_")
         if name in self:
             raise InputError(f"{place}: {key} is given twice. Keep one of them.")
         self[name], self.places[name] = value, place
+        self.spellings[name] = str(key).strip()
 
 
 def as_section(value: object, place: str) -> Section:
@@ -54,7 +56,7 @@ class _Loader(yaml.SafeLoader):
                 section.add(key.value, item, place)
         for base in bases:
             for name in [name for name in base if name not in section]:
-                section.add(name, base[name], base.places[name])
+                section.add(base.spellings[name], base[name], base.places[name])
         return section
 
     def construct_whole(self, node: yaml.ScalarNode) -> int:
@@ -94,7 +96,17 @@ def read_document(path: Path) -> Section:
 
 def shipped(folder: str) -> dict[str, Path]:
     """The package's own "spaces" or "studies", by name."""
-    return {path.stem: path for path in sorted((Path(__file__).parent / folder).glob("*.yaml"))}
+    paths = (Path(__file__).parent / folder).glob("*.yaml")
+    in_order = sorted(paths, key=lambda path: re.sub(r"\d+", lambda n: n[0].zfill(4), path.stem))
+    return {path.stem: path for path in in_order}
+
+
+def read_value(text: str) -> Any:
+    """What a word on the command line would mean in a file."""
+    try:
+        return yaml.load(text, _Loader) if re.fullmatch(r"[-+.\w]+", text) else text
+    except (yaml.YAMLError, ValueError):
+        return text
 
 
 def find_document(name: str | Path, folder: str, kind: str, base: Path = Path()) -> Path:

@@ -88,6 +88,14 @@ class Space:
         """The number of configurations; infinite with a continuous axis."""
         return math.prod(axis.size for axis in self.axes.values())
 
+    def __or__(self, other: "Space") -> "Space":
+        axes = {**self.axes, **other.axes}
+        return Space(dict(sorted(axes.items())), {**self.places, **other.places})
+
+    def fixed(self) -> "Space":
+        """The first configuration alone."""
+        return Space({name: Choice((value,)) for name, value in self.first.items()}, self.places)
+
     def describe(self) -> dict[str, Any]:
         """Plain data that `parse_space` reads back."""
         return {name: axis.describe() for name, axis in self.axes.items()}

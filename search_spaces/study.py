@@ -1,88 +1,86 @@
 """A study: what to compare, under which protocol and budget, and where to run it."""
 
-import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from search_spaces.documents import Section, find_document, read_document, shipped
+from search_spaces.documents import Section, as_section, find_document, read_document, shipped
 from search_spaces.errors import InputError, suggest
+from search_spaces.fields import (
+    Columns,
+    Lower,
+    Names,
+    Seconds,
+    Sources,
+    SpaceSource,
+    Text,
+    Whole,
+    split_names,
+    stem,
+)
 
-_SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
-_AMOUNT = r"(\d+(?:\.\d+)?)\s*(d(?:ays?)?|h(?:ours?|rs?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?)\s*"
+Keys = TypeVar("Keys", bound=BaseModel)
 
-
-def _names(value: Any) -> Any:
-    """A list, or names separated by commas, without blanks and repeats."""
-    items = value.split(",") if isinstance(value, str) else value
-    if not isinstance(items, list | tuple):
-        items = [items]
-    if not all(isinstance(item, str | int | Path | None) for item in items):
-        raise ValueError("should be a list of names")
-    names = (str(item).strip() for item in items if item is not None)
-    return list(dict.fromkeys(filter(None, names)))
-
-
-def _lower(value: Any) -> Any:
-    return value.strip().lower() if isinstance(value, str) else value
-
-
-def _duration(value: Any) -> Any:
-    """Seconds, from a number, from "1h30m", or from Slurm's "[[D-]HH:]MM:SS"."""
-    if not isinstance(value, str):
-        return value
-    text = _lower(value)
-    if clock := re.fullmatch(r"(?:(?:(\d+)-)?(\d+):)?(\d+):(\d+)", text):
-        parts = zip(clock.groups("0"), _SECONDS.values(), strict=True)
-        return sum(int(amount) * seconds for amount, seconds in parts)
-    if re.fullmatch(f"({_AMOUNT})+", text):
-        return sum(float(amount) * _SECONDS[unit[0]] for amount, unit in re.findall(_AMOUNT, text))
-    if re.fullmatch(r"\d+(\.\d+)?", text):
-        return float(text)
-    raise ValueError("should be a duration such as 90s, 30m, 1h30m or 12:00:00")
+SMALL = {"folds": 3, "trials": 1, "epochs": 3, "repeats": 1, "max_graphs": 90}
+"""What `--small` sets, before the study's own `small:` section."""
 
 
-def _not_boolean(value: Any) -> Any:
-    if isinstance(value, bool):
-        raise ValueError("should be a number")
-    return value
-
-
-def _space(value: Any) -> Any:
-    if not isinstance(value, str | Path | Mapping):
-        raise ValueError("should be a shipped space's name, a file, or `setting: values` lines")
-    return value
-
-
-Lower = BeforeValidator(_lower)
-Names = Annotated[list[str], BeforeValidator(_names), Field(min_length=1)]
-Whole = Annotated[int, BeforeValidator(_not_boolean)]
-
-
-class Study(BaseModel):
-    """Each field is a key of a study file, a flag of `cosgnn sweep` and an argument of `sweep`."""
+class DataSettings(BaseModel):
+    """The keys that may differ between the data sets of a study."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
+    label_columns: Columns = ()
+    smiles_column: Text = None
+    id_column: Text = None
+    group_column: Text = None
+    split_column: Text = None
+    shift: Annotated[str | None, Lower] = None
+    node_labels: Columns = ()
+    node_attributes: Columns = ()
+    edge_labels: Columns = ()
+    edge_attributes: Columns = ()
+
+    features: Annotated[Literal["labels", "attributes", "both"], Lower] = "both"
+    edge_features: bool | None = None
+    """Whether edge features are folded into the nodes'; by default for molecules, or if named."""
+    remove_edges: float = Field(default=0, ge=0, le=1)
+    max_graphs: Whole | None = Field(default=None, ge=10)
+    """Use a stratified sample of about this many graphs."""
+    metric: Annotated[str | None, Lower] = None
+    """Selects epochs and configurations; by default the one that suits the task and the labels."""
+    anomalous_class: Text = None
+    pairs: Annotated[Literal["all", "consecutive", "classes"], Lower] = "all"
+    """Which graphs a study of expressiveness compares."""
+
+
+class Study(DataSettings):
+    """Each field is a key of a study file, a flag of `cosgnn sweep` and an argument of `sweep`."""
+
     description: str = ""
+    measure: Annotated[Literal["scores", "timing", "expressiveness"], Lower] = "scores"
     task: Annotated[str, Lower] = "classification"
     methods: Names
-    datasets: Names
+    datasets: Sources
+    """Names, paths and `InMemory` data sets."""
+    per_dataset: dict[str, dict[str, Any]] = {}
+    """`DataSettings` that replace the study's, by data set."""
     data_dir: Path | None = None
     splits: Path | None = None
     """A folder of published split files."""
-    features: Annotated[Literal["labels", "attributes", "both"], Lower] = "both"
     cliques: bool = True
+    variants: Any = None
+    vary: Any = None
+    """See `search_spaces.variants` for both."""
 
-    metric: Annotated[str | None, Lower] = None
-    """Selects epochs and configurations; by default the task's first."""
+    anomaly_validation: Annotated[Literal["labelled", "unlabelled"], Lower] = "labelled"
     folds: Whole = Field(default=10, ge=3)
     split_seed: Whole = Field(default=0, ge=0, lt=2**32)
     seed: Whole = Field(default=0, ge=0, lt=2**32)
     epochs: Whole = Field(default=100, ge=1, le=1_000_000)
-    space: Annotated[Any, BeforeValidator(_space)] = "default"
+    space: SpaceSource = "default"
     sampler: Annotated[Literal["tpe", "random", "grid"], Lower] = "tpe"
     pruning: bool = True
     trials: Whole | None = Field(default=None, ge=1, le=100_000)
@@ -90,34 +88,69 @@ class Study(BaseModel):
     repeats: Whole = Field(default=1, ge=1, le=1000)
     """Seeds on which each winner is scored, that of the search included."""
 
+    reference: str | None = None
+    """The row of the report against which the others are tested."""
+    embeddings: bool = False
+    """Whether the report pictures the graph embeddings of the first fold's winners."""
+
     device: Annotated[Literal["cpu", "cuda"] | None, Lower] = None
     address: str | None = None
     serial: bool = False
     workers: Whole | None = Field(default=None, ge=1)
     cpus_per_bundle: float = Field(default=1, gt=0)
     gpus_per_bundle: float | None = Field(default=None, ge=0.01, le=1)
-    time_limit: Annotated[float | None, BeforeValidator(_duration)] = Field(default=None, gt=0)
+    time_limit: Seconds = Field(default=None, gt=0)
+
+    def settings_of(self, source: object) -> DataSettings:
+        """The settings of one of `datasets`."""
+        alike = (own for name, own in self.per_dataset.items() if stem(name) == stem(source))
+        own = self.per_dataset.get(str(source)) or next(alike, {})
+        return DataSettings(**self.model_dump(include=set(DataSettings.model_fields)) | own)
 
 
-def load_study(source: str | Path | Mapping[str, Any] | None = None, **overrides: Any) -> Study:
-    """Read a shipped study, a YAML file or a mapping; overrides that are not None replace keys."""
-    section = Section()
+def load_study(
+    source: str | Path | Mapping[str, Any] | None = None, small: bool = False, **overrides: Any
+) -> Study:
+    """Read a shipped study, a YAML file or a mapping; overrides that are not None replace keys.
+
+    Args:
+        small: Cut the budget and the data sets down, to try the study in seconds.
+    """
+    section, folder = Section(), None
     if isinstance(source, Mapping):
         for key, value in source.items():
             section.add(key, value, str(key))
     elif source is not None:
         path = find_document(source, "studies", "study")
-        section = read_document(path)
-        _anchor_paths(section, path.parent)
+        section, folder = read_document(path), path.parent
+    cut = as_section(section.pop("small", None) or {}, section.places.get("small", ""))
+    if folder:
+        _anchor_paths(section, folder)
+        _anchor_paths(cut, folder)
+    overrides = {key: value for key, value in overrides.items() if value is not None}
+    if small:
+        serial = not (overrides.get("address") or section.get("address"))
+        overrides = SMALL | {"serial": serial} | cut | overrides
     for key, value in overrides.items():
-        if value is not None:
-            section[key], section.places[key] = value, f"--{key.replace('_', '-')}"
+        section[key], section.places[key] = value, f"--{key.replace('_', '-')}"
+    per_dataset = as_section(
+        section.pop("per_dataset", None) or {}, section.places.get("per_dataset", "")
+    )
+    study = validated(Study, section)
+    update: dict[str, Any] = {"per_dataset": _per_dataset(per_dataset, study, overrides)}
+    fewer_rows = overrides.keys() & {"methods", "variants", "vary"} and "reference" not in overrides
+    if fewer_rows and study.reference and not _may_have_row(study, overrides):
+        update["reference"] = None
+    return study.model_copy(update=update)
+
+
+def validated(keys: type[Keys], section: Section) -> Keys:
     for key in section:
-        if key not in Study.model_fields:
-            hint = suggest(key, Study.model_fields)
+        if key not in keys.model_fields:
+            hint = suggest(key, keys.model_fields)
             raise InputError(f"{section.places[key]}: unknown key {key!r}. {hint}")
     try:
-        return Study(**{key: value for key, value in section.items() if value is not None})
+        return keys(**{key: value for key, value in section.items() if value is not None})
     except ValidationError as error:
         raise InputError(_explain(error, section)) from None
 
@@ -132,11 +165,34 @@ def is_path(name: str) -> bool:
     return "/" in name or ".py:" in name or name.lower().endswith(".zip")
 
 
+def _may_have_row(study: Study, overrides: Mapping[str, Any]) -> bool:
+    method = str(study.reference).partition(" (")[0]
+    return method in study.methods and not overrides.keys() & {"variants", "vary"}
+
+
+def _per_dataset(
+    entries: Section, study: Study, overrides: Mapping[str, Any]
+) -> dict[str, dict[str, Any]]:
+    """Checked, and without the keys that a flag sets for all data sets."""
+    named = {stem(source): str(source) for source in study.datasets}
+    beaten = set() if "per_dataset" in overrides else set(overrides)
+    checked = {}
+    for key, entry in entries.items():
+        name, place = entries.spellings[key], entries.places[key]
+        if stem(name) not in named and ("datasets" not in beaten):
+            hint = suggest(name, named.values())
+            raise InputError(f"{place}: {name!r} is not among the study's data sets. {hint}")
+        own = as_section(entry or {}, place)
+        checked[name] = validated(DataSettings, own).model_dump(include=set(own) - beaten)
+    return checked
+
+
 def _anchor_paths(section: Section, folder: Path) -> None:
     """Paths in a file start from that file's folder."""
 
     def anchored(name: str) -> str:
-        return str(folder / Path(name).expanduser()) if is_path(name) else name
+        beside = "." in name and (folder / name).is_file()
+        return str(folder / Path(name).expanduser()) if is_path(name) or beside else name
 
     for key in ("data_dir", "splits"):
         if isinstance(section.get(key), str):
@@ -146,7 +202,7 @@ def _anchor_paths(section: Section, folder: Path) -> None:
         section["space"] = find_document(space, "spaces", "space", folder)
     for key in ("methods", "datasets"):
         value = section.get(key)
-        names = _names(value) if isinstance(value, str) else value
+        names = split_names(value) if isinstance(value, str) else value
         if isinstance(names, list):
             section[key] = [anchored(name) if isinstance(name, str) else name for name in names]
 

@@ -5,8 +5,9 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
+from bench.cli import options as flags
 from bench.cli.options import DataDir, DatasetName
 from cosgnn.errors import InputError
 
@@ -22,6 +23,8 @@ def features(
     out: Annotated[Path, Option(metavar="FILE.npz", help="Gets the arrays `node` and `graph`.")],
     data_dir: DataDir = None,
     cliques: Annotated[bool, Option(help="The three clique statistics.")] = True,
+    smiles_column: flags.SmilesColumn = None,
+    id_column: flags.IdColumn = None,
 ) -> None:
     """Write a data set's structure statistics, unscaled, with rows in file order."""
     import numpy as np
@@ -29,13 +32,15 @@ def features(
     from bench.display import say, show_progress
     from cosgnn.cache import atomic_write
     from cosgnn.data.loading import load_dataset
+    from cosgnn.data.options import DataOptions
     from cosgnn.structure.cache import cached_structure
 
     out = out.expanduser()
     if out.is_dir() or (out.is_file() and out.stat().st_size and out.suffix.lower() != ".npz"):
         raise InputError(f"{out} exists and is not an .npz file. Give --out a name such as x.npz.")
     with show_progress() as observer:
-        loaded = load_dataset(dataset, data_dir, partial(observer.preparing, "Downloading"))
+        options = DataOptions(unlabelled=True, smiles_column=smiles_column, id_column=id_column)
+        loaded = load_dataset(dataset, data_dir, partial(observer.preparing, "Reading"), options)
         structure = cached_structure(
             loaded.graphs, cliques, partial(observer.preparing, "Statistics")
         )
@@ -46,22 +51,41 @@ def features(
                 file,
                 node=loaded.in_file_order(structure.node),
                 graph=structure.graph,
+                rows=loaded.source_rows,
                 node_names=structure.node_names,
                 graph_names=structure.graph_names,
             )
     except OSError as error:
         raise InputError(f"Cannot write {out}: {error.strerror}. Use another --out.") from None
+    for note in loaded.notes:
+        say(note)
     say(f"Wrote {out}: node {list(structure.node.shape)}, graph {list(structure.graph.shape)}.")
 
 
-def inspect(dataset: DatasetName, data_dir: DataDir = None) -> None:
+def inspect(
+    context: Context,
+    dataset: DatasetName,
+    data_dir: DataDir = None,
+    label_columns: flags.LabelColumns = None,
+    smiles_column: flags.SmilesColumn = None,
+    id_column: flags.IdColumn = None,
+    group_column: flags.GroupColumn = None,
+    split_column: flags.SplitColumn = None,
+    node_labels: flags.Categories = None,
+    node_attributes: flags.Numbers = None,
+    edge_labels: flags.Categories = None,
+    edge_attributes: flags.Numbers = None,
+    regression: Annotated[bool, Option("--regression", help="The labels are numbers.")] = False,
+    unlabelled: Annotated[bool, Option("--unlabelled", help="Read the graphs alone.")] = False,
+) -> None:
     """Show a data set's statistics, what was cleaned, and how many graphs are duplicates."""
     from bench.display import print_table, show_progress
     from cosgnn.data.loading import load_dataset
     from cosgnn.data.summary import summarise
 
     with show_progress() as observer:
-        loaded = load_dataset(dataset, data_dir, partial(observer.preparing, "Downloading"))
+        options = flags.given_options(context.params)
+        loaded = load_dataset(dataset, data_dir, partial(observer.preparing, "Reading"), options)
         rows = summarise(loaded).rows()
     print_table(None, rows)
 

@@ -1,7 +1,7 @@
 """Options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -14,5 +14,32 @@ DataDir = Annotated[
     ),
 ]
 DatasetName = Annotated[
-    str, Argument(metavar="DATASET", help="A data set's name, or the path of its zip or folder.")
+    str, Argument(metavar="DATASET", help="A data set's name, or the path of its file or folder.")
 ]
+
+
+def _column(text: str) -> Any:
+    return Option(metavar="COLUMN", help=text)
+
+
+LabelColumns = Annotated[
+    list[str] | None, _column("What to predict. Repeat the flag for several tasks.")
+]
+SmilesColumn = Annotated[str | None, _column("Holds the molecules.")]
+IdColumn = Annotated[str | None, _column("Names the graphs.")]
+GroupColumn = Annotated[
+    str | None, _column("Equal values stay on one side of a split; or `scaffold`.")
+]
+SplitColumn = Annotated[str | None, _column("Holds train, validation and test, or fold numbers.")]
+Categories = Annotated[list[str] | None, _column("Input categories. Repeat it for several.")]
+Numbers = Annotated[list[str] | None, _column("Input numbers. Repeat it for several.")]
+
+
+def given_options(flags: dict[str, Any]) -> Any:
+    """The `DataOptions` among a command's flags."""
+    from dataclasses import fields
+
+    from cosgnn.data.options import DataOptions
+
+    names = (option.name for option in fields(DataOptions))
+    return DataOptions(**{name: flags[name] for name in names if flags.get(name)})

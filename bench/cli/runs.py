@@ -86,13 +86,13 @@ def status(run: Annotated[Path, Argument(metavar="RUN", help="A run folder.")]) 
         searches, obstacles = opened.searches, list(obstacle_notes(opened.record))
     cells: dict[tuple[str, str], list[Search]] = {}
     for search in searches:
-        cells.setdefault((search.key.method, search.key.dataset), []).append(search)
+        cells.setdefault((search.key.label, search.key.dataset), []).append(search)
     print_table(
         ["Method", "Data set", "Folds", "Fits", "Pruned", "Failed"],
         ([*cell, *_counts(folds)] for cell, folds in cells.items()),
     )
     reasons = Counter(
-        f"{search.key.method} on {search.key.dataset}, {outcome.status}: {outcome.reason}"
+        f"{search.key.label} on {search.key.dataset}, {outcome.status}: {outcome.reason}"
         for search in searches
         for outcome in search.unusable
     )

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Context, Exit, Option
 
+from bench.cli import options as flags
 from bench.cli.options import DataDir
 
 
@@ -21,10 +22,44 @@ def sweep(
     ] = None,
     methods: Annotated[list[str] | None, _flag("a,b", "Names, or FILE.py:Class.")] = None,
     datasets: Annotated[list[str] | None, _flag("A,B", "Names or paths.")] = None,
-    task: Annotated[str | None, _flag("TASK", "Default: classification.")] = None,
+    task: Annotated[
+        str | None, _flag("classification|regression|anomaly", "Default: classification.")
+    ] = None,
+    small: Annotated[
+        bool, Option("--small", help="Try the study in seconds, on a sample and a tiny budget.")
+    ] = False,
+    vary: Annotated[
+        list[str] | None, _flag("SETTING=a,b", "Compare these values, each in a row of its own.")
+    ] = None,
     data_dir: DataDir = None,
     splits: Annotated[Path | None, _flag("DIR", "A folder of NAME_splits.json files.")] = None,
     features: Annotated[str | None, _flag("labels|attributes|both", "Default: both.")] = None,
+    edge_features: Annotated[
+        bool | None,
+        Option(
+            "--edge-features/--no-edge-features",
+            help="Give edge features to the methods. Default: for molecules, or if named.",
+        ),
+    ] = None,
+    label_columns: flags.LabelColumns = None,
+    smiles_column: flags.SmilesColumn = None,
+    id_column: flags.IdColumn = None,
+    group_column: flags.GroupColumn = None,
+    split_column: flags.SplitColumn = None,
+    node_labels: flags.Categories = None,
+    node_attributes: flags.Numbers = None,
+    edge_labels: flags.Categories = None,
+    edge_attributes: flags.Numbers = None,
+    shift: Annotated[
+        str | None, _flag("size|scaffold[-concept]", "Test out of distribution.")
+    ] = None,
+    anomalous_class: Annotated[str | None, _flag("LABEL", "For --task anomaly.")] = None,
+    anomaly_validation: Annotated[
+        str | None,
+        _flag("labelled|unlabelled", "Unlabelled uses fixed settings. Default: labelled."),
+    ] = None,
+    remove_edges: Annotated[float | None, _flag("SHARE", "Damage the graphs first.")] = None,
+    max_graphs: Annotated[int | None, _flag("N", "Use a sample of each data set.")] = None,
     cliques: Annotated[
         bool | None, Option("--cliques/--no-cliques", help="The clique statistics. Default: on.")
     ] = None,
@@ -37,12 +72,18 @@ def sweep(
     seed: Annotated[int | None, _flag("S", "Fixes search and training. Default: 0.")] = None,
     split_seed: Annotated[int | None, _flag("S", "Fixes the splits. Default: 0.")] = None,
     metric: Annotated[
-        str | None, _flag("accuracy|auroc|auprc", "What to select on. Default: accuracy.")
+        str | None, _flag("M", "What to select on. Default: what suits each data set.")
     ] = None,
     space: Annotated[str | None, _flag("default|paper|wide|FILE", "The search space.")] = None,
     sampler: Annotated[str | None, _flag("tpe|random|grid", "Default: tpe.")] = None,
     pruning: Annotated[
         bool | None, Option("--pruning/--no-pruning", help="Stop weak fits early. Default: on.")
+    ] = None,
+    reference: Annotated[
+        str | None, _flag("METHOD", "Test the others against it. Default: the best.")
+    ] = None,
+    embeddings: Annotated[
+        bool | None, Option("--embeddings", help="Add a t-SNE picture of the graph embeddings.")
     ] = None,
     device: Annotated[str | None, _flag("cpu|cuda", "Default: a GPU if there is one.")] = None,
     address: Annotated[
@@ -70,8 +111,9 @@ def sweep(
     from bench.display import say
     from search_spaces.study import Study
 
-    options = {key: value for key, value in context.params.items() if key in Study.model_fields}
-    options |= {"methods": _joined(methods), "datasets": _joined(datasets)}
+    given = {key: value for key, value in context.params.items() if value not in ((), [])}
+    options = {key: value for key, value in given.items() if key in Study.model_fields}
+    options |= {"methods": _joined(methods), "datasets": _joined(datasets), "small": small}
     out = out.expanduser()
     if dry_run:
         _print_plan(study, out, options, retry_failed)
@@ -98,13 +140,14 @@ def _joined(values: list[str] | None) -> str | None:
 def _print_plan(source: str | None, out: Path, options: dict[str, Any], retry: bool) -> None:
     from bench.api import notes, resolve_study
     from bench.display import print_table, say, show_progress
+    from bench.fits import row_label
     from bench.work import preview
 
     with show_progress() as observer:
         work = preview(resolve_study(source, out, options), out, observer, retry)
     plan, study = work.plan, work.plan.study
     say(
-        f"{study.task}, selected on validation {plan.metric}; {study.sampler} sampler, "
+        f"{study.task}; {study.sampler} sampler, "
         f"{'with' if study.pruning else 'no'} pruning; up to {study.epochs} epochs; "
         f"seed {study.seed}, split seed {study.split_seed}, {study.repeats} per winner\n"
     )
@@ -112,19 +155,29 @@ def _print_plan(source: str | None, out: Path, options: dict[str, Any], retry: b
         ["Method", "Trials", "Space", "Axes that vary"],
         (
             [
-                name,
+                row_label(*row),
                 int(min(plan.trials, space.size)),
                 f"{space.size:,}".replace("inf", "continuous"),
                 ", ".join(key for key, axis in space.axes.items() if axis.size > 1),
             ]
-            for name, space in plan.spaces.items()
+            for row, space in plan.rows.items()
         ),
     )
     say("")
     facts = {name: work.record["datasets"][name] for name in work.data}
     print_table(
-        ["Data set", "Graphs", "Classes", "Folds", "Splits"],
-        ([n, f["graphs"], len(f["classes"]), f["folds"], f["splits"]] for n, f in facts.items()),
+        ["Data set", "Graphs", "Labels", "Folds", "Splits", "Selected on"],
+        (
+            [
+                n,
+                f["graphs"],
+                f"{len(f['classes'])} {f['target_kind']}",
+                f["folds"],
+                f["splits"],
+                f["metric"],
+            ]
+            for n, f in facts.items()
+        ),
     )
     planned = sum(search.planned for search in work.asked)
     remaining = sum(search.remaining for search in work.asked)

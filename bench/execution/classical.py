@@ -66,7 +66,7 @@ class ClassicalTrainer:
             split,
             dataset.labels,
             len(dataset.classes),
-            metric=self._setup.metric,
+            metric=self._data.metric,
             seed=fit.seed,
         )
         trained = time.perf_counter()

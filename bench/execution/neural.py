@@ -1,7 +1,6 @@
 """The trainer of all neural methods: it hands their fits to the shared training engine."""
 
 import inspect
-import pkgutil
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import fields
@@ -23,8 +22,6 @@ TRAINING_KEYS = tuple(f.name for f in fields(TrainConfig) if f.name not in _STUD
 class NeuralTrainer:
     timed = "bench.timing.neural:NeuralSubject"
 
-    timed = "bench.timing.neural:NeuralSubject"
-
     def __init__(self, data: TrainingData, setup: Setup) -> None:
         import torch
 
@@ -35,15 +32,16 @@ class NeuralTrainer:
                 f"A worker was given a GPU, but its torch {torch.__version__} cannot use it. "
                 "Install a CUDA build of torch there, or pass --device cpu."
             )
-        self._splits, self._setup = data.splits, setup
+        self._data, self._setup = data, setup
         dataset = data.dataset
-        self._engine = Engine(
+        self.engine = Engine(
             dataset.graphs,
             dataset.labels,
             len(dataset.classes),
             data.structure,
             device=setup.device,
             memory_share=setup.memory_share,
+            objective=data.objective,
         )
 
     @staticmethod
@@ -66,20 +64,20 @@ class NeuralTrainer:
                     raise InputError(f"{place}: for {method.name}, {error}") from None
 
     def run(self, fits: Sequence[Fit]) -> Iterator[FitResult]:
-        specs = [self._spec(fit) for fit in fits]
+        specs = [self.spec(fit) for fit in fits]
         try:
-            yield from self._engine.run(specs)
+            yield from self.engine.run(specs)
         except Exception as error:  # The engine raises only once the device is unusable.
             raise WorkerBroken(str(error)) from error
 
-    def _spec(self, fit: Fit) -> FitSpec:
+    def spec(self, fit: Fit) -> FitSpec:
         training, options = divide(fit.config)
         return FitSpec(
             key=fit.key,
             network=self._setup.methods[fit.search.method].network,
             options=options,
-            split=self._splits[fit.search.fold],
-            config=TrainConfig(epochs=self._setup.epochs, metric=self._setup.metric, **training),
+            split=self._data.splits[fit.search.fold],
+            config=TrainConfig(epochs=self._setup.epochs, metric=self._data.metric, **training),
             seed=fit.seed,
             prune_below=fit.prune_below,
         )
@@ -103,7 +101,9 @@ def _options_are_tested(method: Method, space: Space) -> bool:
 
 
 def _check_names(method: Method, space: Space) -> None:
-    options = inspect.signature(pkgutil.resolve_name(method.network)).parameters
+    from cosgnn.training.building import find_network
+
+    options = inspect.signature(find_network(method.network)).parameters
     known = [*TRAINING_KEYS, *options]
     for name in (name for name in space.axes if name not in known):
         wide = load_spaces("wide")

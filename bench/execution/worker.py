@@ -17,6 +17,9 @@ from cosgnn.errors import InputError
 from cosgnn.training.spec import FitResult
 from search_spaces.space import Space
 
+Group = tuple[str, TrainingData]
+"""A trainer, and the form of a data set that it works on."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class Setup:
@@ -24,7 +27,6 @@ class Setup:
 
     methods: Mapping[str, Method]
     epochs: int
-    metric: str
     device: str
     memory_share: float = 1.0
     import_path: tuple[str, ...] = ()
@@ -53,27 +55,28 @@ class Worker:
         extend_import_path(setup.import_path)
         self._setup = setup
         # Trainers hold device memory, and a worker seldom returns to an earlier data set.
-        self._datasets = lru_cache(2)(lambda name: (fetch(name), dict[str, Trainer]()))
+        self._datasets = lru_cache(2)(lambda name: (fetch(name), dict[Group, Trainer]()))
 
     def run(self, fits: Sequence[Fit]) -> Iterator[Report]:
         """Report each fit, all of one data set, as it ends. A fit's own error is its report."""
-        groups: dict[str, dict[str, Fit]] = {}
-        for fit in fits:
-            trainer = self._setup.methods[fit.search.method].trainer
-            groups.setdefault(trainer, {})[fit.key] = fit
         self._import_code({fit.search.method for fit in fits})
         data, trainers = self._datasets(fits[0].search.dataset)
-        for path, pending in groups.items():
+        groups: dict[Group, dict[str, Fit]] = {}
+        for fit in fits:
+            trainer = self._setup.methods[fit.search.method].trainer
+            groups.setdefault((trainer, data.form(fit.search.variant)), {})[fit.key] = fit
+        for group, pending in groups.items():
             while pending:
-                yield from self._until_error(path, pending, data, trainers)
+                yield from self._until_error(group, pending, trainers)
 
     def _until_error(
-        self, path: str, pending: dict[str, Fit], data: TrainingData, trainers: dict[str, Any]
+        self, group: Group, pending: dict[str, Fit], trainers: dict[Group, Any]
     ) -> Iterator[Report]:
+        path, data = group
         try:
-            if path not in trainers:
-                trainers[path] = pkgutil.resolve_name(path)(data, self._setup)
-            for result in trainers[path].run(list(pending.values())):
+            if group not in trainers:
+                trainers[group] = pkgutil.resolve_name(path)(data, self._setup)
+            for result in trainers[group].run(list(pending.values())):
                 fit = pending[result.key]
                 validation = next(iter(data.splits[fit.search.fold].validation))
                 report = report_result(fit, result, validation)
@@ -84,7 +87,7 @@ class Worker:
         except (InputError, WorkerBroken):
             raise
         except Exception as error:
-            trainers.pop(path, None)
+            trainers.pop(group, None)
             if pending:
                 blamed = pending.pop(next(iter(pending)))
                 reason = f"{type(error).__name__}: {error}"

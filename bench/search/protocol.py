@@ -21,16 +21,19 @@ class Protocol:
     epochs: int
     seed: int
     repeats: int
+    validation_sets: tuple[str, ...] = ("validation",)
+    """Each picks a winner. Only the first steers the sampler and the pruning."""
 
-    def merit(self, outcome: Outcome) -> tuple[float, ...]:
+    def merit(self, outcome: Outcome, validation: str = "") -> tuple[float, ...]:
         """Larger is better: finished over pruned over failed, then score, loss and seniority."""
         stage = {"done": math.inf, "pruned": outcome.epochs}.get(outcome.status, -1)
-        loss = math.inf if math.isnan(outcome.loss) else outcome.loss
-        return (stage, self.metric.signed(outcome.score), -loss, -outcome.number)
+        score, loss = outcome.others.get(validation, (outcome.score, outcome.loss))
+        loss = math.inf if math.isnan(loss) else loss
+        return (stage, self.metric.signed(score), -loss, -outcome.number)
 
-    def winner(self, outcomes: Iterable[Outcome]) -> Outcome | None:
+    def winner(self, outcomes: Iterable[Outcome], validation: str = "") -> Outcome | None:
         finished = (outcome for outcome in outcomes if outcome.status == "done")
-        return max(finished, key=self.merit, default=None)
+        return max(finished, key=lambda outcome: self.merit(outcome, validation), default=None)
 
     def training_seed(self, fold: int, repeat: int) -> int:
         return derive_seed(0, self.seed + repeat, fold)

@@ -1,6 +1,7 @@
-"""One search: one method on one data set in one fold."""
+"""One search: one method, or one variant of it, on one data set in one fold."""
 
 from collections.abc import Iterable
+from itertools import product
 
 from bench.fits import Fit, Outcome, SearchKey
 from bench.search.protocol import ROUND, Protocol
@@ -29,8 +30,8 @@ class Search:
         self._outcomes = {(outcome.number, outcome.repeat): outcome for outcome in outcomes}
         self.settled = 0
         """How many configurations lie in complete rounds."""
-        self.winner: Outcome | None = None
-        """Known once all rounds are complete; stays None if no fit was usable."""
+        self.winners: dict[str, Outcome] = {}
+        """By validation set, once all rounds are complete; stays empty if no fit was usable."""
         self.open: list[tuple[int, int]] = []
         """Number and repeat of each fit that the current stage still lacks."""
         self._advance()
@@ -40,8 +41,18 @@ class Search:
         return not self.open
 
     @property
+    def winner(self) -> Outcome | None:
+        """That of the first validation set."""
+        return next(iter(self.winners.values()), None)
+
+    @property
     def planned(self) -> int:
-        return self.trials + self.protocol.repeats - 1
+        winners = len(self._chosen) or len(self.protocol.validation_sets)
+        return self.trials + winners * (self.protocol.repeats - 1)
+
+    @property
+    def _chosen(self) -> dict[int, Outcome]:
+        return {winner.number: winner for winner in self.winners.values()}
 
     @property
     def remaining(self) -> int:
@@ -56,22 +67,21 @@ class Search:
 
     @property
     def scored(self) -> list[Outcome]:
-        """The winner under each seed, once the search is finished."""
-        if not (self.finished and self.winner):
-            return []
-        return [self._outcomes[self.winner.number, r] for r in range(self.protocol.repeats)]
+        """Each winner under each seed, once the search is finished."""
+        seeds = range(self.protocol.repeats if self.finished else 0)
+        return [self._outcomes[number, repeat] for number in self._chosen for repeat in seeds]
 
     @property
     def unusable(self) -> list[Outcome]:
         """The fits that gave no score, further seeds included."""
-        outcomes = (*self.searched, *self.scored[1:])
+        outcomes = (*self.searched, *(outcome for outcome in self.scored if outcome.repeat))
         return [outcome for outcome in outcomes if outcome.status not in ("done", "pruned")]
 
     def ask(self) -> list[Fit]:
         """The fits that the current stage lacks."""
         bars: dict[int, float] = {}
         if self.winner:
-            configs = {self.winner.number: self.winner.config}
+            configs = {number: winner.config for number, winner in self._chosen.items()}
         else:
             from bench.search.sampling import propose  # Reading a run needs no Optuna.
 
@@ -113,7 +123,8 @@ class Search:
             if self.open:
                 return
             self.settled = end
-        self.winner = self.protocol.winner(self.searched)
-        if self.winner:
-            seeds = [(self.winner.number, repeat) for repeat in range(self.protocol.repeats)]
-            self.open = [place for place in seeds if place not in self._outcomes]
+        for name in self.protocol.validation_sets:
+            if winner := self.protocol.winner(self.searched, name):
+                self.winners[name] = winner
+        seeds = product(self._chosen, range(self.protocol.repeats))
+        self.open = [place for place in seeds if place not in self._outcomes]

@@ -27,14 +27,14 @@ _SCHEMA = (
         number INTEGER NOT NULL, repeat INTEGER NOT NULL,
         config TEXT NOT NULL, scores BLOB NOT NULL, score REAL, loss REAL,
         status TEXT NOT NULL, reason TEXT NOT NULL, epoch INTEGER, epochs INTEGER,
-        train_seconds REAL, inference_seconds REAL, parameters INTEGER,
+        train_seconds REAL, inference_seconds REAL, parameters INTEGER, others TEXT NOT NULL,
         UNIQUE (method, variant, dataset, fold, number, repeat))""",
     "CREATE TABLE IF NOT EXISTS arrays (fit INTEGER PRIMARY KEY, arrays BLOB NOT NULL)",
     f"PRAGMA user_version = {FORMAT_VERSION}",
 )
 _PLAIN = ("status", "reason", "epoch", "epochs", "train_seconds", "inference_seconds", "parameters")
 _PLACE = (*SearchKey._fields, "number", "repeat")
-_COLUMNS = (*_PLACE, "config", "scores", "score", "loss", *_PLAIN)
+_COLUMNS = (*_PLACE, "config", "others", "scores", "score", "loss", *_PLAIN)
 _FIT_ID = "SELECT id FROM fits WHERE " + " AND ".join(f"{name} = ?" for name in _PLACE)
 
 
@@ -55,11 +55,14 @@ class Ledger:
         record: Mapping[str, Any],
         datasets: Mapping[str, Arrays] | None = None,
         forget: Iterable[Outcome] = (),
+        renames: Iterable[tuple[str, str]] = (),
     ) -> None:
-        """Store the description and new data sets, and drop some fits, in one transaction."""
+        """Store the description and new data sets, and drop or rename fits, in one go."""
         with self._transaction():
             for statement in _SCHEMA:
                 self._db.execute(statement)
+            for old, new in renames:
+                self._db.execute("UPDATE fits SET method = ? WHERE method = ?", [new, old])
             self._db.execute("REPLACE INTO run VALUES (1, ?)", [json.dumps(record)])
             for name, arrays in (datasets or {}).items():
                 self._db.execute(
@@ -78,6 +81,7 @@ class Ledger:
                 row = (
                     *_place(outcome),
                     json.dumps(outcome.config, sort_keys=True),
+                    json.dumps(outcome.others),
                     outcome.scores.astype("<f8").tobytes(),
                     outcome.score,
                     outcome.loss,
@@ -92,13 +96,14 @@ class Ledger:
         found = defaultdict(list)
         for row in rows:
             key = SearchKey(*row[:4])
-            number, repeat, config, scores, score, loss, *plain = row[4:]
+            number, repeat, config, others, scores, score, loss, *plain = row[4:]
             found[key].append(
                 Outcome(
                     search=key,
                     number=number,
                     repeat=repeat,
                     config=json.loads(config),
+                    others=json.loads(others),
                     scores=np.frombuffer(scores, dtype="<f8"),
                     score=math.nan if score is None else score,
                     loss=math.nan if loss is None else loss,

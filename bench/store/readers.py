@@ -26,13 +26,16 @@ class Run:
     record: Record
     searches: list[Search]
 
-    def find_search(self, method: str, dataset: str, fold: int) -> Search:
+    def find_search(self, method: str, dataset: str, fold: int, variant: str = "") -> Search:
         for kind, name in (("methods", method), ("datasets", dataset)):
             if name not in self.record[kind]:
                 hint = suggest(name, self.record[kind])
                 raise InputError(f"{name!r} is not among the run's {kind}. {hint}")
+        if variant not in (variants := self.record["methods"][method]["variants"]):
+            choices = ", ".join(map(repr, variants))
+            raise InputError(f"{method} has no variant {variant!r}. Choose from: {choices}.")
         for search in self.searches:
-            if search.key == (method, "", dataset, fold):
+            if search.key == (method, variant, dataset, fold):
                 return search
         last = self.record["datasets"][dataset]["folds"] - 1
         if 0 <= fold <= last:
@@ -83,7 +86,9 @@ def _tables_are_current(folder: Path) -> bool:
     return state != "running" and (folder / "results.csv").is_file()
 
 
-def load_search(run: str | Path, method: str, dataset: str, fold: int = 0) -> "optuna.Study":
+def load_search(
+    run: str | Path, method: str, dataset: str, fold: int = 0, variant: str = ""
+) -> "optuna.Study":
     """One search as an in-memory Optuna study, for Optuna's own plots.
 
     Values are validation scores; intermediate values are those after each epoch.
@@ -94,11 +99,11 @@ def load_search(run: str | Path, method: str, dataset: str, fold: int = 0) -> "o
     from bench.search.sampling import distributions, quiet_optuna
 
     with open_run(run) as opened:
-        search = opened.find_search(method, dataset, fold)
+        search = opened.find_search(method, dataset, fold, variant)
     free = distributions(search.space)
     with quiet_optuna():
         study = optuna.create_study(
-            study_name=f"{method} on {dataset}, fold {fold}",
+            study_name=f"{search.key.label} on {dataset}, fold {fold}",
             direction="maximize" if search.protocol.metric.higher_is_better else "minimize",
         )
     states = {"done": TrialState.COMPLETE, "pruned": TrialState.PRUNED}
@@ -118,33 +123,54 @@ def load_search(run: str | Path, method: str, dataset: str, fold: int = 0) -> "o
 
 
 def load_predictions(
-    run: str | Path, method: str, dataset: str, fold: int = 0, number: int | None = None
+    run: str | Path,
+    method: str,
+    dataset: str,
+    fold: int = 0,
+    number: int | None = None,
+    variant: str = "",
+    selected_on: str | None = None,
 ) -> "pd.DataFrame":
     """A fit's predictions at its best epoch: a row for each validation and test graph.
 
     The columns are `split`, `graph` (its index in the data set), `label`, and `p(CLASS)` for each
-    class. `number` picks a fit of the search, by default the winner.
+    class; for tasks and values, `label(NAME)` and `prediction(NAME)` for each label column; for
+    anomalies, `label` and `score`. `number` picks a fit of the search, by default the winner, and
+    `selected_on` one of several validation sets, by default the first.
     """
     import pandas as pd
 
     from bench.store.tables import set_names
 
     with open_run(run) as opened:
-        search = opened.find_search(method, dataset, fold)
+        search = opened.find_search(method, dataset, fold, variant)
+        names = search.protocol.validation_sets
+        if (validation := selected_on or names[0]) not in names:
+            raise InputError(f"{dataset} has no set {validation!r}. {suggest(validation, names)}")
         usable = {o.number: o for o in search.searched if o.status in ("done", "pruned")}
-        outcome = search.winner if number is None else usable.get(number)
+        outcome = search.winners.get(validation) if number is None else usable.get(number)
         if outcome is None:
             which = "winner" if number is None else f"predictions of fit {number}"
             raise InputError(f"{method} on {dataset}, fold {fold}, has no {which}.")
         arrays, stored = opened.ledger.fit_arrays(outcome), opened.ledger.dataset_arrays(dataset)
-    classes = opened.record["datasets"][dataset]["classes"]
-    validation = set_names(stored, fold, "validation")[0]
     frames = []
-    for kind, names in (("validation", [validation]), ("test", set_names(stored, fold, "test"))):
-        for name in names:
+    for kind, sets in (("validation", [validation]), ("test", set_names(stored, fold, "test"))):
+        for name in sets:
             graphs = stored[f"{fold}/{kind}/{name}"]
-            labels = [classes[label] for label in stored["labels"][graphs]]
-            columns: dict[str, Any] = {"split": name, "graph": graphs, "label": labels}
-            by_class = zip(classes, arrays[f"predictions/{validation}/{name}"].T, strict=True)
-            frames.append(pd.DataFrame(columns | {f"p({label})": p for label, p in by_class}))
+            columns = _columns(
+                opened.record["datasets"][dataset]["classes"],
+                stored["labels"][graphs],
+                arrays[f"predictions/{validation}/{name}"],
+            )
+            frames.append(pd.DataFrame({"split": name, "graph": graphs} | columns))
     return pd.concat(frames, ignore_index=True)
+
+
+def _columns(names: list[str], labels: Any, predicted: Any) -> dict[str, Any]:
+    if labels.ndim == 2:
+        parts = (("label", labels), ("prediction", predicted))
+        return {f"{kind}({n})": part[:, i] for i, n in enumerate(names) for kind, part in parts}
+    columns = {"label": [names[label] for label in labels]}
+    if predicted.shape[1] == 1:
+        return columns | {"score": predicted[:, 0]}
+    return columns | {f"p({name})": p for name, p in zip(names, predicted.T, strict=True)}

@@ -9,13 +9,14 @@ from bench.search.protocol import Protocol
 from bench.search.search import Search
 from bench.tasks import find_task
 from cosgnn.errors import InputError
-from search_spaces.space import parse_space
+from search_spaces.space import Space, parse_space
+from search_spaces.variants import DATA_KEYS
 
 Record = dict[str, Any]
 
 PROTOCOL_KEYS = (
     "task",
-    "metric",
+    "anomaly_validation",
     "folds",
     "split_seed",
     "seed",
@@ -25,6 +26,8 @@ PROTOCOL_KEYS = (
     "features",
     "cliques",
 )
+FREE_KEYS = ("repeats", "reference", "embeddings")
+"""Recorded, but free to change."""
 SEARCH_VERSION = 1
 """Raise it when rounds, seeds or pruning change: old runs then still open, but do not go on."""
 
@@ -32,7 +35,7 @@ SEARCH_VERSION = 1
 def merge_records(old: Record | None, new: Record, folder: str) -> Record:
     """The run after `new` is added to it: all methods and data sets, under the new budget."""
     if old is None:
-        return new
+        return _with_metric(new)
     if difference := next(_differences(old, new), None):
         raise InputError(
             f"{folder} holds results that do not mix with this study: {difference}. "
@@ -42,6 +45,10 @@ def merge_records(old: Record | None, new: Record, folder: str) -> Record:
     for group in ("methods", "datasets"):
         merged[group] = new[group] | {k: v for k, v in old[group].items() if k not in new[group]}
         merged["sources"][group] = old["sources"][group] | new["sources"][group]
+    merged["variants"] = old["variants"] | new["variants"]
+    for name in old["methods"].keys() & new["methods"].keys():
+        both = old["methods"][name]["variants"] + new["methods"][name]["variants"]
+        merged["methods"][name] = new["methods"][name] | {"variants": list(dict.fromkeys(both))}
     merged["study"] = new["study"] | {
         group: list(merged[group]) for group in ("methods", "datasets")
     }
@@ -50,7 +57,13 @@ def merge_records(old: Record | None, new: Record, folder: str) -> Record:
         for cell in old["obstacles"]
         if cell["method"] not in new["methods"] or cell["dataset"] not in new["datasets"]
     ]
-    return merged | {key: old[key] for key in ("environment", "environments")}
+    return _with_metric(merged | {key: old[key] for key in ("environment", "environments")})
+
+
+def _with_metric(record: Record) -> Record:
+    """The study's metric is that of its data sets, or None if they differ."""
+    metric, *others = {about["metric"] for about in record["datasets"].values()}
+    return record | {"study": record["study"] | {"metric": None if others else metric}}
 
 
 def _differences(old: Record, new: Record) -> Iterator[str]:
@@ -62,14 +75,19 @@ def _differences(old: Record, new: Record) -> Iterator[str]:
             yield _change(key, old["study"][key], new["study"][key]) + hint
     for name in sorted(old["methods"].keys() & new["methods"].keys()):
         was, now = old["methods"][name], new["methods"][name]
-        if was["code"] != now["code"]:
-            yield f"the code of {name} has changed"
         for axis in sorted(was["space"].keys() | now["space"].keys()):
             before, after = was["space"].get(axis), now["space"].get(axis)
             if before != after:
                 yield _change(f"in the space of {name}, {axis}", before, after)
+    for name in sorted(old["variants"].keys() & new["variants"].keys()):
+        if old["variants"][name] != new["variants"][name]:
+            yield _change(f"the variant {name}", old["variants"][name], new["variants"][name])
     for name in sorted(old["datasets"].keys() & new["datasets"].keys()):
         was, now = old["datasets"][name], new["datasets"][name]
+        for key in ("metric", "anomalous_class", "edge_features", "remove_edges", "max_graphs"):
+            before, after = was["settings"].get(key), now["settings"].get(key)
+            if before != after:
+                yield _change(f"for {name}, {key}", before, after)
         if was["fingerprint"] != now["fingerprint"]:
             yield f"the graphs or labels of {name} have changed"
         if was["splits_fingerprint"] != now["splits_fingerprint"]:
@@ -84,21 +102,32 @@ def _change(subject: str, before: object, after: object) -> str:
 def rebuild_searches(record: Record, outcomes: Mapping[SearchKey, list[Outcome]]) -> list[Search]:
     """Every search of the run, at the point to which its outcomes take it."""
     study = record["study"]
-    protocol = Protocol(
-        metric=find_task(study["task"]).metrics[study["metric"]],
-        **{key: study[key] for key in ("sampler", "pruning", "epochs", "seed", "repeats")},
-    )
+    protocols = {
+        name: Protocol(
+            metric=find_task(study["task"]).metrics[about["metric"]],
+            validation_sets=tuple(about["validation_sets"]),
+            **{key: study[key] for key in ("sampler", "pruning", "epochs", "seed", "repeats")},
+        )
+        for name, about in record["datasets"].items()
+    }
     blocked = {(cell["method"], cell["dataset"]) for cell in record["obstacles"]}
     searches = []
-    for method in study["methods"]:
-        space = parse_space(record["methods"][method]["space"])
+    for method, variant, space in _rows(record):
         for dataset in (name for name in study["datasets"] if (method, name) not in blocked):
             for fold in range(record["datasets"][dataset]["folds"]):
-                key = SearchKey(method, "", dataset, fold)
+                key = SearchKey(method, variant, dataset, fold)
                 searches.append(
-                    Search(key, space, study["trials"], protocol, outcomes.get(key, ()))
+                    Search(key, space, study["trials"], protocols[dataset], outcomes.get(key, ()))
                 )
     return searches
+
+
+def _rows(record: Record) -> Iterator[tuple[str, str, Space]]:
+    for name in record["study"]["methods"]:
+        method = record["methods"][name]
+        for variant in method["variants"]:
+            axes = method["space"] | record["variants"][variant]
+            yield name, variant, parse_space(axes, skip=DATA_KEYS)
 
 
 def obstacle_notes(record: Record) -> Iterator[str]:

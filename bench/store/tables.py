@@ -5,6 +5,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -45,8 +46,9 @@ def make_tables(ledger: Ledger, record: Record, searches: Sequence[Search]) -> T
             arrays = ledger.fit_arrays(outcome)
             seed = record["study"]["seed"] + outcome.repeat
             dataset = datasets[search.key.dataset]
-            results += _result_rows(record["study"]["task"], outcome, seed, arrays, dataset)
-            if outcome.status == "done" and outcome.epochs:
+            won = [name for name, best in search.winners.items() if best.number == outcome.number]
+            results += _result_rows(record["study"]["task"], outcome, won, seed, arrays, dataset)
+            if outcome.status == "done" and outcome.epochs and next(iter(search.winners)) in won:
                 curves += _curve_rows(outcome, seed, arrays, dataset)
     fits = [
         (*search.key, *(getattr(outcome, name) for name in _FIT_FIELDS), _config(outcome))
@@ -81,8 +83,9 @@ def _failures(record: Record, searches: Sequence[Search]) -> Iterator[dict[str, 
                 "reason": reasons.most_common(1)[0][0],
             }
     for cell in record["obstacles"]:
-        for fold in range(record["datasets"][cell["dataset"]]["folds"]):
-            key = SearchKey(cell["method"], "", cell["dataset"], fold)
+        folds = range(record["datasets"][cell["dataset"]]["folds"])
+        for variant, fold in product(record["methods"][cell["method"]]["variants"], folds):
+            key = SearchKey(cell["method"], variant, cell["dataset"], fold)
             yield key._asdict() | {"status": "not_applicable", "reason": cell["reason"]}
 
 
@@ -93,12 +96,12 @@ def set_names(dataset: Arrays, fold: int, kind: str) -> list[str]:
 
 
 def _result_rows(
-    task: str, outcome: Outcome, seed: int, arrays: Arrays, dataset: Arrays
+    task: str, outcome: Outcome, won: list[str], seed: int, arrays: Arrays, dataset: Arrays
 ) -> Iterator[tuple[Any, ...]]:
     """A further seed that failed keeps its rows, with empty values, so that it is not hidden."""
     method, variant, name, fold = outcome.search
     done = outcome.status == "done"
-    for selected_on in set_names(dataset, fold, "validation"):
+    for selected_on in won:
         epoch = int(arrays[f"epoch/{selected_on}"]) if done else 0
         cost = (outcome.train_seconds, outcome.inference_seconds, epoch, outcome.parameters)
         for split in set_names(dataset, fold, "test"):

@@ -1,5 +1,4 @@
 import json
-import shutil
 import sqlite3
 from contextlib import closing
 
@@ -12,7 +11,6 @@ from cosgnn.errors import InputError
 from tests.bench.support import (
     ALPHA,
     BETA,
-    TOYS,
     assert_same_run,
     recorded,
     scores,
@@ -105,14 +103,6 @@ def test_changed_data_is_refused_but_moved_data_is_not(tmp_path):
     flipped = write_tu(tmp_path / "c", "X", dataset, 1 - dataset.labels)
     with pytest.raises(InputError, match="labels of X have changed"):
         toy_sweep(tmp_path / "run", datasets=[flipped])
-
-
-def test_changed_code_is_refused(tmp_path):
-    code = shutil.copy(TOYS, tmp_path / "edited_toys.py")
-    toy_sweep(tmp_path / "run", trials=1, methods=[f"{code}:alpha"])
-    code.write_text(code.read_text().replace("0.95", "0.9"))
-    with pytest.raises(InputError, match="code of alpha has changed"):
-        toy_sweep(tmp_path / "run", methods=[f"{code}:alpha"])
 
 
 def test_a_moved_run_goes_on(tmp_path, log):

@@ -1,0 +1,116 @@
+"""What a study does to a data set between reading it and training on it."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cosgnn.data.damage import remove_edges
+from cosgnn.data.dataset import Dataset
+from cosgnn.data.splits import Split, random_words
+from cosgnn.errors import InputError
+from search_spaces.study import DataSettings
+
+FIRST_GRAPH = "first-graph"
+"""As an anomalous class: that of the data set's first graph, which is GLocalKD's choice."""
+_MOLECULE_COLUMNS = (9, 3)
+"""Of node and edge labels, in OGB's coding."""
+
+
+def wants_edge_features(dataset: Dataset, settings: DataSettings) -> bool:
+    """By default, molecules get their bonds' features, and other sets those that were named."""
+    if settings.edge_features is not None:
+        return settings.edge_features
+    columns = (dataset.graphs.node_labels.shape[1], dataset.graphs.edge_labels.shape[1])
+    return columns == _MOLECULE_COLUMNS or bool(settings.edge_labels or settings.edge_attributes)
+
+
+def chosen_features(dataset: Dataset, settings: DataSettings, seed: int) -> Dataset:
+    """The edges and the kinds of feature that the settings leave."""
+    if settings.remove_edges:
+        dataset = remove_edges(dataset, settings.remove_edges, seed)
+    return dataset.with_features(settings.features)
+
+
+def find_anomalous_class(dataset: Dataset, given: str | None) -> str:
+    """The label value that the user means: 1, 1.0 and +1 are one."""
+    if given in dataset.classes:
+        return str(given)
+    alike = [name for name in dataset.classes if given and _plain(name) == _plain(given)]
+    if len(alike) == 1:
+        return alike[0]
+    if given and _plain(given) == FIRST_GRAPH:
+        return dataset.classes[dataset.labels[0]]
+    counts = np.bincount(dataset.labels, minlength=len(dataset.classes))
+    shown = [f"{dataset.classes[c]} ({counts[c]:,} graphs)" for c in np.argsort(counts)[:12]]
+    problem = f"has no class {given!r}" if given else "needs its anomalous class named"
+    raise InputError(
+        f"{dataset.name} {problem}. Pass --anomalous-class with one of: {', '.join(shown)}."
+    )
+
+
+def _plain(label: str) -> float | str:
+    try:
+        return float(label)
+    except ValueError:
+        return label.strip().lower()
+
+
+def as_anomalies(dataset: Dataset, anomalous_class: str) -> Dataset:
+    labels = (dataset.labels == dataset.classes.index(anomalous_class)).astype(np.int64)
+    return replace(dataset, labels=labels, classes=("normal", "anomalous"))
+
+
+def hide_anomalies(dataset: Dataset, split: Split, labelled: bool) -> Split:
+    """Training sees normal graphs only, and so does validation unless it is `labelled`."""
+
+    def normal(graphs: NDArray[np.int64]) -> NDArray[np.int64]:
+        return graphs[dataset.labels[graphs] == 0]
+
+    for name, graphs in {"training": split.train, **split.validation}.items():
+        if not len(normal(graphs)):
+            raise InputError(
+                f"A {name} set of {dataset.name} has no normal graph. "
+                "Lower --folds, or check --anomalous-class."
+            )
+    if not labelled:
+        validation = {name: normal(graphs) for name, graphs in split.validation.items()}
+        return replace(split, train=normal(split.train), validation=validation)
+    if not all(dataset.labels[graphs].any() for graphs in split.validation.values()):
+        raise InputError(
+            f"A validation set of {dataset.name} has none of its {dataset.labels.sum()} anomalies "
+            "to select on. Lower --folds, or pass --anomaly-validation unlabelled."
+        )
+    return replace(split, train=normal(split.train))
+
+
+def sample(
+    dataset: Dataset, splits: list[Split], size: int, seed: int
+) -> tuple[Dataset, list[Split]]:
+    """About `size` graphs, each in the sets that it was in. No set loses a whole class."""
+    count = len(dataset.labels)
+    strata = np.zeros((count, 3), np.int64)
+    if dataset.target_kind == "classes":
+        strata[:, 0] = dataset.labels
+    for number, graphs in enumerate(splits[0].sets.values(), 1):
+        strata[graphs, 1] = number
+    for number, split in enumerate(splits):
+        strata[np.concatenate(list(split.test.values())), 2] = number
+    _, stratum, sizes = np.unique(strata, axis=0, return_inverse=True, return_counts=True)
+    order = np.lexsort((random_words(seed, count), stratum))
+    place = np.arange(count) - np.repeat(sizes.cumsum() - sizes, sizes)
+    kept = np.sort(order[place * count < np.repeat(sizes, sizes) * size])
+
+    def within(graphs: NDArray[np.int64]) -> NDArray[np.int64]:
+        if not len(chosen := graphs[np.isin(graphs, kept)]):
+            raise InputError(f"A sample of {dataset.name} leaves a set empty. Raise --max-graphs.")
+        return kept.searchsorted(chosen)
+
+    return dataset.select(kept), [
+        Split(
+            train=within(split.train),
+            validation={name: within(graphs) for name, graphs in split.validation.items()},
+            test={name: within(graphs) for name, graphs in split.test.items()},
+        )
+        for split in splits
+    ]
