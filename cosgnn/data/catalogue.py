@@ -131,8 +131,8 @@ def _good_files(family: str, domain: str, shift: str, files: list[File]) -> list
         for path, file in paths.items():
             if path.endswith(f"{folder}{shift}_train.pt"):
                 wanted = [f"{path.removesuffix('train.pt')}{subset}.pt" for subset in SUBSETS]
-                for missing in (Path(other).name for other in wanted if other not in paths):
-                    raise InputError(f"{file.place} has no {missing} beside it. Download it again.")
+                if absent := [Path(other).name for other in wanted if other not in paths]:
+                    raise InputError(f"{file.place} has no {absent[0]} beside it. Get it again.")
                 return [paths[other] for other in wanted]
     return None
 

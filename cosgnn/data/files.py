@@ -86,7 +86,8 @@ def hash_files(files: Iterable[File]) -> str:
     parts = []
     for file in files:
         with file.open() as stream:
-            parts += [file.member, hashlib.file_digest(stream, "sha256").hexdigest()]  # type: ignore[arg-type]
+            digest = hashlib.file_digest(stream, "sha256")  # type: ignore[call-overload]
+        parts += [file.member, digest.hexdigest()]
     return content_hash(*parts)
 
 

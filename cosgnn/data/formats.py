@@ -10,7 +10,7 @@ from cosgnn.data.catalogue import moleculenet_options
 from cosgnn.data.dataset import Dataset
 from cosgnn.data.files import File, list_files
 from cosgnn.data.options import DataOptions
-from cosgnn.data.readers.edge_tables import find_table, read_edge_tables, table_role
+from cosgnn.data.readers.edge_tables import find_table, read_edge_tables, table_name
 from cosgnn.data.readers.graph6 import GRAPH6_SUFFIXES, read_graph6
 from cosgnn.data.readers.graphml import read_graphml
 from cosgnn.data.readers.molecules import Progress
@@ -81,7 +81,7 @@ def is_smiles_file(path: Path) -> bool:
 
 
 def _is_edge_table(file: File) -> bool:
-    return (table_role(file) or ("", ""))[1] == "edges"
+    return table_name(file).role == "edges"
 
 
 def _read_container(path: Path, options: DataOptions, progress: Progress) -> Dataset:
@@ -92,7 +92,7 @@ def _read_container(path: Path, options: DataOptions, progress: Progress) -> Dat
     if len(roots := ogb_roots(files)) == 1:
         return read_ogb(name, files, roots[0], options, progress)
     if drawn := [file for file in files if file.suffix == ".graphml"]:
-        tables = [file for file in files if (table_role(file) or ("", ""))[1] == "labels"]
+        tables = [file for file in files if table_name(file).role == "labels"]
         if len(tables) > 1:
             raise InputError(f"{tables[0].place} and {tables[1].place} both hold labels. Keep one.")
         return read_graphml(name, drawn, tables[0] if tables else None, options)
@@ -118,14 +118,13 @@ def _read_file(
 ) -> Dataset:
     name = file.path.stem
     if _is_edge_table(file):
-        prefix = (table_role(file) or ("", ""))[0].rpartition("/")[2]
-        return read_edge_tables(name[: len(prefix)] or folder, file, files, options)
+        return read_edge_tables(table_name(file).prefix or folder, file, files, options)
     if file.suffix in (".graphml", *GRAPH6_SUFFIXES):
-        labels = find_table(files, f"{file.path.parent}/{name}".lower(), "labels")
+        labels = find_table(files, file, name, "labels")
         if file.suffix == ".graphml":
             return read_graphml(name, [file], labels, options)
         if not labels and sum(other.suffix in GRAPH6_SUFFIXES for other in files) == 1:
-            labels = find_table(files, f"{file.path.parent}/".lower(), "labels")
+            labels = find_table(files, file, "", "labels")
         return read_graph6(name, file, labels, options)
     table = smiles_table(file, options)
     return read_smiles(name, table, moleculenet_options(name, table, options), progress)

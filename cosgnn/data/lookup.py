@@ -13,7 +13,7 @@ from cosgnn.data.download import WELL_KNOWN, DownloadError, download, download_f
 from cosgnn.data.files import File, files_in_folder, list_files
 from cosgnn.data.formats import FILE_SUFFIXES, read_path, read_tu_files
 from cosgnn.data.options import DataOptions
-from cosgnn.data.readers.edge_tables import table_role
+from cosgnn.data.readers.edge_tables import table_name
 from cosgnn.data.readers.graph6 import GRAPH6_SUFFIXES
 from cosgnn.data.readers.molecules import Progress
 from cosgnn.data.readers.table import plain_name
@@ -95,12 +95,13 @@ def _agreed(copies: dict[Path, Dataset]) -> Dataset:
 def _other_formats(name: str, files: list[File]) -> list[Path]:
     """Files of that name, with or without their ending; failing those, folders."""
     wanted = name.lower()
-    paths, folders = [], {}
+    paths = []
+    folders: dict[Path, None] = {}
     for file in (file for file in files if wanted in file.member.lower()):
         if file.suffix in (".zip", *FILE_SUFFIXES):
             stems = [file.path.stem.lower(), file.path.name.lower(), Path(file.member).name.lower()]
-            prefix, role = table_role(file) or ("", "")
-            if wanted in stems or (role == "edges" and prefix.endswith(f"/{wanted}")):
+            prefix, role = table_name(file)
+            if wanted in stems or (role == "edges" and prefix.lower() == wanted):
                 paths.append(Path(file.place))
             homes = (parent for parent in file.path.parents if parent.name.lower() == wanted)
             folders |= dict.fromkeys(file.container / home for home in homes)

@@ -46,7 +46,7 @@ def generate_motif(name: str, domain: str, shift: str, graphs: int = NUM_GRAPHS)
 def _generate(name: str, domain: str, shift: str, counts: list[int]) -> Dataset:
     random = Random(f"{domain}-{shift}")
     sizes, edge_counts, labels = [], [], []
-    edges = []
+    edges: list[np.ndarray] = []
     for subset, count in enumerate(counts):
         for _ in range(count):
             motif = below(random, 3)

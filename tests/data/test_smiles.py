@@ -62,6 +62,16 @@ def test_untidy_files_read_as_the_clean_one(load, text):
         assert_array_equal(untidy.labels, load(CLEAN, **options).labels)
 
 
+def test_a_row_is_not_mistaken_for_the_header(load):
+    assert load(",smiles,toxic\n0,C,n\n1,CC,y\n", unlabelled=True).smiles.tolist() == ["C", "CC"]
+
+
+def test_numbers_as_spreadsheets_and_pandas_write_them(load):
+    text = "smiles;y\nC;1\u00a0234,5\nCC;−2\n"
+    assert load(text, regression=True).labels.tolist() == [[1234.5], [-2]]
+    assert load("smiles,y\nC,1.0\nCC,\nN,0.0\n").classes == ("0", "1")
+
+
 def test_other_containers(load, tmp_path):
     clean = load(CLEAN)
     assert (clean.name, clean.ids.tolist()) == ("mols", ["a", "b", "c"])

@@ -16,6 +16,12 @@ from cosgnn.errors import InputError
 
 _DECIMAL_COMMA = re.compile(r"[-+]?(\d*|[1-9]\d{0,2}(\.\d{3})+),\d+([eE][-+]?\d+)?")
 _THOUSANDS_COMMA = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
+_THOUSANDS_SPACE = re.compile(r"(?<=\d)[\u00a0\u202f](?=\d{3}(?!\d))")
+
+
+def _plain_digits(text: str) -> str:
+    """Spreadsheets may write a true minus sign, and no-break spaces between thousands."""
+    return text if text.isascii() else _THOUSANDS_SPACE.sub("", text.replace("−", "-"))
 
 
 @dataclass(frozen=True)
@@ -90,7 +96,7 @@ class Column:
         except pa.ArrowException:
             pass
         texts, index = self.distinct()
-        parsed = self._parse([text.replace("−", "-") for text in texts], index)
+        parsed = self._parse([_plain_digits(text) for text in texts], index)
         with np.errstate(over="ignore"):
             numbers = np.array(parsed, np.float32)
         is_wrong = ~np.isfinite(numbers) & np.array([not is_gap(text) for text in texts], bool)

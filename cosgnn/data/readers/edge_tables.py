@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -24,23 +25,35 @@ _NODE_NAMES = ("node_id", "node", "id")
 _SOURCE_NAMES = ("source", "src", "from", "source_id", "node1", "u")
 _TARGET_NAMES = ("target", "dst", "to", "target_id", "node2", "v")
 _ROLE = re.compile(
-    r"(?P<prefix>.*?)[-_. ]?"
-    r"(?:(?P<edges>edges|edge[-_]?list)|(?P<nodes>nodes)|(?P<labels>graphs|(graph[-_])?labels))",
+    r"(?:(?P<prefix>.*?)[-_. ])??(?:graph[-_])?"
+    r"(?:(?P<edges>edges|edge[-_]?list)|(?P<nodes>nodes)|(?P<labels>graphs|labels))",
     re.IGNORECASE,
 )
 _RENAME = "Rename the column that holds it."
 
 
-def table_role(file: File) -> tuple[str, str] | None:
-    """For NAME_edges.csv and the like, the path up to NAME; and "edges", "nodes" or "labels"."""
+class TableName(NamedTuple):
+    """NAME_edges.csv and the like, taken apart; empty for any other file."""
+
+    prefix: str = ""
+    role: str = ""
+    """edges, nodes or labels."""
+
+
+def table_name(file: File) -> TableName:
     if file.suffix in TABLE_SUFFIXES and (match := _ROLE.fullmatch(file.path.stem)):
         role = next(role for role in ("edges", "nodes", "labels") if match[role])
-        return f"{file.path.parent}/{match['prefix']}".lower(), role
-    return None
+        return TableName(match["prefix"] or "", role)
+    return TableName()
 
 
-def find_table(files: list[File], prefix: str, role: str) -> File | None:
-    found = [file for file in files if table_role(file) == (prefix, role)]
+def find_table(files: list[File], beside: File, prefix: str, role: str) -> File | None:
+    found = [
+        file
+        for file in files
+        if (name := table_name(file)).role == role
+        and (name.prefix.lower(), file.path.parent) == (prefix.lower(), beside.path.parent)
+    ]
     if len(found) > 1:
         raise InputError(f"{found[0].place} and {found[1].place} both hold {role}. Keep only one.")
     return found[0] if found else None
@@ -72,8 +85,10 @@ def read_edge_tables(
     name: str, edge_file: File, files: list[File], options: DataOptions
 ) -> Dataset:
     """Graphs come in the order of the labels table, and then as they first appear."""
-    prefix, _ = table_role(edge_file) or ("", "")
-    node_file, label_file = (find_table(files, prefix, role) for role in ("nodes", "labels"))
+    prefix = table_name(edge_file).prefix
+    node_file, label_file = (
+        find_table(files, edge_file, prefix, role) for role in ("nodes", "labels")
+    )
     graph_names = [*filter(None, [options.id_column]), *GRAPH_NAMES]
     edges = read_table(edge_file, [*graph_names, *_SOURCE_NAMES, *_TARGET_NAMES])
     ends = [edges.column(*names, remedy=_RENAME) for names in (_SOURCE_NAMES, _TARGET_NAMES)]

@@ -53,7 +53,7 @@ def read_graphml(
             if (other := by_id.setdefault(graph.id, graph)) is not graph:
                 raise listed.error(0, f"{other.place} and {graph.place} share an id. Rename one.")
         ids = [re.sub(r"(?i)^.*/|\.graphml(\.gz)?$", "", id) for id in listed.ids().to_pylist()]
-        graphs = [by_id.pop(id, None) or _unusable(id, "", "no GraphML file") for id in ids]
+        graphs = [by_id.pop(id, _unusable(id, "", "no GraphML file")) for id in ids]
         graphs += by_id.values()
         records = with_unlisted(records, [graph.id for graph in graphs])
         column = None

@@ -39,15 +39,15 @@ def read_pyg(name: str, source: Any, options: DataOptions) -> Dataset:
 
 def feature_sources(options: DataOptions, present: set[str]) -> dict[str, tuple[str, ...]]:
     """Which attributes fill which feature. "node" and "edge" leave the choice to their type."""
-    sources = {}
+    sources: dict[str, tuple[str, ...]] = {}
     for owner, usual in (("node", "x"), ("edge", "edge_attr")):
         named = {p: getattr(options, p) for p in (f"{owner}_labels", f"{owner}_attributes")}
         if any(named.values()):
             sources |= {part: keys for part, keys in named.items() if keys}
         elif usual in present:
             sources[owner] = (usual,)
-    for key in sorted({key for keys in sources.values() for key in keys} - present):
-        raise InputError(f"The graphs have no attribute {key!r}, only {listing(sorted(present))}.")
+    if absent := sorted({key for keys in sources.values() for key in keys} - present):
+        raise InputError(f"The graphs have no {absent[0]!r}, only {listing(sorted(present))}.")
     return sources
 
 
@@ -79,9 +79,15 @@ def from_joined(
         blocks = [_feature(key, joined[key], expected, part, records) for key in keys]
         features[part] = blocks[0] if len(blocks) == 1 else np.hstack(blocks)
     graphs, cleaning = pack_local_edges(sizes, edge_counts, edges, **features)
-    ids = find_ids(records, options)
+    ids, smiles = find_ids(records, options), records.find("smiles")
     return join_records(
-        name, graphs, records, options, cleaning=cleaning, ids=ids.strings() if ids else None
+        name,
+        graphs,
+        records,
+        options,
+        cleaning=cleaning,
+        ids=ids.strings() if ids else None,
+        smiles=smiles.strings() if smiles else None,
     )
 
 
@@ -151,5 +157,5 @@ def _feature(
     return values
 
 
-def _owner(counts: NDArray[np.int64], is_wrong: NDArray[np.bool_]) -> int:
+def _owner(counts: NDArray[np.int64], is_wrong: Any) -> int:
     return int(pointers(counts).searchsorted(is_wrong.argmax(), "right")) - 1

@@ -55,7 +55,8 @@ def join_records(
         graphs: One for each row of the table, perhaps without nodes.
         rejected: Why rows gave no graph.
     """
-    columns = label_columns(table, options)
+    # If nothing could be read, that is the fault to report, and not the missing labels.
+    columns = label_columns(table, options) if graphs.num_nodes else []
     reasons = unusable_labels(columns, options.regression)
     split = table.column(options.split_column) if options.split_column else None
     if split:
@@ -95,15 +96,17 @@ def read_features(
     nodes: Table, edges: Table, options: DataOptions, structural: Sequence[str] = ()
 ) -> tuple[dict[str, Any], list[str]]:
     """The named features as arguments for `pack_graphs`, and notes on columns left unused."""
-    features, notes = {}, []
+    features: dict[str, Any] = {}
+    notes = []
     for owner, table in (("node", nodes), ("edge", edges)):
         labels, attributes = (getattr(options, f"{owner}_{k}") for k in ("labels", "attributes"))
-        for kind, names, read in (
-            ("labels", labels, Column.categories),
-            ("attributes", attributes, Column.finite_numbers),
-        ):
+        for kind, names in (("labels", labels), ("attributes", attributes)):
             if names and table.length:
-                features[f"{owner}_{kind}"] = np.column_stack([*map(read, table.columns(names))])
+                columns: list[NDArray[Any]] = [
+                    column.categories() if kind == "labels" else column.finite_numbers()
+                    for column in table.columns(names)
+                ]
+                features[f"{owner}_{kind}"] = np.column_stack(columns)
             elif names:  # Graphs without any edge have no attributes to look up.
                 features[f"{owner}_{kind}"] = np.empty((0, len(names)))
         unused = [name for name in table.names if name and name not in structural]

@@ -88,7 +88,9 @@ def _find_header(text: str, expected: set[str]) -> tuple[int, str, list[str]]:
             known = len(expected.intersection(plain_name(name.lstrip("#")) for name in names))
             # Spaces also split a title into words, so they count only if nothing else works.
             is_mark = separator != " "
-            merit = (is_mark and known > 0, known, is_mark, sum(map(bool, names)))
+            # A title has one cell. Beyond that, a row that happens to hold a "y" must not win.
+            filled = min(sum(map(bool, names)), 2 if known else len(names))
+            merit = (is_mark and known > 0, known, is_mark, filled)
             if any(names) and merit > best:
                 best, header = merit, (line, separator, [names[0].lstrip("# "), *names[1:]])
     return header

@@ -1,5 +1,6 @@
 """From label columns to classes, binary tasks or values."""
 
+import re
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -80,13 +81,15 @@ def _classes(column: Column) -> Targets:
     _, first, counts = np.unique(index, return_index=True, return_counts=True)
     if len(texts) > _MOST_FRACTIONAL_CLASSES or 2 * len(texts) > len(index):
         numbers = [as_number(text.replace(",", ".")) for text in texts]
-        fractions = [i for i, number in enumerate(numbers) if number and not number.is_integer()]
+        fractions = [i for i, number in enumerate(numbers) if number and number % 1 > 0]
         if fractions:
             raise column.error(
                 first[fractions[0]],
                 f"{texts[fractions[0]]} and {len(texts) - 1:,} other values look like "
                 "measurements, not classes. Ask for regression, or name another label.",
             )
+    # A column of whole numbers with gaps is often saved as 1.0.
+    texts = [re.sub(r"^(-?\d+)\.0+$", r"\1", text) for text in texts]
     labels, classes = index_classes(
         texts, counts.tolist(), lambda i: column.where(int(first[i])).rpartition(", ")[::2]
     )
