@@ -5,15 +5,26 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from bench.api import SweepResult, sweep
+    from bench.export import export_model, load_model
     from bench.methods import Method
     from bench.store.readers import load_predictions, load_search
 
-__all__ = ["Method", "SweepResult", "load_predictions", "load_search", "sweep"]
+__all__ = [
+    "Method",
+    "SweepResult",
+    "export_model",
+    "load_model",
+    "load_predictions",
+    "load_search",
+    "sweep",
+]
 
 # Imported on first use, so that the command line and the workers start quickly.
 _MODULES = {
     "Method": "bench.methods",
     "SweepResult": "bench.api",
+    "export_model": "bench.export",
+    "load_model": "bench.export",
     "load_predictions": "bench.store.readers",
     "load_search": "bench.store.readers",
     "sweep": "bench.api",

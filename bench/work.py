@@ -15,6 +15,7 @@ from bench.search.search import Search
 from bench.store.folder import check_usable, is_run
 from bench.store.ledger import open_ledger
 from bench.store.record import Record, merge_records, rebuild_searches
+from bench.trial_batch import try_own_methods
 from search_spaces.study import Study
 
 
@@ -63,9 +64,11 @@ def survey(plan: Plan, out: Path, observer: Observer, retry_failed: bool) -> Wor
         if key[:2] in plan.rows and key.dataset in data:
             forget += _drop_faults(outcomes, key)
     searches = rebuild_searches(record, outcomes)
-    return Work(
+    work = Work(
         plan=plan, data=data, record=record, searches=searches, forget=forget, revisions=revisions
     )
+    try_own_methods(plan, data, (search.key for search in work.asked if not search.finished))
+    return work
 
 
 def _drop_faults(outcomes: dict[SearchKey, list[Outcome]], key: SearchKey) -> list[Outcome]:

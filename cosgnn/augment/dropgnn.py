@@ -1,6 +1,6 @@
 """DropGNN (Papp, Martinkus, Faber and Wattenhofer, 2021)."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
@@ -67,6 +67,12 @@ class DropGNN(GIN):
     def adapt(self, training: GraphBatch) -> None:
         mean_size = max(round(len(training.x) / (len(training.segments.ptr) - 1)), 2)
         self.runs, self.probability = self.runs or mean_size, 2 / (1 + mean_size)
+
+    def sizes(self) -> dict[str, Any]:
+        return {"runs": self.runs, "probability": self.probability}
+
+    def resize(self, sizes: Mapping[str, Any]) -> None:
+        self.runs, self.probability = sizes["runs"], sizes["probability"]
 
     def graph_bytes(self, rows: NDArray[np.int64]) -> NDArray[Any]:
         return rows * (self._row_bytes + 24 * self.runs)

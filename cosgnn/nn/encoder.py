@@ -29,6 +29,18 @@ class FeatureEncoder(nn.Module):
         self.register_buffer("vocabulary", torch.cat([labels.new_zeros(0), *columns]))
         self.out_channels = attributes.shape[1] + sum(self.sizes)
 
+    @property
+    def shape(self) -> tuple[int, list[int]]:
+        """The number of attribute columns, and the size of each label column's vocabulary."""
+        return len(self.scaler.mean), self.sizes
+
+    @classmethod
+    def blank(cls, attributes: int, sizes: list[int]) -> "FeatureEncoder":
+        """An encoder of that `shape`, to load a state dict into."""
+        rows = max(sizes, default=0)
+        labels = torch.arange(rows)[:, None].minimum(torch.tensor(sizes, dtype=torch.int64) - 1)
+        return cls(torch.zeros(rows, attributes), labels, torch.ones(rows))
+
     def forward(self, attributes: Tensor, labels: Tensor) -> Tensor:
         x = attributes.new_zeros((attributes.shape[0], self.out_channels))
         scaled, *codes = x.split([attributes.shape[1], *self.sizes], dim=1)

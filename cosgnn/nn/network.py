@@ -68,6 +68,13 @@ class GraphNetwork(nn.Module):
         """
         self.fit_scalers(training)
 
+    def sizes(self) -> dict[str, Any]:
+        """What `adapt` found that the state dict does not hold, as JSON values, for an export."""
+        return {}
+
+    def resize(self, sizes: Mapping[str, Any]) -> None:
+        """Take the place of `adapt` when an export is loaded. The state dict follows."""
+
     def graph_bytes(self, rows: NDArray[np.int64]) -> NDArray[Any] | None:
         """A heavy model's estimate of the memory that graphs of so many rows take in training.
 

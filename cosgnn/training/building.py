@@ -11,11 +11,12 @@ from torch import Tensor, nn
 from cosgnn.errors import InputError
 from cosgnn.nn.batch import GraphBatch
 from cosgnn.nn.encoder import FeatureEncoder
+from cosgnn.nn.foreign import as_network
 from cosgnn.nn.network import GraphNetwork
 from cosgnn.training.objectives import Objective
 from cosgnn.training.store import RawBatch
 
-_SIZES = ("in_channels", "out_channels", "num_node_stats", "num_graph_stats")
+SIZES = ("in_channels", "out_channels", "num_node_stats", "num_graph_stats")
 
 
 class Model(nn.Module):
@@ -38,7 +39,7 @@ class Model(nn.Module):
 
 
 def find_network(path: str) -> type[GraphNetwork]:
-    return resolve_name(path)
+    return as_network(resolve_name(path))
 
 
 def build_model(
@@ -64,7 +65,7 @@ def build_model(
 def check_network(path: str, options: Mapping[str, Any]) -> None:
     """Raise `InputError` if the network lacks one of these options or refuses its value."""
     network = find_network(path)
-    known = [name for name in inspect.signature(network).parameters if name not in _SIZES]
+    known = [name for name in inspect.signature(network).parameters if name not in SIZES]
     for name in options:
         if name not in known:
             raise InputError(

@@ -1,7 +1,9 @@
 """DGCNN (Zhang et al., 2018)."""
 
 import math
+from collections.abc import Mapping
 from itertools import pairwise
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -60,9 +62,12 @@ class DGCNN(SizedNetwork):
         self.layers = nn.ModuleList(nn.Linear(*pair) for pair in pairwise(widths))
         self.first, self.second = Convolution(sum(widths[1:]), 16, 1), Convolution(16, 32, 5)
 
-    def add_layers(self, training: GraphBatch) -> None:
+    def measure(self, training: GraphBatch) -> dict[str, Any]:
         sizes = node_counts(training).sort().values
-        self.kept = max(int(sizes[math.ceil(self.size_quantile * len(sizes)) - 1]), MIN_NODES)
+        return {"kept": max(int(sizes[math.ceil(self.size_quantile * len(sizes)) - 1]), MIN_NODES)}
+
+    def add_layers(self, sizes: Mapping[str, Any]) -> None:
+        self.kept = sizes["kept"]
         self.classifier = head(32 * (self.kept // 2 - 4), 128, self.out_channels, self.dropout)
 
     def embed(self, batch: GraphBatch) -> Tensor:

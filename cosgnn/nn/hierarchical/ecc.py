@@ -90,11 +90,16 @@ class ECC(SizedNetwork):
     def preparation(cls, options: Mapping[str, Any]) -> Preparation:
         return Pyramid()
 
-    def add_layers(self, training: GraphBatch) -> None:
+    def measure(self, training: GraphBatch) -> dict[str, Any]:
         edge = training.edges()[1]
         attributes, labels = training.tables["attributes"][edge], training.tables["labels"][edge]
         self.encoder = FeatureEncoder(attributes, labels, attributes.new_ones(len(edge)))
-        self.mean_degree = len(edge) / len(training.x)
+        return {"encoder": self.encoder.shape, "mean_degree": len(edge) / len(training.x)}
+
+    def add_layers(self, sizes: Mapping[str, Any]) -> None:
+        if not hasattr(self, "encoder"):  # An export is being loaded.
+            self.encoder = FeatureEncoder.blank(*sizes["encoder"])
+        self.mean_degree = sizes["mean_degree"]
         channels = self.encoder.out_channels
         self.first = Block(self.in_channels, self.width, channels, self.num_layers, self.dropout)
 

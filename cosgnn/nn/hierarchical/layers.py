@@ -1,6 +1,7 @@
 """Small pieces that this family's networks share."""
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import torch
@@ -18,13 +19,23 @@ class SizedNetwork(GraphNetwork):
 
     adapted = False
 
-    def add_layers(self, training: GraphBatch) -> None:
+    def measure(self, training: GraphBatch) -> dict[str, Any]:
+        """What the layers' sizes depend on, as JSON values."""
+        raise NotImplementedError
+
+    def add_layers(self, sizes: Mapping[str, Any]) -> None:
         raise NotImplementedError
 
     def adapt(self, training: GraphBatch) -> None:
-        self.add_layers(training)
+        self.resize(self.measure(training))
         self.to(training.x.device, training.x.dtype)
-        self.adapted = True
+
+    def sizes(self) -> dict[str, Any]:
+        return self._sizes
+
+    def resize(self, sizes: Mapping[str, Any]) -> None:
+        self.add_layers(sizes)
+        self._sizes, self.adapted = dict(sizes), True
 
     def convert(self, data: Any) -> GraphBatch:
         if not self.adapted:

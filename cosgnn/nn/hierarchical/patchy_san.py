@@ -51,8 +51,11 @@ class PatchySAN(SizedNetwork):
     def preparation(cls, options: Mapping[str, Any]) -> Preparation:
         return ReceptiveFields(options.get("field_size", FIELD_SIZE))
 
-    def add_layers(self, training: GraphBatch) -> None:
-        self.length = max(round(float(node_counts(training).double().mean())), KERNEL)
+    def measure(self, training: GraphBatch) -> dict[str, Any]:
+        return {"length": max(round(float(node_counts(training).double().mean())), KERNEL)}
+
+    def add_layers(self, sizes: Mapping[str, Any]) -> None:
+        self.length = sizes["length"]
         joined = self.narrow * (self.length - KERNEL + 1)
         self.classifier = head(joined, 128, self.out_channels, self.dropout)
 

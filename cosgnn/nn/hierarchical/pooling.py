@@ -1,7 +1,7 @@
 """The frame that MuchGCN and DiffPool share: embed, read out, assign to clusters, pool, repeat."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -58,8 +58,11 @@ class SoftPooling(SizedNetwork):
         """What one branch keeps for the backward pass, for each node of each channel."""
         raise NotImplementedError
 
-    def add_layers(self, training: GraphBatch) -> None:
-        nodes = largest = int(node_counts(training).max())
+    def measure(self, training: GraphBatch) -> dict[str, Any]:
+        return {"largest": int(node_counts(training).max())}
+
+    def add_layers(self, sizes: Mapping[str, Any]) -> None:
+        nodes = largest = sizes["largest"]
         self.clusters = []
         for _ in self.embedders[1:]:
             # Pooling to a single cluster would leave nothing to assign.

@@ -1,0 +1,234 @@
+"""From a run to an exported model, and from that model's folder to a predictor."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+from pydantic import TypeAdapter
+
+from bench.datasets import Progress, TrainingData
+from bench.environment import describe, gpu_count
+from bench.execution.neural import NeuralTrainer
+from bench.execution.worker import Setup
+from bench.methods import METHODS, Method, find_method
+from bench.retraining import Retrained, retrain
+from bench.search.search import Search
+from bench.store.readers import Run, open_run
+from bench.store.recall import training_data
+from bench.user_code import method_fingerprint
+from bench.winners import choose_folds, choose_searches
+from cosgnn.data.prepared import Prepared
+from cosgnn.errors import InputError
+from cosgnn.export import files
+from cosgnn.export.description import Description, Inputs, Score, Widths
+from cosgnn.export.ensemble import Ensemble
+from cosgnn.export.inputs import COLUMN_OPTIONS
+from cosgnn.export.predictor import Predictor
+from cosgnn.training.building import find_network
+
+CHECKED_GRAPHS = 64
+
+
+@dataclass(frozen=True)
+class ExportResult:
+    folder: Path
+    description: Description
+    notes: list[str]
+
+    @property
+    def reproduced(self) -> bool:
+        """Whether retraining gave exactly the predictions that the run stored."""
+        return self.description.largest_difference == 0
+
+
+def export_model(
+    run: str | Path,
+    *,
+    out: str | Path,
+    method: str | None = None,
+    dataset: str | None = None,
+    variant: str | None = None,
+    fold: int | None = None,
+    data: Any = None,
+    data_dir: str | Path | None = None,
+    device: str | None = None,
+    progress: Progress = lambda *_: None,
+) -> ExportResult:
+    """Retrain each fold's winner from its seed, and save them as one averaged model.
+
+    Args:
+        method: Its name in the run, or "file.py:Name" if an own model's file has moved. By
+            default the neural method with the best mean validation score.
+        dataset: Its name in the run; needed if there are several.
+        variant: By default the one with the best mean validation score.
+        fold: Export this fold's winner alone.
+        data: The data set's path or graphs, if it has moved or was given in memory.
+        device: "cpu" or "cuda"; by default the kind that the run trained on, if there is one.
+    """
+    folder = Path(out).expanduser()
+    files.check_free(folder)
+    named = find_method(method) if method and ":" in method else None
+    with open_run(run) as opened:
+        record = opened.record
+        row = choose_searches(opened, named.name if named else method, dataset, variant)
+        searches, key = choose_folds(row, fold), row[0].key
+        found = named or METHODS.get(key.method) or _own_method(opened, key.method)
+        if method_fingerprint(found) != record["methods"][key.method]["code"]:
+            raise InputError(
+                f"The code of {key.method} has changed since the run. Undo that, or sweep again."
+            )
+        training = training_data(
+            record, key.dataset, key.variant,
+            source=data, data_dir=data_dir, structure=found.uses_structure, progress=progress,
+        )  # fmt: skip
+        device = _device(device, record["environment"].get("device"))
+        trainer = NeuralTrainer(
+            training, Setup(methods={key.method: found}, epochs=1, device=device)
+        )
+        winners = []
+        for done, search in enumerate(searches):
+            progress(f"Retraining fold {search.key.fold}", done, len(searches))
+            winners.append(retrain(trainer, training, search, opened.ledger))
+        description = _describe(opened, row, training, winners)
+    weights = files.pack_weights([winner.model for winner in winners])
+    _check_restored(description, weights, winners, training, device)
+    files.write_model(folder, description, weights)
+    notes = _notes(description, device)
+    if fold is None and len(searches) < len(row):
+        notes.append(f"{len(row) - len(searches)} folds found no usable fit, and are left out.")
+    if not method and len(record["methods"]) > 1:
+        notes.append(f"{key.method} has the best mean validation score of the neural methods.")
+    return ExportResult(folder, description, notes)
+
+
+def load_model(
+    folder: str | Path,
+    model: str | type | None = None,
+    *,
+    device: str = "cpu",
+    allow_edits: bool = False,
+) -> Predictor:
+    """Open an exported model. Nothing in the folder is run, and nothing that it names is imported.
+
+    Args:
+        model: For an own model, its class or "file.py:Name".
+        allow_edits: Use an own model although its code has changed since the export.
+    """
+    description, weights = files.read_model(Path(folder).expanduser())
+    name = description.method
+    if not description.code:
+        if name not in METHODS or METHODS[name].trainer != Method.trainer:
+            raise InputError(f"{folder} needs {name!r}, which this cosgnn lacks. Upgrade cosgnn.")
+        if model is not None:
+            raise InputError(f"{folder} holds the shipped method {name}. Leave --model out.")
+        method = METHODS[name]
+    elif model is None:
+        raise InputError(
+            f"{folder} holds the weights of an own model, {name}, and never its code. "
+            "Name that again: --model FILE.py:Class."
+        )
+    else:
+        path = model if isinstance(model, str) else f"{model.__module__}:{model.__qualname__}"
+        method = find_method(path)
+        if not allow_edits and method_fingerprint(method) != description.code:
+            raise InputError(
+                f"{path} is not the code that {name} was trained with. Give that version, or pass "
+                "--allow-edits if this one computes the same."
+            )
+    try:
+        models = files.restore_models(description, weights, find_network(method.network))
+    except (RuntimeError, TypeError, LookupError) as error:
+        raise InputError(f"The weights in {folder} do not fit {method.name}: {error}") from error
+    return Predictor(description, Ensemble(description.members, models, device))
+
+
+def _own_method(run: Run, name: str) -> Method:
+    try:
+        return find_method(run.record["sources"]["methods"][name])
+    except InputError as error:
+        raise InputError(f"{error}\nIf its file has moved, pass --method FILE.py:Class.") from None
+
+
+def _device(given: str | None, trained_on: str | None) -> str:
+    if given not in (None, "cpu", "cuda"):
+        raise InputError(f"--device must be cpu or cuda, got {given!r}.")
+    if given == "cuda" and not gpu_count():
+        raise InputError("--device cuda was given, but torch finds no GPU. Use --device cpu.")
+    return given or ("cuda" if trained_on == "cuda" and gpu_count() else "cpu")
+
+
+def _describe(
+    run: Run, row: list[Search], data: TrainingData, winners: list[Retrained]
+) -> Description:
+    key, options = row[0].key, asdict(data.options)
+    widths = dict(zip(Widths.model_fields, data.widths, strict=True))
+    network, graph = winners[0].model.network, data.dataset.graphs.select(data.splits[0].train[:1])
+    prepare = network.preparation(winners[0].member.options)
+    if not (data.settings.edge_features or (prepare and prepare(Prepared(graph)).edge_tables)):
+        widths |= {"edge_labels": 0, "edge_attributes": 0}
+    thresholds = [winner.threshold for winner in winners if winner.threshold is not None]
+    return Description(
+        method=key.method,
+        variant=key.variant,
+        code=run.record["methods"][key.method]["code"],
+        dataset=key.dataset,
+        task=run.record["study"]["task"],
+        objective=data.objective,  # type: ignore[arg-type]
+        metric=data.metric,
+        classes=list(data.dataset.classes),
+        threshold=fmean(thresholds) if thresholds else None,
+        inputs=Inputs(
+            options={name: options[name] for name in COLUMN_OPTIONS},
+            widths=Widths(**widths),
+            edges_into_nodes=bool(data.settings.edge_features),
+        ),
+        members=[winner.member for winner in winners],
+        scores=_scores(run, row),
+        largest_difference=max(winner.difference for winner in winners),
+        versions=describe(gpus=False)["versions"],
+    )
+
+
+def _scores(run: Run, row: list[Search]) -> list[Score]:
+    from bench.store.tables import make_tables
+
+    results = make_tables(run.ledger, run.record, row).results
+    first = run.record["datasets"][row[0].key.dataset]["validation_sets"][0]
+    values = results[results.selected_on == first].groupby(["split", "metric"], sort=False).value
+    summary = values.agg(mean="mean", deviation="std", count="count").reset_index()
+    return TypeAdapter(list[Score]).validate_json(summary.to_json(orient="records"))
+
+
+def _check_restored(
+    description: Description,
+    weights: bytes,
+    winners: list[Retrained],
+    data: TrainingData,
+    device: str,
+) -> None:
+    """An own model may have learnt something that its state dict does not hold."""
+    graphs = data.dataset.graphs.select(data.splits[0].train[:CHECKED_GRAPHS])
+    trained = [winner.model for winner in winners]
+    stored = Description.model_validate_json(description.model_dump_json())
+    restored = files.restore_models(stored, weights, type(trained[0].network))
+    before, after = (
+        Ensemble(stored.members, models, device).run(graphs).predictions
+        for models in (trained, restored)
+    )
+    if not np.allclose(before, after, rtol=1e-4, atol=1e-5):
+        raise InputError(
+            f"{description.method} predicts otherwise once saved and loaded. Keep all that it "
+            "learns or draws at random in parameters, or in buffers (`register_buffer`)."
+        )
+
+
+def _notes(description: Description, device: str) -> list[str]:
+    if not (difference := description.largest_difference):
+        return ["Its validation and test predictions equal those that the run stored."]
+    return [
+        f"Its predictions differ from those that the run stored, by up to {difference:.2g}, so the "
+        f"scores describe the method and not these very weights. Retraining, here on {device}, "
+        "repeats a fit only on the run's kind of hardware, with its versions."
+    ]

@@ -1,0 +1,87 @@
+"""Trains a fold's winner again from its seed, as a member of an exported model."""
+
+import inspect
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bench.datasets import TrainingData
+from bench.errors import SweepError
+from bench.execution.neural import NeuralTrainer
+from bench.fits import Fit
+from bench.search.search import Search
+from bench.store.ledger import Ledger
+from bench.user_code import user_traceback
+from cosgnn.export.description import Member
+from cosgnn.structure.subsets import parse_statistics, without
+from cosgnn.training.building import SIZES, Model
+from cosgnn.training.spec import FitSpec
+
+NORMAL_SHARE = 0.95
+"""Of the normal validation graphs score below the threshold for anomalies."""
+
+
+class Retrained(NamedTuple):
+    member: Member
+    model: Model
+    difference: float
+    """The largest between its predictions and those that the run stored."""
+    threshold: float | None
+
+
+def retrain(
+    trainer: NeuralTrainer, data: TrainingData, search: Search, ledger: Ledger
+) -> Retrained:
+    winner, fold = search.winner, search.key.fold
+    assert winner is not None
+    seed = search.protocol.training_seed(fold, 0)
+    spec = trainer.spec(Fit(search=search.key, number=0, config=winner.config, seed=seed))
+    # The epochs after the best one changed nothing that is kept.
+    spec = replace(spec, config=replace(spec.config, epochs=winner.epoch))
+    try:
+        result, trained = trainer.engine.train(spec)
+    except Exception as error:
+        raise SweepError(f"Fold {fold} failed in retraining.\n{user_traceback(error)}") from error
+    if result.status != "done":
+        raise SweepError(f"Fold {fold} failed in retraining: {result.reason}")
+
+    validation, graphs = next(iter(spec.split.validation.items()))
+    selection, stored = result.selections[validation], ledger.fit_arrays(winner)
+    difference = max(
+        float(np.abs(predicted - stored[f"predictions/{validation}/{name}"]).max())
+        for name, predicted in selection.probabilities.items()
+    )
+    threshold = None
+    if data.objective == "anomaly":
+        normal = selection.probabilities[validation][data.dataset.labels[graphs] == 0]
+        threshold = float(np.quantile(normal, NORMAL_SHARE))
+    model, (node_statistics, graph_statistics) = trained.model, _statistics(data, spec)
+    member = Member(
+        fold=fold,
+        seed=seed,
+        epoch=selection.epoch,
+        config=winner.config,
+        options=_defaults(type(model.network)) | dict(spec.options),
+        encoder=model.encoder.shape,
+        sizes=model.network.sizes(),
+        node_statistics=node_statistics,
+        graph_statistics=graph_statistics,
+    )
+    return Retrained(member, model, difference, threshold)
+
+
+def _statistics(data: TrainingData, spec: FitSpec) -> tuple[list[str], list[str]]:
+    if data.structure is None:
+        return [], []
+    kept = without(data.structure, parse_statistics(spec.config.without_statistics))
+    return list(kept.node_names), list(kept.graph_names)
+
+
+def _defaults(network: type) -> dict[str, Any]:
+    """Written out, so that a later release may change them."""
+    return {
+        name: parameter.default
+        for name, parameter in inspect.signature(network).parameters.items()
+        if name not in SIZES and isinstance(parameter.default, int | float | str)
+    }

@@ -1,0 +1,44 @@
+"""When a user's method is edited, its results are set aside; they return if the edit is undone."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from bench.fits import Outcome, SearchKey
+
+
+@dataclass(frozen=True)
+class Revisions:
+    renames: list[tuple[str, str]] = field(default_factory=list)
+    """Method names for the ledger to replace, in this order."""
+    notes: list[str] = field(default_factory=list)
+
+
+def revise(
+    old: dict[str, Any] | None, new: dict[str, Any], outcomes: dict[SearchKey, list[Outcome]]
+) -> Revisions:
+    """Bring a run's record and outcomes, in place, to the versions of the code that `new` has."""
+    revisions = Revisions()
+
+    def rename(before: str, after: str) -> int:
+        revisions.renames.append((before, after))
+        moved = {key: outcomes.pop(key) for key in list(outcomes) if key.method == before}
+        for key, fits in moved.items():
+            search = key._replace(method=after)
+            outcomes[search] = [replace(outcome, search=search) for outcome in fits]
+        return sum(map(len, moved.values()))
+
+    for name, now in new["methods"].items():
+        if old is None or (was := old["methods"].get(name, now))["code"] == now["code"]:
+            continue
+        superseded = old.setdefault("superseded", {})
+        earlier, current = (f"{name}@{entry['code']}" for entry in (was, now))
+        superseded[earlier] = was
+        note = (
+            f"The code of {name} has changed, so its {rename(name, earlier):,} fits leave the "
+            f"tables. The ledger keeps them as {earlier}, and they return if the edit is undone."
+        )
+        if current in superseded:
+            note += f" Its {rename(current, name):,} fits from this same code are back."
+        old["methods"][name] = superseded.pop(current, now)
+        revisions.notes.append(note)
+    return revisions

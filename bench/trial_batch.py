@@ -1,0 +1,92 @@
+"""Tries a user's model on a few training graphs, so that a mistake stops the sweep at once."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from bench.datasets import TrainingData, with_structure
+from bench.environment import gpu_count
+from bench.execution.neural import TRAINING_KEYS, NeuralTrainer
+from bench.execution.worker import Setup
+from bench.fits import Fit, SearchKey
+from bench.methods import is_own_network
+from bench.plan import Plan
+from bench.user_code import user_traceback
+from cosgnn.errors import InputError
+from search_spaces.space import Config, Space
+
+if TYPE_CHECKING:
+    from cosgnn.training.engine import Engine
+    from cosgnn.training.spec import FitSpec
+
+GRAPHS = 7
+
+
+def try_own_methods(
+    plan: Plan, data: Mapping[str, TrainingData], searches: Iterable[SearchKey]
+) -> None:
+    """Each own model's first configuration on each data set, and each other value on the first."""
+    cells = (key._replace(fold=0) for key in searches if is_own_network(plan.methods[key.method]))
+    varied = set()
+    for key in dict.fromkeys(cells):
+        method, space = plan.methods[key.method], plan.rows[key.method, key.variant]
+        form = data[key.dataset].form(key.variant)
+        if method.uses_structure:
+            form = with_structure(form, plan.study.cliques, lambda *_: None)
+        device = "cuda" if plan.study.device != "cpu" and gpu_count() else "cpu"
+        trainer = NeuralTrainer(form, Setup(methods=plan.methods, epochs=1, device=device))
+        for config in [space.first, *(() if key[:2] in varied else _other_values(space))]:
+            try:
+                _try(trainer.engine, trainer.spec(Fit(search=key, number=0, config=config, seed=0)))
+            except Exception as error:
+                if not _is_out_of_memory(error):
+                    shown = (f"{k}={v}" for k, v in config.items() if k not in TRAINING_KEYS)
+                    raise InputError(
+                        f"{key.method} failed on a trial batch of {key.dataset}, with "
+                        f"{', '.join(shown) or 'its defaults'}.\n{user_traceback(error)}"
+                    ) from error
+        varied.add(key[:2])
+
+
+def _other_values(space: Space) -> Iterator[Config]:
+    for name, axis in space.axes.items():
+        if name not in TRAINING_KEYS:
+            yield from (space.first | {name: v} for v in axis.extremes if v != axis.first)
+
+
+def _try(engine: "Engine", spec: "FitSpec") -> None:
+    """Train and predict on a batch, and on one graph alone, which an epoch may end with."""
+    import torch
+
+    from cosgnn.training.randomness import Randomness
+    from cosgnn.training.settings import fit_settings
+
+    with fit_settings(engine.device, tf32=True), Randomness(0, engine.device).active():
+        trainer, batch = engine.trainer(spec), spec.split.train[:GRAPHS]
+        with trainer.lane.active():
+            trainer.set_labels(batch, engine.labels[batch])
+            trainer.optimiser.set_rates(1e-4, 0.0)  # Moves a last layer that starts at zero.
+            for graphs in (batch, batch[:1]):
+                list(trainer.train(graphs))
+                list(trainer.predict(graphs))
+            with torch.no_grad():
+                outputs = trainer.model(engine.store(spec).exact_batch(batch)).cpu().numpy()
+    _check_outputs(outputs, engine.objective)
+
+
+def _check_outputs(outputs: Any, objective: str) -> None:
+    """A last activation raises nothing, and would only cost the model its place in the ranking."""
+    if not np.isfinite(outputs).all():
+        raise InputError("Its outputs are not finite, after two small steps.")
+    if outputs.min() >= 0 and np.allclose(outputs.sum(axis=1), 1):
+        raise InputError("It returns probabilities, and must return logits. Remove the softmax.")
+    if objective != "classes" and np.allclose(np.logaddexp.reduce(outputs, axis=1), 0, atol=1e-6):
+        raise InputError("It ends in log_softmax, which suits classes only. Remove that.")
+
+
+def _is_out_of_memory(error: Exception) -> bool:
+    """That is for the workers to find out: they may have more."""
+    from cosgnn.training.memory import is_out_of_memory
+
+    return is_out_of_memory(error)

@@ -1,0 +1,1 @@
+"""Trained models that outlive their run: their files, and predictions from them."""

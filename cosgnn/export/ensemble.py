@@ -1,0 +1,108 @@
+"""Runs the members of an exported model over graphs, and averages them."""
+
+from collections.abc import Hashable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from cosgnn.data.graphs import Graphs
+from cosgnn.data.prepared import Prepared
+from cosgnn.errors import InputError
+from cosgnn.export.description import Member
+from cosgnn.structure.compute import compute_structure
+from cosgnn.structure.subsets import NAMES, without
+from cosgnn.training.building import Model
+from cosgnn.training.inference import apply
+from cosgnn.training.randomness import Randomness
+from cosgnn.training.settings import fit_settings
+from cosgnn.training.store import DeviceStore
+
+PIECE_NODES = 16_384
+"""A thread takes about this many nodes from statistics to predictions; a GPU 32 times as many."""
+
+
+class Outputs(NamedTuple):
+    predictions: np.ndarray
+    """[graphs that were not refused, outputs]; the mean of the members'."""
+    embeddings: np.ndarray
+    """The members', side by side; no columns unless they were asked for."""
+    refused: dict[int, str]
+    """Why a graph is beyond a limit of the statistics or of the method, by its index."""
+
+
+class Ensemble:
+    def __init__(
+        self, members: Sequence[Member], models: Sequence[Model], device: str = "cpu"
+    ) -> None:
+        if device not in ("cpu", "cuda"):
+            raise InputError(f"device must be cpu or cuda, got {device!r}.")
+        if device == "cuda" and not torch.cuda.is_available():
+            raise InputError("Device cuda was asked for, but torch finds no GPU. Use device cpu.")
+        self.device, self.members = torch.device(device), members
+        self.models = [model.to(self.device) for model in models]
+        self._network = type(models[0].network)
+
+    def run(self, graphs: Graphs, embeddings: bool = False) -> Outputs:
+        on_cpu = self.device.type == "cpu"
+        piece = graphs.node_ptr[1:] // (PIECE_NODES * (1 if on_cpu else 32))
+        pieces = np.split(np.arange(graphs.num_graphs), 1 + np.flatnonzero(np.diff(piece)))
+        # A user's model may keep state or draw noise, which threads would share.
+        is_ours = self._network.__module__.startswith("cosgnn.") and on_cpu
+        threads = min(torch.get_num_threads(), len(pieces)) if is_ours else 1
+        with (
+            fit_settings(self.device, tf32=False),
+            Randomness(0, self.device).active(),
+            ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,)) as pool,
+        ):
+            spread = pool.map if threads > 1 else map
+            done = spread(lambda indices: self._run(graphs, indices, embeddings), pieces)
+            return self._join(list(done))
+
+    def _run(self, graphs: Graphs, indices: np.ndarray, embeddings: bool) -> Outputs:
+        if not len(indices):
+            return self._join([])
+        try:
+            stores = self._stores(graphs.select(indices))
+        except InputError as error:
+            if len(indices) == 1:
+                return self._join([])._replace(refused={int(indices[0]): str(error)})
+            return self._join([self._run(graphs, one, embeddings) for one in indices[:, None]])
+        every = np.arange(len(indices))
+        pairs = zip(self.models, stores, strict=True)
+        results = [apply(model, store, every, embeddings) for model, store in pairs]
+        mean = np.mean([predictions for predictions, _ in results], axis=0, dtype=np.float64)
+        rows = [np.empty((len(every), 0), np.float32), *(e for _, e in results if e is not None)]
+        return Outputs(mean.astype(np.float32), np.hstack(rows), {})
+
+    def _stores(self, graphs: Graphs) -> list[DeviceStore]:
+        """The graphs as each member sees them. Members that see them alike share one store."""
+        structure, network = None, self._network
+        if network.uses_structure:
+            used = (name for m in self.members for name in m.node_statistics + m.graph_statistics)
+            cliques = any(name.startswith("clique") for name in used)
+            structure = compute_structure(graphs, cliques, threads=1)
+        shared: dict[Hashable, DeviceStore] = {}
+        stores = []
+        for member in self.members:
+            left_out = frozenset(NAMES).difference(
+                (f"node:{name}" for name in member.node_statistics),
+                (f"graph:{name}" for name in member.graph_statistics),
+            )
+            prepare = network.preparation(member.options)
+            if (left_out, prepare) not in shared:
+                data = Prepared(graphs, structure and without(structure, left_out))
+                shared[left_out, prepare] = DeviceStore(
+                    prepare(data) if prepare else data, self.device, merge=network.merges_twins
+                )
+            stores.append(shared[left_out, prepare])
+        return stores
+
+    def _join(self, parts: list[Outputs]) -> Outputs:
+        refused = {graph: why for part in parts for graph, why in part.refused.items()}
+        if not (parts := [part for part in parts if len(part.predictions)]):
+            nothing = np.empty((0, self.models[0].objective.outputs), np.float32)
+            return Outputs(nothing, nothing[:, :0], refused)
+        predictions = np.concatenate([part.predictions for part in parts])
+        return Outputs(predictions, np.concatenate([part.embeddings for part in parts]), refused)

@@ -1,0 +1,38 @@
+"""Brings new graphs to the form that a model was trained on."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from cosgnn.data.dataset import Dataset
+from cosgnn.data.graphs import Graphs
+from cosgnn.data.incidence import edges_into_nodes
+from cosgnn.errors import InputError
+from cosgnn.export.description import Inputs
+
+COLUMN_OPTIONS = (
+    "smiles_column",
+    "id_column",
+    "node_labels",
+    "node_attributes",
+    "edge_labels",
+    "edge_attributes",
+)
+"""The fields of `DataOptions` that still matter without labels."""
+
+
+def conform(dataset: Dataset, inputs: Inputs) -> Graphs:
+    """Drop the kinds of feature that the model never had, and insist on the others."""
+    features = {}
+    for kind, width in inputs.widths:
+        given = getattr(dataset.graphs, kind)
+        if not width or not len(given):
+            features[kind] = np.zeros((len(given), width), given.dtype)
+        elif given.shape[1] != width:
+            raise InputError(
+                f"The model was trained on {width} column{'s' * (width > 1)} of "
+                f"{kind.replace('_', ' ')}, and {dataset.name} has {given.shape[1]}. Give it the "
+                "features of the training data, in the same form; `cosgnn inspect` shows them."
+            )
+    dataset = replace(dataset, graphs=replace(dataset.graphs, **features))
+    return (edges_into_nodes(dataset) if inputs.edges_into_nodes else dataset).graphs

@@ -1,0 +1,60 @@
+"""The CoS scheme (Eq. 1 and 2 of the CoS-GNN paper) around any PyG convolution."""
+
+import torch
+from torch import Tensor, nn
+
+from cosgnn.nn.batch import GraphBatch
+from cosgnn.nn.blocks import activation
+from cosgnn.nn.cos import CoSNetwork, stream_linears
+
+
+class CoSConv(CoSNetwork):
+    """A subclass's `make_conv`, run on two copies of the graph with each node linked to its twin.
+
+    One copy carries the features and the other the node statistics. Before each convolution, each
+    stream is mapped by its own weights. `CoSNetwork` explains the arguments; with `norm`, batch
+    norm takes the place of each layer's bias.
+    """
+
+    merges_twins = False
+    capturable = False
+
+    def __init__(
+        self,
+        in_channels: int,
+        hidden_channels: int = 64,
+        out_channels: int = 2,
+        *,
+        num_layers: int = 3,
+        readout: str = "max",
+        dropout: float = 0.5,
+        norm: bool = True,
+        scaling: str = "log",
+        num_node_stats: int = 7,
+        num_graph_stats: int = 6,
+    ) -> None:
+        width = hidden_channels
+        super().__init__(
+            width, out_channels, num_layers, readout, dropout, scaling,
+            num_node_stats, num_graph_stats, pooled_channels=2 * num_layers * width,
+        )  # fmt: skip
+        linears = stream_linears(in_channels, num_node_stats, width, num_layers, glorot=True)
+        self.linears = nn.ModuleList(linears)
+        self.convs = nn.ModuleList(self.make_conv(width) for _ in linears)
+        self.activations = nn.ModuleList(activation(2 * width, norm) for _ in linears)
+
+    def make_conv(self, channels: int) -> nn.Module:
+        """A layer that is called as conv(x, edge_index) and keeps the width."""
+        raise NotImplementedError
+
+    def pass_messages(self, inputs: tuple[Tensor, Tensor], batch: GraphBatch) -> Tensor:
+        # The streams lie side by side, so node v's two copies are rows 2v and 2v + 1.
+        edges, copy = 2 * batch.edges()[0], torch.arange(2 * len(batch.x), device=batch.x.device)
+        edge_index = torch.cat([edges, edges + 1, torch.stack([copy, copy ^ 1])], dim=1)
+        x: Tensor | tuple[Tensor, Tensor] = inputs
+        pooled = []
+        for linear, conv, activate in zip(self.linears, self.convs, self.activations, strict=True):
+            copies = conv(linear(x).view(-1, self.hidden_channels), edge_index)
+            x = rows = activate(copies.reshape(len(batch.x), -1), batch)
+            pooled.append(self.read_out(rows, batch))
+        return torch.cat(pooled, dim=1)

@@ -1,0 +1,220 @@
+"""A user's plain PyG module, dressed as a `GraphNetwork` so that the shared loop can train it."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from functools import cache
+from inspect import Parameter, Signature
+from typing import Any, ClassVar
+
+import torch
+from torch import Tensor, nn
+from torch.nn.modules.batchnorm import _BatchNorm
+from torch.nn.parameter import is_lazy
+
+from cosgnn.data.prepared import Preparation, Prepared
+from cosgnn.errors import InputError
+from cosgnn.nn.batch import GraphBatch
+from cosgnn.nn.encoder import FeatureEncoder
+from cosgnn.nn.network import GraphNetwork
+from cosgnn.nn.signatures import Constructor, forward_inputs
+
+
+@cache
+def as_network(kind: type) -> type[GraphNetwork]:
+    """The class itself if it is a `GraphNetwork`, or else a `ForeignNetwork` around it."""
+    if issubclass(kind, GraphNetwork):
+        return kind
+    constructor = Constructor(kind)
+    options = [Parameter(name, Parameter.KEYWORD_ONLY) for name in constructor.settings]
+    members = {
+        "constructor": constructor,
+        "inputs": forward_inputs(kind),
+        "uses_structure": bool(getattr(kind, "uses_structure", False)),
+        "raw_labels": bool(getattr(kind, "raw_labels", False)),
+        "__signature__": Signature(options),
+        "__module__": kind.__module__,
+    }
+    return type(kind.__name__, (ForeignNetwork,), members)
+
+
+class ForeignNetwork(GraphNetwork):
+    """Hands the module real PyG batches. It is built once the edges' vocabulary is known."""
+
+    constructor: ClassVar[Constructor]
+    inputs: ClassVar[Mapping[str, str]]
+    raw_labels: ClassVar[bool]
+    """`x` and `edge_attr` are the labels' own whole numbers, for embedding tables."""
+
+    def __init__(
+        self,
+        in_channels: int,
+        out_channels: int,
+        num_node_stats: int = 7,
+        num_graph_stats: int = 6,
+        **options: Any,
+    ) -> None:
+        nn.Module.__init__(self)
+        self.in_channels, self.out_channels, self.options = in_channels, out_channels, options
+        self.num_node_stats, self.num_graph_stats = num_node_stats, num_graph_stats
+
+    @classmethod
+    def preparation(cls, options: Mapping[str, Any]) -> Preparation | None:
+        if cls.raw_labels:
+            return _with_all_labels
+        return _with_edge_features if {"data", "edge_attr"} & {*cls.inputs.values()} else None
+
+    def fit_scalers(self, data: GraphBatch) -> None:
+        sizes: dict[str, Any] = {
+            "edges": (0, []),
+            "degrees": data.degree.long().bincount().tolist(),
+        }
+        encoder = FeatureEncoder.blank(0, [])
+        if "edge_labels" in data.tables:
+            edge = data.edges()[1]
+            features = data.tables["edge_attributes"][edge], data.tables["edge_labels"][edge]
+            encoder = FeatureEncoder(*features, data.degree.new_ones(len(edge)))
+        if self.raw_labels:
+            sizes["label_columns"] = data.tables["node_labels"].shape[1]
+        self.resize(sizes | {"edges": encoder.shape})
+        self.edge_encoder = encoder
+
+    def sizes(self) -> dict[str, Any]:
+        return self._sizes
+
+    def resize(self, sizes: Mapping[str, Any]) -> None:
+        self._sizes, self.edge_encoder = dict(sizes), FeatureEncoder.blank(*sizes["edges"])
+        edge_dim = len(sizes["edges"][1]) if self.raw_labels else self.edge_encoder.out_channels
+        # A module that is built for edge features gets a constant where the data has none.
+        self.edge_dim = max(edge_dim, int("edge_dim" in self.constructor.sizes.values()))
+        self.in_channels = sizes.get("label_columns", self.in_channels)
+        names = ("in_channels", "out_channels", "edge_dim", "num_node_stats", "num_graph_stats")
+        given = {name: getattr(self, name) for name in names}
+        given["deg"] = torch.tensor(sizes["degrees"])
+        self.module = self.constructor.build(given, self.options)
+        if any(map(is_lazy, self.module.parameters())):
+            self._size_lazy_layers()
+
+    def forward(self, data: GraphBatch) -> Tensor:
+        return self._run(self._pyg_batch(data))[0]
+
+    def loss(self, batch: GraphBatch, criterion: Any) -> Tensor:
+        outputs, penalties = self._run(self._pyg_batch(batch))
+        return sum(penalties, criterion(outputs))
+
+    def embed(self, batch: GraphBatch) -> Tensor:
+        """What went into the last linear layer, if that had a row a graph; or else the outputs."""
+        from torch_geometric.nn import Linear
+
+        seen: list[Tensor] = []
+        with ExitStack() as hooks:
+            for layer in self.module.modules():
+                if isinstance(layer, nn.Linear | Linear):
+                    hook = layer.register_forward_pre_hook(lambda _, inputs: seen.extend(inputs))
+                    hooks.enter_context(hook)
+            outputs = self(batch)
+        pooled = seen and seen[-1].shape[:-1] == outputs.shape[:1]
+        return seen[-1] if pooled else outputs
+
+    def _pyg_batch(self, batch: GraphBatch) -> Any:
+        (edge_index, edge), tables = batch.edges(), batch.tables
+        fields = {"x": tables["node_labels"] if self.raw_labels else batch.x}
+        if self.edge_encoder.out_channels:
+            labels = tables["edge_labels"].index_select(0, edge)
+            fields["edge_attr"] = (
+                labels
+                if self.raw_labels
+                else self.edge_encoder(tables["edge_attributes"].index_select(0, edge), labels)
+            )
+        elif self.edge_dim:
+            fields["edge_attr"] = fields["x"].new_ones((len(edge), self.edge_dim))
+        if batch.node_stats is not None and batch.graph_stats is not None:
+            fields |= {"node_stats": batch.node_stats, "graph_stats": batch.graph_stats}
+        return _collate(fields, edge_index, batch.segments.graph, batch.segments.ptr)
+
+    def _run(self, data: Any) -> tuple[Tensor, list[Tensor]]:
+        """The module's outputs, [graphs, out_channels], and the further losses that it returns."""
+        if "edge_weight" in self.inputs.values():
+            data.edge_weight = torch.ones_like(data.edge_index[0], dtype=torch.float32)
+        arguments = {
+            name: data if meaning == "data" else getattr(data, meaning, None)
+            for name, meaning in self.inputs.items()
+        }
+        graphs, nodes = data.num_graphs, data.num_nodes
+        with _lone_rows(self.module) if graphs == 1 and self.training else ExitStack():
+            returned = self.module(**arguments)
+        outputs, *others = returned if isinstance(returned, tuple | list) else (returned,)
+        wanted = (graphs, self.out_channels)
+        squeezed = [size for size in wanted if size != 1]
+        if not isinstance(outputs, Tensor) or list(outputs.squeeze().shape) != squeezed:
+            raise InputError(self._wrong_shape(outputs, wanted, nodes))
+        penalties = [other for other in others if isinstance(other, Tensor) and not other.dim()]
+        return outputs.reshape(wanted), penalties
+
+    def _wrong_shape(self, outputs: Any, wanted: tuple[int, int], nodes: int) -> str:
+        if not isinstance(outputs, Tensor):
+            found, remedy = type(outputs).__name__, "Return a tensor."
+        elif outputs.shape[:1] == (nodes,):
+            found, remedy = str(list(outputs.shape)), "Pool the nodes, as global_mean_pool does."
+        else:
+            found = str(list(outputs.shape))
+            remedy = "Take out_channels in __init__, and give the last layer that width."
+        return (
+            f"{type(self).__name__}.forward returned {found} for {wanted[0]} graphs with {nodes} "
+            f"nodes, and must return [graphs, out_channels] = {list(wanted)}. {remedy}"
+        )
+
+    @torch.no_grad()
+    def _size_lazy_layers(self) -> None:
+        """Layers of width -1 get their weights from a first batch: here, two single edges."""
+        dtype = torch.int64 if self.raw_labels else torch.float32
+        fields = {"x": torch.zeros(4, self.in_channels, dtype=dtype)}
+        if self.edge_dim:
+            fields["edge_attr"] = torch.zeros(4, self.edge_dim, dtype=dtype)
+        if self.uses_structure:
+            fields["node_stats"] = torch.zeros(4, self.num_node_stats)
+            fields["graph_stats"] = torch.zeros(2, self.num_graph_stats)
+        node = torch.arange(4)
+        self.eval()
+        self._run(_collate(fields, torch.stack([node, node ^ 1]), node // 2, 2 * node[:3]))
+        self.train()
+
+
+def _collate(fields: dict[str, Tensor], edge_index: Tensor, graph: Tensor, ptr: Tensor) -> Any:
+    """What `Batch.from_data_list` would give, so that `to_data_list` and indexing work too."""
+    from torch_geometric.data import Batch
+
+    data = Batch(**fields, edge_index=edge_index, batch=graph, ptr=ptr)
+    edge_ptr, graph_ptr = torch.searchsorted(edge_index[0], ptr), torch.arange(len(ptr))
+    bounds = {"edge_attr": edge_ptr, "graph_stats": graph_ptr}
+    data._num_graphs = len(ptr) - 1
+    data._slice_dict = {name: bounds.get(name, ptr) for name in fields} | {"edge_index": edge_ptr}
+    data._inc_dict = dict.fromkeys(fields) | {"edge_index": ptr[:-1]}
+    return data
+
+
+@contextmanager
+def _lone_rows(module: nn.Module) -> Iterator[None]:
+    """A batch norm that gets one row, which has no variance, uses its running moments."""
+
+    def choose(norm: nn.Module, inputs: tuple[Tensor, ...]) -> None:
+        norm.train(inputs[0].numel() > inputs[0].shape[1])
+
+    with ExitStack() as undo:
+        for norm in module.modules():
+            if isinstance(norm, _BatchNorm) and norm.training:
+                undo.callback(norm.train)
+                undo.enter_context(norm.register_forward_pre_hook(choose))
+        yield
+
+
+def _with_edge_features(data: Prepared) -> Prepared:
+    graphs = data.graphs
+    tables = {"edge_labels": graphs.edge_labels, "edge_attributes": graphs.edge_attributes}
+    return replace(data, edge_tables=tables)
+
+
+def _with_all_labels(data: Prepared) -> Prepared:
+    if not data.graphs.node_labels.shape[1]:
+        raise InputError("The model sets raw_labels, and these graphs have no node labels.")
+    return replace(_with_edge_features(data), node_tables={"node_labels": data.graphs.node_labels})
