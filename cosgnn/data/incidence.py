@@ -8,7 +8,7 @@ from cosgnn.data.dataset import Dataset
 
 
 def edges_into_nodes(dataset: Dataset) -> Dataset:
-    """Give each node the features of its edges, which then keep none.
+    """Give each node the features of its edges. The edges keep them too, for models that read them.
 
     Each column of edge labels becomes a column of node labels, whose value names the multiset of
     the node's edges' labels (two single bonds and a double one, say). Edge attributes are summed.
@@ -24,8 +24,6 @@ def edges_into_nodes(dataset: Dataset) -> Dataset:
         graphs,
         node_labels=labels,
         node_attributes=np.column_stack([graphs.node_attributes, *sums]).astype(np.float32),
-        edge_labels=graphs.edge_labels[:, :0].copy(),
-        edge_attributes=graphs.edge_attributes[:, :0].copy(),
     )
     return replace(dataset, graphs=moved)
 
