@@ -18,7 +18,7 @@ from cosgnn.data.readers.networkx import read_networkx
 from cosgnn.data.readers.ogb import ogb_roots, read_ogb
 from cosgnn.data.readers.pyg import read_pyg
 from cosgnn.data.readers.smiles import SMILES_SUFFIXES, read_smiles, smiles_table
-from cosgnn.data.readers.table import listing
+from cosgnn.data.readers.table import frame_table, listing
 from cosgnn.data.readers.table_files import TABLE_SUFFIXES
 from cosgnn.data.storage import cached_dataset
 from cosgnn.data.tu import read_tu
@@ -33,8 +33,10 @@ _FORMATS = (
 )
 
 
-def read_objects(source: Any, options: DataOptions) -> Dataset:
-    """A PyG data set or batch, or any number of `Data` or NetworkX graphs."""
+def read_objects(source: Any, options: DataOptions, progress: Progress) -> Dataset:
+    """A PyG data set or batch, any number of `Data` or NetworkX graphs, or a frame of SMILES."""
+    if hasattr(type(source), "iloc") and source.ndim == 2:
+        return read_smiles("molecules", frame_table(source), options, progress)
     if hasattr(type(source), "to_data_list"):
         source = source.to_data_list()
     elif hasattr(type(source), "stores") or hasattr(type(source), "adj"):
@@ -42,10 +44,11 @@ def read_objects(source: Any, options: DataOptions) -> Dataset:
     name = getattr(source, "name", None)
     name = name if isinstance(name, str) and name else "graphs"
     is_sequence = isinstance(source, Iterable) or hasattr(source, "__getitem__")
-    if not (graphs := list(source) if is_sequence else []):
+    graphs = list(source) if is_sequence else []
+    if not any(hasattr(type(graph), "adj") or hasattr(type(graph), "stores") for graph in graphs):
         raise InputError(
             f"This {type(source).__name__} holds no graphs. Give a name, a path, a PyG data set, "
-            "or a list of Data or NetworkX graphs."
+            "a list of Data or NetworkX graphs, or a DataFrame of SMILES."
         )
     if all(hasattr(type(graph), "adj") for graph in graphs):
         return read_networkx(name, graphs, options)
@@ -89,28 +92,33 @@ def _read_container(path: Path, options: DataOptions, progress: Progress) -> Dat
     name = path.resolve().name if path.is_dir() else path.stem
     if any(dataset_name(file.member) for file in files):
         return read_tu_files(find_tu_files(path), options)
-    if len(roots := ogb_roots(files)) == 1:
+    tables = [file for file in files if file.suffix in FILE_SUFFIXES and file.suffix != ".txt"]
+    roots = ogb_roots(files)
+    if roots:
+        others = [f.member for f in tables if not any(map(f.path.is_relative_to, roots))]
+        if len(roots) + len(others) > 1:
+            raise _several(path, roots + others)
         return read_ogb(name, files, roots[0], options, progress)
     if drawn := [file for file in files if file.suffix == ".graphml"]:
-        tables = [file for file in files if table_name(file).role == "labels"]
-        if len(tables) > 1:
-            raise InputError(f"{tables[0].place} and {tables[1].place} both hold labels. Keep one.")
-        return read_graphml(name, drawn, tables[0] if tables else None, options)
-    candidates = (
-        [file for file in files if _is_edge_table(file)]
-        + [file for file in files if file.suffix in GRAPH6_SUFFIXES]
-    ) or [file for file in files if file.suffix in FILE_SUFFIXES and file.suffix != ".txt"]
+        labels = [file for file in tables if table_name(file).role == "labels"]
+        if len(labels) > 1:
+            raise InputError(f"{labels[0].place} and {labels[1].place} both hold labels. Keep one.")
+        return read_graphml(name, drawn, labels[0] if labels else None, options)
+    candidates = [f for f in files if _is_edge_table(f) or f.suffix in GRAPH6_SUFFIXES] or tables
     if len(candidates) == 1:
         return _read_file(candidates[0], files, name, options, progress)
     if candidates:
-        members = listing([file.member for file in candidates])
-        raise InputError(f"{path} holds several data sets ({members}). Give the path of one.")
+        raise _several(path, [file.member for file in candidates])
     if any(file.suffix == ".pt" for file in files):
         raise InputError(
             f"{path} holds saved tensors. Give GOOD's files as --data-dir and name a set, such as "
             "good-motif-base-covariate; pass other PyG data sets from Python."
         )
     raise InputError(f"{path} holds no TU data set (NAME_A.txt) or other known format. {_FORMATS}")
+
+
+def _several(path: Path, members: list[str]) -> InputError:
+    return InputError(f"{path} holds several data sets ({listing(members)}). Give the path of one.")
 
 
 def _read_file(

@@ -30,9 +30,9 @@ def load_dataset(
     """Load graphs and their labels.
 
     Args:
-        source: A path; a PyG data set; a list of `Data` or of NetworkX graphs; or a name in any
-            letter case. A name is looked up among the generated sets, then in `data_dir` and its
-            subfolders, then as a path in the working folder, and only then downloaded.
+        source: A path; a PyG data set; a list of `Data` or of NetworkX graphs; a DataFrame of
+            SMILES; or a name in any letter case. A name is looked up among the generated sets, then
+            in `data_dir`, then as a path in the working folder, and only then downloaded.
         data_dir: By default $COSGNN_DATA.
         progress: Called with the bytes downloaded, or the molecules read, and their total.
         options: Which columns mean what.
@@ -41,7 +41,7 @@ def load_dataset(
     if isinstance(source, Dataset):
         dataset = source
     elif not isinstance(source, str | Path):
-        dataset = read_objects(source, options)
+        dataset = read_objects(source, options, progress)
     elif path := _as_path(source):
         dataset = read_path(path, options, progress)
     else:

@@ -67,6 +67,13 @@ def test_damaged_ogb_files(tmp_path, changes, message):
         load_dataset(write_ogb(tmp_path / "set", RAW | SPLIT | changes))
 
 
+def test_a_folder_of_several_sets_is_not_one_of_them(tmp_path):
+    write_ogb(tmp_path / "hiv", RAW)
+    (tmp_path / "mine.csv").write_text("smiles,label\nC,1\n")
+    with pytest.raises(InputError, match="holds several data sets"):
+        load_dataset(tmp_path)
+
+
 def test_rejected_smiles_leave_the_official_split_in_place(tmp_path):
     pytest.importorskip("rdkit")
     mapping = "HIV_active,smiles,mol_id\n0,C1C,\n1,CC,\n0,CCC,\n1,CCCC,\n"

@@ -10,6 +10,7 @@ from numpy.testing import assert_array_equal
 from cosgnn.data.loading import available_datasets, load_chunks, load_dataset
 from cosgnn.data.options import DataOptions
 from cosgnn.data.partition import make_splits
+from cosgnn.data.readers import molecules
 from cosgnn.data.summary import summarise
 from cosgnn.errors import InputError
 from tests.data.graph_views import edge_features, label_names
@@ -77,6 +78,7 @@ def test_other_containers(load, tmp_path):
     assert (clean.name, clean.ids.tolist()) == ("mols", ["a", "b", "c"])
     assert label_names(clean) == ["yes", "no", "yes"]
     parquet = pd.read_csv(tmp_path / "mols.csv").to_parquet()
+    assert load_dataset(pd.read_csv(tmp_path / "mols.csv")).fingerprint == clean.fingerprint
     assert load(parquet, "m.parquet").fingerprint == clean.fingerprint
     assert load(gzip.compress(CLEAN.encode()), "m.csv.gz").fingerprint == clean.fingerprint
     assert load_dataset("MOLS", tmp_path).fingerprint == clean.fingerprint
@@ -176,6 +178,16 @@ def test_molecules_are_parsed_once_whatever_the_labels(load, monkeypatch):
     monkeypatch.delattr("cosgnn.data.readers.molecules._in_pieces")
     again = load(CLEAN.replace("yes", "maybe"))
     assert_array_equal(again.graphs.node_labels, first.graphs.node_labels)
+
+
+def test_several_processes_keep_the_order(monkeypatch):
+    smiles = ["C" * length for length in (3, 1, 0, 4, 2)]
+    monkeypatch.setattr(molecules, "_PIECE", 2)
+    monkeypatch.setattr(molecules, "_PIECES_PER_PROCESS", 1)
+    reports = []
+    graphs, rejected = molecules.molecule_graphs(smiles, lambda *report: reports.append(report))
+    assert (np.diff(graphs.node_ptr).tolist(), list(rejected)) == ([3, 1, 0, 4, 2], [2])
+    assert reports == [(2, 5), (4, 5), (5, 5)]
 
 
 def test_without_rdkit(load, monkeypatch):

@@ -72,6 +72,17 @@ def attribute_table(
     return Table(place, [str(key) for key in keys], len(rows), cells, where, "attribute")
 
 
+def frame_table(frame: Any) -> Table:
+    """A pandas DataFrame, whose rows are counted from 0."""
+
+    def cells(position: int) -> pa.Array:
+        column = frame.iloc[:, position]
+        return _to_cells(column.astype(object).where(column.notna(), None).tolist())
+
+    names = [str(name) for name in frame.columns]
+    return Table("The DataFrame", names, len(frame), cells, "DataFrame, row {}".format)
+
+
 def _to_cells(values: list[Any]) -> pa.Array:
     """Numbers, text, or vectors of either. Arrays and tensors of any shape are vectors."""
     if not set(map(type, values)) <= {int, float, str, bool, type(None)}:
