@@ -26,8 +26,10 @@ class Scaler(nn.Module):
             mean = (weight * values).sum()
             deviation = (weight * (values - mean).square()).sum().sqrt()
             varies = deviation > 1e-7 * mean.abs() + 1e-30
-            self.mean[channel] = mean
-            self.scale[channel] = torch.where(varies, 1 / deviation, 1.0)
+            # A constant becomes 1, not 0: a column of ones is how many sets let a sum count nodes.
+            unit = torch.where(varies, deviation, mean.abs().clamp(min=1))
+            self.mean[channel] = torch.where(varies, mean, mean - unit)
+            self.scale[channel] = 1 / unit
 
     def forward(self, x: Tensor) -> Tensor:
         return ((x.log1p() if self.log else x) - self.mean).mul_(self.scale)

@@ -39,6 +39,14 @@ def test_the_loop_learns():
     assert result.selections["validation"].score == 1
 
 
+def test_a_column_of_ones_lets_gin_see_structure():
+    ones = np.ones((GRAPHS.num_nodes, 1), np.float32)
+    graphs = replace(GRAPHS, node_attributes=ones, node_labels=GRAPHS.node_labels[:, :0])
+    options = {"hidden_channels": 16, "dropout": 0.0, "readout": "mean"}
+    result = run(spec("gin", epochs=30, options=options), engine(graphs=graphs))
+    assert result.curves["train_loss"][-1] < 0.3
+
+
 def test_evaluation_keeps_up_with_the_weights_at_one_step_an_epoch():
     same = replace(SPLIT, validation={"validation": SPLIT.train})
     options = {"hidden_channels": 64, "dropout": 0.0, "readout": "mean"}
