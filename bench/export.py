@@ -19,7 +19,6 @@ from bench.store.readers import Run, open_run
 from bench.store.recall import training_data
 from bench.user_code import method_fingerprint
 from bench.winners import choose_folds, choose_searches
-from cosgnn.data.prepared import Prepared
 from cosgnn.errors import InputError
 from cosgnn.export import files
 from cosgnn.export.description import Description, Inputs, Score, Widths
@@ -164,9 +163,9 @@ def _describe(
 ) -> Description:
     key, options = row[0].key, asdict(data.options)
     widths = dict(zip(Widths.model_fields, data.widths, strict=True))
-    network, graph = winners[0].model.network, data.dataset.graphs.select(data.splits[0].train[:1])
-    prepare = network.preparation(winners[0].member.options)
-    if not (data.settings.edge_features or (prepare and prepare(Prepared(graph)).edge_tables)):
+    # Edge features reach a network through the nodes or through its preparation, or not at all.
+    prepared = any(w.model.network.preparation(w.member.options) for w in winners)
+    if not (data.settings.edge_features or prepared):
         widths |= {"edge_labels": 0, "edge_attributes": 0}
     thresholds = [winner.threshold for winner in winners if winner.threshold is not None]
     return Description(

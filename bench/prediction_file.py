@@ -25,7 +25,8 @@ def write_predictions(tables: Iterable[pa.Table], out: Path, progress: Progress)
     out.parent.mkdir(parents=True, exist_ok=True)
     with atomic_write(out) as file:
         for table in tables:
-            columns = [_protected(column) for column in table.columns]
+            # In one piece: Arrow's writer garbles a table whose columns have an empty chunk.
+            columns = [_protected(column.combine_chunks()) for column in table.columns]
             options = pyarrow.csv.WriteOptions(include_header=not rows)
             pyarrow.csv.write_csv(pa.table(columns, table.column_names), file, options)
             rows += len(table)
@@ -42,7 +43,7 @@ def _holds_predictions(out: Path, source: Path) -> bool:
     return not header or (header.startswith(b'"row",') and b'"skipped"' in header and not is_input)
 
 
-def _protected(column: pa.ChunkedArray) -> pa.ChunkedArray | pa.Array:
+def _protected(column: pa.Array) -> pa.Array:
     if column.type != pa.string():
         return column
     return pa.array([text and protect(text) for text in column.to_pylist()], pa.string())
