@@ -4,9 +4,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from bench.api import SweepResult, sweep
+    from bench.api import sweep
     from bench.export import export_model, load_model
     from bench.methods import Method
+    from bench.result import SweepResult
     from bench.store.readers import load_predictions, load_search
 
 __all__ = [
@@ -22,7 +23,7 @@ __all__ = [
 # Imported on first use, so that the command line and the workers start quickly.
 _MODULES = {
     "Method": "bench.methods",
-    "SweepResult": "bench.api",
+    "SweepResult": "bench.result",
     "export_model": "bench.export",
     "load_model": "bench.export",
     "load_predictions": "bench.store.readers",

@@ -2,52 +2,28 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from pkgutil import resolve_name
+from typing import Any
 
 import reports
 from bench.display import Observer, show_progress
 from bench.driver import drive
 from bench.errors import SweepError
 from bench.fits import row_label
+from bench.result import FAILURE_COLUMNS, SweepResult
 from bench.store.readers import read_record
 from bench.store.recall import recorded_study
 from bench.store.record import obstacle_notes
 from bench.work import Work
 from search_spaces.study import Study, load_study
 
-if TYPE_CHECKING:
-    import pandas as pd
-
 StudySource = str | Path | Mapping[str, Any] | None
+_MEASURES = {
+    "timing": "bench.experiments.timing:run",
+    "expressiveness": "bench.experiments.expressiveness:run",
+}
 _SUBJECTS = ("methods", "datasets")
-
-
-@dataclass(frozen=True, kw_only=True, eq=False)
-class SweepResult:
-    folder: Path
-    results: "pd.DataFrame" = field(repr=False)
-    """A row for each test score, as in results.csv."""
-    fits: "pd.DataFrame" = field(repr=False)
-    """A row for each searched configuration, with validation scores, as in fits.csv."""
-    failures: "pd.DataFrame" = field(repr=False)
-    """A row for each search that found no usable fit or does not apply, with the reason."""
-    report: "reports.Report | None" = field(repr=False)
-    problems: list[str]
-    """Why the study is not complete; empty if it is."""
-    notes: list[str]
-
-    @property
-    def complete(self) -> bool:
-        return not self.problems
-
-    @property
-    def leaderboard(self) -> "pd.DataFrame":
-        """The report's ranking, as display text; empty without a report."""
-        import pandas as pd
-
-        return self.report.leaderboard() if self.report else pd.DataFrame()
 
 
 def sweep(
@@ -79,6 +55,8 @@ def sweep(
     folder = Path(out).expanduser()
     resolved = resolve_study(study, folder, options)
     with show_progress(progress) as observer:
+        if resolved.measure in _MEASURES:
+            return resolve_name(_MEASURES[resolved.measure])(resolved, folder, observer, report)
         return _sweep(resolved, folder, observer, report, retry_failed)
 
 
@@ -98,6 +76,9 @@ def _sweep(
     work, tables = drive(study, folder, observer, retry_failed)
     import pandas as pd
 
+    from bench.experiments.embeddings import update_embeddings
+
+    unpictured = update_embeddings(work, folder, observer)
     report = None
     if with_report and (len(tables.results) or tables.failures):
         observer.preparing("Writing the report", 0, 0)
@@ -108,15 +89,14 @@ def _sweep(
                 raise SweepError(
                     f"The results are in {folder}, but not the report: {error}"
                 ) from error
-    columns = ["method", "variant", "dataset", "fold", "status", "reason"]
     return SweepResult(
         folder=folder,
         results=tables.results,
         fits=tables.fits,
-        failures=pd.DataFrame(tables.failures, columns=columns),
+        failures=pd.DataFrame(tables.failures, columns=FAILURE_COLUMNS),
         report=report,
         problems=list(_problems(work, tables.failures)),
-        notes=list(notes(work)),
+        notes=[*notes(work), *unpictured],
     )
 
 

@@ -39,6 +39,8 @@ class TrainingData:
     dataset: Dataset
     splits: list[Split]
     split_kind: str = "stratified"
+    sampled: bool = False
+    """Whether `max_graphs` left graphs out."""
     structure: Structure | None = None
     objective: str = "classes"
     metric: str = "accuracy"
@@ -73,6 +75,7 @@ class TrainingData:
             "folds": len(self.splits),
             "validation_sets": list(self.splits[0].validation),
             "graphs": dataset.graphs.num_graphs,
+            "sampled": self.sampled,
             "target_kind": dataset.target_kind,
             "classes": list(dataset.classes),
             "positive_class": dataset.classes[1] if binary else None,
@@ -126,7 +129,7 @@ def load_all(sources: Sequence[Any], load: Callable[[Any], Loaded]) -> list[Load
     lines = [str(item) for item in found if isinstance(item, InputError)]
     usable = [s for s, item in zip(sources, found, strict=True) if not isinstance(item, InputError)]
     if usable and all(isinstance(source, str) for source in sources):
-        lines.append(f"To run on the others alone, pass --datasets {','.join(usable)}")
+        lines[-1] += f" To run on the others alone, pass --datasets {','.join(usable)}"
     raise InputError("\n".join(dict.fromkeys(lines)))
 
 
@@ -183,7 +186,8 @@ def _load(
         raise InputError("An anomalous class is for --task anomaly. Add that, or leave it out.")
     splits, kind = make_splits(dataset, study.folds, study.split_seed, study.splits)
     metric = _metric(task, settings.metric, dataset, splits[0])
-    if settings.max_graphs and settings.max_graphs < (whole := len(dataset.labels)):
+    whole = len(dataset.labels)
+    if settings.max_graphs and settings.max_graphs < whole:
         dataset, splits = shaping.sample(dataset, splits, settings.max_graphs, study.split_seed)
         note = f"Only a sample of {len(dataset.labels):,} of its {whole:,} graphs is used."
         dataset = replace(dataset, notes=(*dataset.notes, note))
@@ -199,6 +203,7 @@ def _load(
             widths=tuple(getattr(chosen.graphs, name).shape[1] for name in _FEATURES),
             splits=splits,
             split_kind=kind,
+            sampled=len(dataset.labels) < whole,
             objective=objective,
             metric=metric,
             settings=own,

@@ -21,7 +21,7 @@ from search_spaces.documents import shipped
 from search_spaces.errors import suggest
 from search_spaces.space import Space, load_spaces
 from search_spaces.study import DataSettings, Study, is_path
-from search_spaces.variants import Variant, variants_of
+from search_spaces.variants import DATA_KEYS, Variant, variants_of
 
 DEFAULT_TRIALS = 8
 MAX_GRID = 10_000
@@ -107,7 +107,7 @@ def make_plan(study: Study) -> Plan:
         if task.name not in method.tasks:
             raise InputError(f"{method.name} cannot do {task.name}. Leave it out of --methods.")
     task.find_metric(study.metric)
-    spaces = _spaces(study, methods)
+    spaces = {name: _without_study_keys(own) for name, own in _spaces(study, methods).items()}
     variants, rows = _rows(study, methods, spaces)
     for (name, _), space in rows.items():
         _resolve(methods[name], methods[name].trainer).check(methods[name], space)
@@ -161,6 +161,14 @@ def _spaces(study: Study, methods: Mapping[str, Method]) -> dict[str, Space]:
         if name not in known:
             raise InputError(f"The space names an unknown method {name!r}. {suggest(name, known)}")
     return {name: _searched(study, space_of(method, layers)) for name, method in methods.items()}
+
+
+def _without_study_keys(space: Space) -> Space:
+    for name in sorted(space.axes.keys() & {"epochs", "metric", *DATA_KEYS}):
+        raise InputError(
+            f"{space.places[name]}: {name} is a key of the study, so move it out of the space."
+        )
+    return space
 
 
 def _searched(study: Study, space: Space) -> Space:

@@ -15,7 +15,7 @@ from reports.atomic import write_atomically
 
 TEXT_COLUMNS = frozenset(
     {"task", "source", "method", "variant", "dataset", "split", "selected_on", "metric"}
-    | {"config", "status", "reason", "unit", "mode", "reference", "against"}
+    | {"config", "status", "reason", "unit", "mode", "reference", "against", "class"}
 )
 
 _FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r])")

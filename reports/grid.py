@@ -99,19 +99,21 @@ def pool_scores(sources: list[Source]) -> pd.DataFrame:
 
 
 def _unscored_plan(source: Source) -> pd.DataFrame:
-    seen = set(zip(source.scores["method"], source.scores["dataset"], strict=True))
-    variants = source.scores.groupby("method")["variant"].first()
+    seen = set(zip(*(source.scores[key] for key in ("method", "variant", "dataset")), strict=True))
+    scored = source.scores.groupby("method")["variant"].unique()
+    recorded = source.record.get("methods", {})
     fields = ["method", "variant", "dataset", "fold", "reason"]
     rows = [
         ["" if failure.get(name) is None else str(failure[name]) for name in fields]
         for failure in source.record.get("failures", [])
     ]
-    seen |= {(row[0], row[2]) for row in rows}
+    seen |= {tuple(row[:3]) for row in rows}
     rows += [
-        [method, variants.get(method, ""), dataset, "", ""]
+        [method, variant, dataset, "", ""]
         for method in source.study.get("methods", [])
+        for variant in recorded.get(method, {}).get("variants") or scored.get(method, [""])
         for dataset in source.record.get("datasets") or source.study.get("datasets", [])
-        if (method, dataset) not in seen
+        if (method, variant, dataset) not in seen
     ]
     # Each stands in every column that its data set has in this source.
     columns = source.scores[["dataset", "metric", *key_columns(source.scores)]].drop_duplicates()

@@ -1,7 +1,7 @@
 """What runs recorded on the way to their scores: the searches and the winners' training."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -34,7 +34,7 @@ class Histories:
 
 def read_histories(grid: Grid) -> Histories:
     runs = {e.source.name: e.source for e in grid.entrants if e.source.kind == "run"}
-    selected = [run.metrics.get(run.study.get("metric", "")) for run in runs.values()]
+    selected = [_selected_on(run) for run in runs.values()]
     metric = next(filter(None, selected), None)
     # Searches that watched another metric cannot share an axis with these.
     alike = [run for run, own in zip(runs.values(), selected, strict=True) if own == metric]
@@ -47,6 +47,14 @@ def read_histories(grid: Grid) -> Histories:
         importance=_importance(fits.dropna(subset="score")),
         curves=_mean_while_half_run(curves.dropna(subset=losses), "epoch", losses),
     )
+
+
+def _selected_on(run: Source) -> Metric | None:
+    """The metrics of one task agree in direction and unit, so any stands for a mix of them."""
+    if name := run.study.get("metric"):
+        return run.metrics.get(name)
+    mixed = (run.metrics[name] for name in run.selection_metrics.values())
+    return next((replace(metric, name="score") for metric in mixed), None)
 
 
 def _read(

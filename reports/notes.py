@@ -8,12 +8,13 @@ from reports.board import Board
 from reports.formatting import counted, listed, p_text
 from reports.grid import Cell, splits_identity
 from reports.options import Options
+from reports.setting import data_notes
 from reports.sources.names import dataset_key
 from reports.sources.source import Source
 from reports.stats.wilcoxon import pairs_needed, smallest_p
 
 _BUDGET = ["trials", "epochs", "repeats", "sampler", "pruning", "space"]
-_SETTING = ["task", "metric", "features", "cliques"]
+_SETTING = ["task", "metric", "anomaly_validation", "features", "cliques"]
 
 
 def collect_notes(sources: list[Source], boards: list[Board], options: Options) -> list[str]:
@@ -21,6 +22,7 @@ def collect_notes(sources: list[Source], boards: list[Board], options: Options) 
     notes = [
         *(note for board in boards for note in _failures(board)),
         *_unfinished(main),
+        *(note for source in sources for note in data_notes(source)),
         *_origins(main),
         *_splits(main),
         *_budgets(main),

@@ -8,6 +8,7 @@ from reports.formatting import counted, listed, p_text
 from reports.metrics import describe_metric
 from reports.notes import gap_treatment
 from reports.options import Options
+from reports.setting import About, anomaly_sentences, datasets_by
 from reports.sources.source import Source
 from reports.stats.wilcoxon import EXACT_UP_TO
 
@@ -18,6 +19,7 @@ _PHRASES = {
     "memory_gib": "{} GiB of memory",
     "device": "run on {}",
 }
+_ROTATING = ("stratified", "grouped")
 _FEATURES = {"both": "labels and attributes", "labels": "labels", "attributes": "attributes"}
 
 
@@ -47,6 +49,8 @@ def _describe(source: Source) -> Iterator[str]:
         yield "The numbers are quoted from a table that does not record its protocol."
     elif source.kind == "timing":
         yield from _timing(source)
+    elif source.study.get("measure") == "expressiveness":
+        yield _expressiveness(source)
     elif source.study:
         yield from _search(source)
     else:
@@ -79,29 +83,81 @@ def _timing(source: Source) -> Iterator[str]:
             yield f"Run {words}: {listed(methods, len(methods))}."
 
 
+def _expressiveness(source: Source) -> str:
+    networks = counted(source.study["networks"], "untrained network")
+    return (
+        f"Each method embedded the graphs with {networks}, "
+        "in double precision. Two graphs count as told apart if their embeddings differ by far "
+        "more than any graph's does from that of a copy with renumbered nodes. 1-WL is colour "
+        "refinement, run until it is stable."
+    )
+
+
+def _scheme(about: About, study: dict[str, Any]) -> str:
+    folds, seed = about.get("folds") or study.get("folds", 0), study.get("split_seed")
+    kind, shift = about.get("splits", "stratified"), about.get("shift")
+    if kind in _ROTATING:
+        return f"{kind} {folds}-fold cross-validation (split seed {seed})"
+    if kind == "shift":
+        return f"a {shift} shift (split seed {seed})"
+    if kind == "regenerated":
+        return "a split regenerated from the published recipe"
+    origin = "the user's own" if kind == "user" else f"the {kind}"
+    return f"{origin} splits ({counted(folds, 'fold')})"
+
+
+def _selection(source: Source) -> Iterator[str]:
+    def spoken(name: str) -> str:
+        label = describe_metric(name).label
+        return label if label.isupper() else label.lower()
+
+    metrics = datasets_by(source, lambda about: about.get("metric"))
+    selected = spoken(source.study.get("metric") or "score")
+    if len(metrics) > 1:
+        selected += f" ({'; '.join(f'{spoken(m)} on {names}' for m, names in metrics.items())})"
+    yield (
+        f"The configuration and the epoch were chosen by that fold's validation {selected} alone, "
+        "and the test set was scored afterwards."
+    )
+    if datasets_by(source, lambda about: about.get("shift")):
+        yield (
+            "Under a shift, the in-distribution validation set steered the search and the pruning. "
+            "It and the out-of-distribution one then each chose among the finished fits."
+        )
+
+
 def _search(source: Source) -> Iterator[str]:
     study = source.study
-    datasets = source.record.get("datasets", {})
-    schemes: dict[str, list[str]] = {}
-    for name, about in datasets.items():
-        folds = about.get("folds") or study.get("folds", 0)
-        if about.get("splits") == "published":
-            scheme = f"the published splits ({counted(folds, 'fold')})"
-        else:
-            seed = study.get("split_seed")
-            scheme = f"stratified {folds}-fold cross-validation (split seed {seed})"
-        schemes.setdefault(scheme, []).append(name)
-    used = [f"{listed(names, len(names))} with {scheme}" for scheme, names in schemes.items()]
+    schemes = datasets_by(source, lambda about: _scheme(about, study))
+    used = [f"{names} with {scheme}" for scheme, names in schemes.items()]
     yield f"All methods were evaluated on the same splits{': ' if used else ''}{'; '.join(used)}."
-    if any(about.get("splits") != "published" for about in datasets.values()):
+    if datasets_by(source, lambda about: about.get("splits", "stratified") in _ROTATING):
         yield "In turn, one fold was the test set, one the validation set, and the rest trained."
+    yield from anomaly_sentences(source)
 
     if features := _FEATURES.get(study.get("features", "")):
         cliques = "" if study.get("cliques", True) else "; the clique statistics were left out"
         yield f"Node {features} were the input features, where a data set has them{cliques}."
 
-    selected = describe_metric(study.get("metric", "score")).label
-    selected = selected if selected.isupper() else selected.lower()
+    for names in datasets_by(source, lambda a: a.get("settings", {}).get("edge_features")).values():
+        yield f"For {names}, each node was also given the features of its edges."
+    removed = datasets_by(source, lambda about: about.get("settings", {}).get("remove_edges"))
+    for share, names in removed.items():
+        yield f"{100 * share:g}% of the edges of {names} were removed at random first."
+
+    if study.get("anomaly_validation") == "unlabelled":
+        yield f"Unless a row says otherwise, training took {counted(study['epochs'], 'epoch')}."
+    else:
+        yield from _budget(study)
+        yield from _selection(source)
+    if (study.get("repeats") or 1) > 1:
+        yield (
+            f"Each chosen configuration was trained with {study['repeats']} seeds, whose scores "
+            "were averaged within the fold."
+        )
+
+
+def _budget(study: dict[str, Any]) -> Iterator[str]:
     sampler = _SAMPLERS.get(study.get("sampler", ""), study.get("sampler"))
     budget = [
         f"up to {counted(study['trials'], 'configuration')}" if study.get("trials") else "",
@@ -113,15 +169,6 @@ def _search(source: Source) -> Iterator[str]:
         f"{' '.join(filter(None, budget)) or 'its configurations'} "
         f"({', '.join(filter(None, details))})."
     )
-    yield (
-        f"The configuration and the epoch were chosen by that fold's validation {selected} alone, "
-        "and the test set was scored afterwards."
-    )
-    if (study.get("repeats") or 1) > 1:
-        yield (
-            f"Each chosen configuration was trained with {study['repeats']} seeds, whose scores "
-            "were averaged within the fold."
-        )
 
 
 def _positive_classes(board: Board) -> Iterator[str]:

@@ -14,7 +14,7 @@ from reports.histories import Histories, read_histories
 from reports.notes import collect_notes
 from reports.options import Options
 from reports.protocol import methods_paragraph
-from reports.selection import choose_metrics, find_reference
+from reports.selection import choose_metrics, find_reference, on_own_metrics
 from reports.sources.loading import load_sources
 from reports.sources.source import Source
 from reports.tables import Table, fold_table, pairs_table, reference_table, score_table
@@ -84,15 +84,21 @@ def analyse(paths: Sequence[Path], options: Options) -> Report:
     _check_size(len(scores.drop_duplicates(["source", "method", "variant"])), MAX_METHODS, "method")
     _check_size(scores["shared_name"].nunique(), MAX_DATASETS, "data set")
     boards: list[Board] = []
-    for metrics in choose_metrics(sources, scores, options):
-        grid = arrange(scores, sources, {metric.name: metric for metric in metrics})
+    choices = [(metrics, scores) for metrics in choose_metrics(sources, scores, options)]
+    if not options.metric and (own := on_own_metrics(sources, scores)) is not None:
+        used = set(own["metric"])
+        choices.insert(0, ([m for metrics, _ in choices for m in metrics if m.name in used], own))
+    planned = {source.study.get("reference") for source in sources} - {None}
+    name = options.reference or (planned.pop() if len(planned) == 1 else None)
+    for metrics, shown in choices:
+        grid = arrange(shown, sources, {metric.name: metric for metric in metrics})
         _check_size(len(grid.columns), MAX_DATASETS, "data set")
         reference = None
-        if options.reference:
+        if name:
             try:
-                reference = find_reference(grid, options.reference)
+                reference = find_reference(grid, name)
             except InputError:
-                if not boards:
+                if options.reference and not boards:
                     raise
         boards.append(compute_board(grid, metrics, options, reference))
     return Report(sources, options, boards, collect_notes(sources, boards, options))

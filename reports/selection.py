@@ -49,6 +49,20 @@ def choose_metrics(
     return [main, *others]
 
 
+def on_own_metrics(sources: list[Source], scores: pd.DataFrame) -> pd.DataFrame | None:
+    """If the runs selected on different metrics for different data sets, the scores of those."""
+    chosen: dict[str, str] = {}
+    names = dict(zip(scores["dataset"], scores["shared_name"], strict=True))
+    for source in sources:
+        for dataset, metric in source.selection_metrics.items():
+            if chosen.setdefault(names.get(dataset, dataset), metric) != metric:
+                return None
+    if len(set(chosen.values())) < 2:
+        return None
+    own = scores["shared_name"].map(chosen)
+    return scores[(scores["metric"] == own) | (own.isna() & scores["metric"].isin(chosen.values()))]
+
+
 def find_reference(grid: Grid, name: str) -> Entrant:
     """The row of this label or method, in any letter case if that leaves no doubt."""
     matches = (

@@ -7,6 +7,7 @@ from reports.board import Board
 from reports.formatting import MISSING, Scale, counted, fixed, p_text, scale_of
 from reports.grid import Cell
 from reports.options import Options
+from reports.setting import caption_remarks
 
 PARTIAL_MARK = "*"
 PUBLISHED_MARK = "†"
@@ -97,7 +98,7 @@ def score_table(board: Board, options: Options, with_tests: bool = True) -> Tabl
         PUBLISHED_MARK: "Taken from a publication or table, not run here.",
         EAGER_MARK: "Ran eagerly; the others ran as captured CUDA graphs.",
     }
-    caption = [summary_line(board, with_tests)]
+    caption = [summary_line(board, with_tests), *caption_remarks(board)]
     caption += [f"{mark} {meaning}" for mark, meaning in legend.items() if mark in marks]
     name = "-".join(metric.name for metric in board.metrics)
     header += ["p", "p (Holm)"] if with_tests else []
@@ -117,12 +118,19 @@ def summary_line(board: Board, with_tests: bool = True) -> str:
         text += ", mean ± std"
     if len({metric.higher_is_better for metric in board.metrics}) == 1:
         text += f"; {'higher' if board.metrics[0].higher_is_better else 'lower'} is better"
-    text += f". Rank is the average over {counted(len(board.grid.columns), 'data set')}"
+    text += f". Rank is the average over {extent(board)}"
     if 0 < board.ranked_on[board.ranked_on > 0].min(initial=10**9) < len(board.grid.columns):
         text += ", or those that a method has"
     if with_tests and board.tests_in_family:
         text += f"; p is from Wilcoxon's signed-rank test against {_reference(board)}"
     return text + "."
+
+
+def extent(board: Board) -> str:
+    """A data set may fill several columns."""
+    columns = board.grid.columns
+    whole = len({column.dataset for column in columns}) == len(columns)
+    return counted(len(columns), "data set" if whole else "column")
 
 
 def reference_table(board: Board, options: Options) -> Table | None:

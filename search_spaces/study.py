@@ -166,8 +166,9 @@ def is_path(name: str) -> bool:
 
 
 def _may_have_row(study: Study, overrides: Mapping[str, Any]) -> bool:
-    method = str(study.reference).partition(" (")[0]
-    return method in study.methods and not overrides.keys() & {"variants", "vary"}
+    method, _, variant = str(study.reference).partition(" (")
+    changed = [overrides[key] for key in ("variants", "vary") if key in overrides]
+    return method in study.methods and not (changed if variant else any(changed))
 
 
 def _per_dataset(

@@ -15,6 +15,8 @@ from search_spaces.study import DataSettings, Study, validated
 DATA_KEYS = ("features", "edge_features", "remove_edges")
 """The study's keys that a variant may set. They change the graphs, but no label or split."""
 MAX_VARIANTS = 300
+_NOT_SHARED = ("methods", "epochs", "node_labels", "edge_labels")
+"""The last two are also settings of the kernels."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,11 +63,11 @@ def _variant(name: str, settings: Section) -> Variant:
     for key, value in settings.items():
         if key in DATA_KEYS:
             data.add(key, value, settings.places[key])
-        elif key in Study.model_fields and key not in ("methods", "node_labels", "edge_labels"):
+        elif key in Study.model_fields and key not in _NOT_SHARED:
             raise InputError(
                 f"{settings.places[key]}: all rows of a study share {key}. A variant sets "
-                f"{', '.join(DATA_KEYS)} or a setting of the space. To compare values of {key}, "
-                "run a study for each and give the runs to `cosgnn report`."
+                f"{', '.join(DATA_KEYS)}, epochs or a setting of the space. To compare values of "
+                f"{key}, run a study for each and give the runs to `cosgnn report`."
             )
     try:
         methods = tuple(split_names(settings.get("methods")))

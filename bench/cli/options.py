@@ -35,6 +35,14 @@ Categories = Annotated[list[str] | None, _column("Input categories. Repeat it fo
 Numbers = Annotated[list[str] | None, _column("Input numbers. Repeat it for several.")]
 
 
+def study_keys(flags: dict[str, Any]) -> dict[str, Any]:
+    """The flags that were given and are keys of a study."""
+    from search_spaces.study import Study
+
+    given = {key: value for key, value in flags.items() if value not in ((), [])}
+    return {key: value for key, value in given.items() if key in Study.model_fields}
+
+
 def given_options(flags: dict[str, Any]) -> Any:
     """The `DataOptions` among a command's flags."""
     from dataclasses import fields

@@ -65,11 +65,12 @@ def report(
 def print_report(built: "reports.Report", folder: Path) -> None:
     from bench.display import print_table, say
 
-    board = built.leaderboard()
-    if len(board):
-        say(built.caption, "bold")
-        print_table(list(board.columns), board.itertuples(index=False))
-        say("")
+    timing = built.board.metrics[0].is_cost
+    for table in built.score_tables if timing else built.score_tables[:1]:
+        if table.rows:
+            say(table.caption, "bold")
+            print_table(table.header, table.rows)
+            say("")
     for note in built.notes:
         say(note, "dim")
     say(f"Report: {folder / 'index.html'}")

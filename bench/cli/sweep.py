@@ -109,10 +109,8 @@ def sweep(
     from bench import api
     from bench.cli.runs import print_report
     from bench.display import say
-    from search_spaces.study import Study
 
-    given = {key: value for key, value in context.params.items() if value not in ((), [])}
-    options = {key: value for key, value in given.items() if key in Study.model_fields}
+    options = flags.study_keys(context.params)
     options |= {"methods": _joined(methods), "datasets": _joined(datasets), "small": small}
     out = out.expanduser()
     if dry_run:
@@ -125,9 +123,13 @@ def sweep(
         raise Exit(130) from None
     if result.report:
         print_report(result.report, out / "report")
+    said = " ".join(result.report.notes) if result.report else ""
     for note in result.notes:
-        say(note)
-    say(f"Scores: {out / 'results.csv'}")
+        if note.split(": ", 1)[-1] not in said:
+            say(note)
+    for table in (out / "results.csv", out / "timing.csv"):
+        if table.exists():
+            say(f"Scores: {table}")
     for problem in result.problems:
         say(problem, "red", stderr=True)
     raise Exit(0 if result.complete else 1)
@@ -141,11 +143,17 @@ def _print_plan(source: str | None, out: Path, options: dict[str, Any], retry: b
     from bench.api import notes, resolve_study
     from bench.display import print_table, say, show_progress
     from bench.fits import row_label
+    from bench.plan import make_plan
     from bench.work import preview
 
+    study = resolve_study(source, out, options)
+    if study.measure != "scores":
+        rows = ", ".join(row_label(*row) for row in make_plan(study).rows)
+        say(f"{study.measure} of {rows} on {', '.join(map(str, study.datasets))}; no search.")
+        return
     with show_progress() as observer:
-        work = preview(resolve_study(source, out, options), out, observer, retry)
-    plan, study = work.plan, work.plan.study
+        work = preview(study, out, observer, retry)
+    plan = work.plan
     say(
         f"{study.task}; {study.sampler} sampler, "
         f"{'with' if study.pruning else 'no'} pruning; up to {study.epochs} epochs; "

@@ -3,13 +3,15 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Exit, Option
+from typer import Context, Exit, Option
 
 import reports
+from bench.cli import options as flags
 from bench.cli.options import DataDir
 
 
 def timing(
+    context: Context,
     methods: Annotated[str, Option(metavar="a,b", help="`cosgnn list methods` shows the choices.")],
     datasets: Annotated[str, Option(metavar="A,B", help="Names or paths.")],
     out: Annotated[Path, Option(metavar="DIR", help="The folder for timing.csv and its report.")],
@@ -26,15 +28,27 @@ def timing(
         Option("--eager", help="No CUDA graphs and no twin merging, which only some methods get."),
     ] = False,
     cliques: Annotated[bool, Option(help="Compute the clique statistics.")] = True,
+    task: Annotated[
+        str | None,
+        Option(metavar="classification|regression|anomaly", help="Default: classification."),
+    ] = None,
+    anomalous_class: Annotated[
+        str | None, Option(metavar="LABEL", help="For --task anomaly.")
+    ] = None,
+    label_columns: flags.LabelColumns = None,
+    smiles_column: flags.SmilesColumn = None,
+    id_column: flags.IdColumn = None,
+    node_labels: flags.Categories = None,
+    node_attributes: flags.Numbers = None,
+    edge_labels: flags.Categories = None,
+    edge_attributes: flags.Numbers = None,
 ) -> None:
     """Measure each method's preprocessing, training, inference, latency and memory."""
     from bench.display import print_table, say, show_progress
     from bench.timing.run import time_study
     from search_spaces.study import load_study
 
-    study = load_study(
-        methods=methods, datasets=datasets, data_dir=data_dir, device=device, cliques=cliques
-    )
+    study = load_study(**flags.study_keys(context.params))
     sizes = {"hidden_channels": width, "num_layers": layers, "batch_size": batch_size}
     out = out.expanduser()
     with show_progress() as observer:

@@ -15,8 +15,7 @@ from cosgnn.training.spec import FitResult, FitSpec, TrainConfig
 from search_spaces.errors import suggest
 from search_spaces.space import Space, load_spaces
 
-_STUDY_KEYS = ("epochs", "metric")
-TRAINING_KEYS = tuple(f.name for f in fields(TrainConfig) if f.name not in _STUDY_KEYS)
+TRAINING_KEYS = tuple(f.name for f in fields(TrainConfig) if f.name != "metric")
 
 
 class NeuralTrainer:
@@ -77,7 +76,9 @@ class NeuralTrainer:
             network=self._setup.methods[fit.search.method].network,
             options=options,
             split=self._data.splits[fit.search.fold],
-            config=TrainConfig(epochs=self._setup.epochs, metric=self._data.metric, **training),
+            config=TrainConfig(
+                metric=self._data.metric, **{"epochs": self._setup.epochs} | training
+            ),
             seed=fit.seed,
             prune_below=fit.prune_below,
         )
@@ -107,9 +108,7 @@ def _check_names(method: Method, space: Space) -> None:
     known = [*TRAINING_KEYS, *options]
     for name in (name for name in space.axes if name not in known):
         wide = load_spaces("wide")
-        if name in _STUDY_KEYS:
-            remedy = "It is the same for a whole study, so move it out of the space."
-        elif any(name in wide.of(other).axes for other in METHODS):
+        if any(name in wide.of(other).axes for other in METHODS):
             remedy = "Put it under `methods:`, for the methods that have it."
         else:
             remedy = suggest("lr" if name == "learning_rate" else name, known)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 from bench.fits import Outcome, SearchKey
@@ -114,10 +115,12 @@ def rebuild_searches(record: Record, outcomes: Mapping[SearchKey, list[Outcome]]
     searches = []
     for method, variant, space in _rows(record):
         for dataset in (name for name in study["datasets"] if (method, name) not in blocked):
+            epochs = int(space.first.get("epochs", study["epochs"]))
+            protocol = replace(protocols[dataset], epochs=epochs)
             for fold in range(record["datasets"][dataset]["folds"]):
                 key = SearchKey(method, variant, dataset, fold)
                 searches.append(
-                    Search(key, space, study["trials"], protocols[dataset], outcomes.get(key, ()))
+                    Search(key, space, study["trials"], protocol, outcomes.get(key, ()))
                 )
     return searches
 

@@ -19,11 +19,11 @@ class NeuralSubject:
         dataset, split = data.dataset, data.splits[0]
         spec = FitSpec(
             key="", network=network, options=options, split=split,
-            config=TrainConfig(**training), seed=0,
+            config=TrainConfig(metric=data.metric, **training), seed=0,
         )  # fmt: skip
         engine = Engine(
             dataset.graphs, dataset.labels, len(dataset.classes), data.structure, device,
-            merge_twins=not eager, capture=not eager,
+            objective=data.objective, merge_twins=not eager, capture=not eager,
         )  # fmt: skip
         self._trainer = trainer = engine.trainer(spec)
         with trainer.lane.active():

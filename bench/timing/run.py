@@ -1,7 +1,6 @@
 """Times every method of a study on every data set, into a folder."""
 
 import json
-import pkgutil
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -36,6 +35,8 @@ def time_study(
     Args:
         sizes: Settings that replace those of each method's first configuration, where it has them.
     """
+    if study.variants or study.vary:
+        raise InputError("A timing has no variants. Time each setting into a folder of its own.")
     configs = {
         name: space.first | {key: size for key, size in sizes.items() if key in space.axes}
         for name, space in make_plan(study).spaces.items()
@@ -72,7 +73,7 @@ def time_study(
     for done, (name, dataset) in enumerate(cells):
         progress(f"Timing {name} on {dataset}", done, len(cells))
         method, data = plan.methods[name], datasets[dataset]
-        if reason := method.obstacle and pkgutil.resolve_name(method.obstacle)(data.dataset):
+        if reason := find_obstacle(method, data.dataset):
             timings = Timings(status="n/a", reason=reason)
         else:
             timings = time_cell(

@@ -11,13 +11,22 @@ import matplotlib.style
 from reports.figures.canvas import STYLE, Plot
 from reports.figures.critical_difference import critical_difference
 from reports.figures.distributions import costs, fold_scores
+from reports.figures.embeddings import embeddings
 from reports.figures.heat_maps import importance, significance
 from reports.figures.image import Image
 from reports.figures.lines import search_progress, training_curves
 from reports.figures.pareto import score_against_time
+from reports.figures.variants import variant_curves
 from reports.result import Report
 
-OF_SCORES = [critical_difference, significance, fold_scores, score_against_time]
+OF_SCORES = [
+    variant_curves,
+    embeddings,
+    critical_difference,
+    significance,
+    fold_scores,
+    score_against_time,
+]
 OF_ANY = [costs, search_progress, importance, training_curves]
 _MAX_PIXELS = 4e6
 

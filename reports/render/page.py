@@ -37,14 +37,13 @@ def render_page(report: Report, images: list[Image]) -> str:
     environment.filters["summary_first"] = _summary_first
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     grid = report.board.grid
+    datasets = len({column.dataset for column in grid.columns})
     configs: dict[str, int] = {}
     details = [_details(board, configs) for board in report.boards]
     return environment.get_template("page.html").render(
         report=report,
         heading="Timing" if report.board.metrics[0].is_cost else "Leaderboard",
-        extent=(
-            f"{counted(len(grid.entrants), 'method')} on {counted(len(grid.columns), 'data set')}"
-        ),
+        extent=(f"{counted(len(grid.entrants), 'method')} on {counted(datasets, 'data set')}"),
         friedman=friedman_sentence(report.board),
         images=images,
         data={"fields": list(_ROW_FIELDS.values()), "configs": list(configs), "boards": details},

@@ -10,7 +10,7 @@ from reports.errors import InputError
 from reports.metrics import UNNAMED, Metric, canonical_name, describe_metric
 from reports.options import Options
 from reports.sources.scale import refuse_unlike_scales
-from reports.sources.source import Source
+from reports.sources.source import KEY_PREFIX, Source
 from reports.sources.table import read_table
 
 FORMAT_VERSION = 1
@@ -58,12 +58,11 @@ def _load(path: Path, unnamed: Metric) -> list[Source]:
     if (path / "results.csv").exists():
         record = _read_record(path / "run.json")
         table = read_table(path / "results.csv", unnamed, _declared_metrics(record))
-        metrics = table.metrics
-        if selected := record.get("study", {}).get("metric"):
-            metrics = {selected: describe_metric(selected)} | metrics
-        sources.append(
-            replace(table, name=name, path=path, kind="run", record=record, metrics=metrics)
-        )
+        table = _with_id_tests_apart(replace(table, kind="run", record=record))
+        selected = {record.get("study", {}).get("metric"), *table.selection_metrics.values()}
+        metrics = {name: describe_metric(name) for name in sorted(filter(None, selected))}
+        metrics |= table.metrics
+        sources.append(replace(table, name=name, path=path, metrics=metrics))
     if (path / "timing.csv").exists():
         record = _read_record(path / "timing.json")
         table = read_table(path / "timing.csv", unnamed, {})
@@ -74,6 +73,19 @@ def _load(path: Path, unnamed: Metric) -> list[Source]:
             "`cosgnn sweep` or `cosgnn timing`, or a CSV file."
         )
     return sources
+
+
+def _with_id_tests_apart(run: Source) -> Source:
+    """Under a shift, the leaderboard is of the OOD test. The other becomes a further metric."""
+    scores, split = run.scores.copy(), KEY_PREFIX + "split"
+    if split not in scores or not (inside := scores[split] == "id_test").any():
+        return run
+    further = [
+        replace(metric, name=f"{name}_id_test", label=f"{metric.label} in distribution")
+        for name, metric in run.metrics.items()
+    ]
+    scores.loc[inside, "metric"] += "_id_test"
+    return replace(run, scores=scores, metrics=run.metrics | {m.name: m for m in further})
 
 
 def _read_record(path: Path) -> dict[str, Any]:

@@ -32,6 +32,12 @@ class Source:
         return self.record.get("study") or {}
 
     @property
+    def selection_metrics(self) -> dict[str, str]:
+        """What a run selected on, by data set."""
+        recorded = {name: self.about(name) for name in self.record.get("datasets", {})}
+        return {name: about["metric"] for name, about in recorded.items() if "metric" in about}
+
+    @property
     def environments(self) -> list[dict[str, Any]]:
         """Versions and hardware; several if a run was resumed elsewhere."""
         return self.record.get("environments") or [self.record.get("environment", {})]

@@ -1,0 +1,93 @@
+"""Pictures of what the first fold's winners make of graphs they did not train on."""
+
+import pkgutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from bench.datasets import with_structure
+from bench.display import Observer
+from bench.environment import gpu_count
+from bench.execution.neural import NeuralTrainer
+from bench.execution.worker import Setup
+from bench.fits import Fit
+from bench.search.search import Search
+from bench.work import Work
+from cosgnn.errors import InputError
+from reports.csv_text import read_csv, write_csv
+
+FILE = "embeddings.csv"
+MAX_POINTS = 2000
+_COLUMNS = ["method", "variant", "dataset", "winner", "graph", "class", "x", "y"]
+
+
+def update_embeddings(work: Work, folder: Path, observer: Observer) -> list[str]:
+    """Drop the points of former winners, and add those asked for. Returns notes on what is not."""
+    path = folder / FILE
+    if not (work.plan.study.embeddings or path.exists()):
+        return []
+    old = read_csv(path).groupby(_COLUMNS[:4]) if path.exists() else ()
+    known = dict(iter(old))
+    finished = all(search.finished for search in work.asked)
+    wanted = work.asked if work.plan.study.embeddings and finished else []
+    frames, notes = [], []
+    for search in (s for s in work.searches if s.key.fold == 0 and s.winner):
+        place = (*search.key[:3], _identity(search))
+        if place in known:
+            frames.append(known[place])
+        elif search in wanted:
+            observer.preparing(f"Embedding {search.key.dataset} with {search.key.label}", 0, 0)
+            try:
+                points = _points(work, search)
+            except (InputError, NotImplementedError) as error:
+                notes.append(
+                    f"{search.key.label} is not pictured: {str(error) or 'it has no embed'}."
+                )
+            else:
+                frames.append(points.assign(**dict(zip(_COLUMNS, place, strict=False))))
+    write_csv(pd.concat(frames)[_COLUMNS] if frames else pd.DataFrame(columns=_COLUMNS), path)
+    return list(dict.fromkeys(notes))
+
+
+def _identity(search: Search) -> str:
+    assert search.winner
+    return f"fit {search.winner.number}, loss {search.winner.loss:.9g}"
+
+
+def _points(work: Work, search: Search) -> pd.DataFrame:
+    """The ledger holds no weights, so the winner is trained again from its seed."""
+    from cosgnn.training.inference import apply
+
+    study, method, winner = work.plan.study, work.plan.methods[search.key.method], search.winner
+    kind = pkgutil.resolve_name(method.trainer)
+    if not (winner and issubclass(kind, NeuralTrainer)):
+        raise InputError("it is not a network")
+    data = work.data[search.key.dataset].form(search.key.variant)
+    if method.uses_structure:
+        data = with_structure(data, study.cliques, lambda *_: None)
+    device = "cuda" if study.device != "cpu" and gpu_count() else "cpu"
+    trainer = kind(data, Setup(methods=work.plan.methods, epochs=study.epochs, device=device))
+    seed = search.protocol.training_seed(0, 0)
+    spec = trainer.spec(Fit(search=search.key, number=0, config=winner.config, seed=seed))
+    _, trained = trainer.engine.train(spec)
+    held_out = np.concatenate([*spec.split.validation.values(), *spec.split.test.values()])
+    graphs = np.sort(np.random.default_rng(0).permutation(held_out)[:MAX_POINTS])
+    _, embedded = apply(trained.model, trainer.engine.store(spec), graphs, embeddings=True)
+    assert embedded is not None
+    dataset = data.dataset
+    has_classes = dataset.target_kind == "classes"
+    classes = [dataset.classes[dataset.labels[graph]] if has_classes else "" for graph in graphs]
+    x, y = project(embedded).T
+    return pd.DataFrame({"graph": graphs, "class": classes, "x": x, "y": y})
+
+
+def project(embedded: np.ndarray) -> np.ndarray:
+    """t-SNE, which sees no label."""
+    from sklearn.manifold import TSNE
+
+    if len(embedded) < 4 or not np.ptp(embedded, axis=0).any():
+        return np.zeros((len(embedded), 2))
+    perplexity = min(30, (len(embedded) - 1) / 3)
+    start = "pca" if embedded.shape[1] > 1 else "random"
+    return TSNE(perplexity=perplexity, init=start, random_state=0).fit_transform(embedded)

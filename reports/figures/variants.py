@@ -1,0 +1,100 @@
+"""Scores as curves over a setting that the variants of a study vary."""
+
+import math
+from typing import Any
+
+from matplotlib.lines import Line2D
+
+from reports.figures.canvas import (
+    COLOURS,
+    MARKERS,
+    MAX_PANELS,
+    Plot,
+    add_legend,
+    few_ticks,
+    first_panels,
+    label_figure,
+    legend_height,
+    panels,
+    panels_per_row,
+    shorten,
+)
+from reports.formatting import scale_of
+from reports.grid import Grid
+from reports.result import Report
+from reports.sources.names import natural_order
+
+_DASHES = ("-", "--", ":")
+_AXES = {"remove_edges": ("Edges removed (%)", 100)}
+
+
+def variant_curves(report: Report) -> Plot | None:
+    grid = report.board.grid
+    settings = [e.source.record.get("variants", {}).get(e.variant, {}) for e in grid.entrants]
+    if not (axis := _axis(settings)):
+        return None
+    lines = _lines(grid, settings, axis)
+    if all(len(points) < 2 for points in lines.values()):
+        return None
+    labels = sorted(lines, key=natural_order)[: len(COLOURS) * len(_DASHES)]
+    styles: list[dict[str, Any]] = [
+        {"color": colour, "marker": marker, "linestyle": dash, "markersize": 3.5, "linewidth": 1.1}
+        for dash in _DASHES
+        for colour, marker in zip(COLOURS, MARKERS, strict=True)
+    ][: len(labels)]
+    names = [shorten(label) for label in labels]
+    count = min(len(grid.columns), MAX_PANELS)
+    per_row = panels_per_row(count)
+    size = (4.2, 2.4) if count == 1 else (2.5, 1.7) if per_row == 2 else (1.9, 1.35)
+    below = legend_height(names, (size[0] + 0.5) * per_row + 0.3)
+    figure, all_axes = panels(count, size, per_row=per_row, left=0.68, bottom=below + 0.48)
+    scale, (title, factor) = scale_of(report.board), _AXES.get(axis, (axis, 1))
+    ticks = sorted({factor * x for points in lines.values() for x, _ in points})
+    for column, axes in enumerate(all_axes):
+        for label, style in zip(labels, styles, strict=True):
+            x = [factor * value for value, _ in lines[label]]
+            cells = [grid.cells[entrant][column] for _, entrant in lines[label]]
+            y = [scale.factor * cell.mean if cell.comparable else math.nan for cell in cells]
+            error = [scale.factor * cell.std / math.sqrt(_count(cell)) for cell in cells]
+            axes.errorbar(x, y, error, elinewidth=0.6, capsize=1.5, **style)
+        axes.set_title(shorten(grid.columns[column].label, 30))
+        if ticks[0] > 0 and ticks[-1] >= 100 * ticks[0]:
+            axes.set_xscale("log")
+        elif len(ticks) <= 8:
+            axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
+        few_ticks(axes.yaxis)
+    label_figure(figure, title, scale.titled(report.board.title), above=below)
+    add_legend(figure, [Line2D([], [], **style) for style in styles], names)
+    caption = "The mean test score of each variant, with its standard error over folds or seeds."
+    if len(labels) < len(lines):
+        caption += f" The first {len(labels)} of {len(lines)} lines are shown."
+    return Plot("variants", f"Scores by {axis}", caption + first_panels(len(grid.columns)), figure)
+
+
+def _count(cell: Any) -> int:
+    return max(1, len(cell.folds) if len(cell.folds) > 1 else len(cell.values))
+
+
+def _axis(settings: list[dict[str, Any]]) -> str | None:
+    """The numeric setting with the most values, if any has two; of equals, the last."""
+    values: dict[str, set[float]] = {}
+    for own in settings:
+        for name, value in own.items():
+            if type(value) in (int, float):
+                values.setdefault(name, set()).add(value)
+    varied = [name for name in sorted(values, reverse=True) if len(values[name]) > 1]
+    return max(varied, key=lambda name: len(values[name]), default=None)
+
+
+def _lines(
+    grid: Grid, settings: list[dict[str, Any]], axis: str
+) -> dict[str, list[tuple[float, int]]]:
+    """For each method under each value of the other settings: positions on the axis, and rows."""
+    several = len({entrant.source.name for entrant in grid.entrants}) > 1
+    lines: dict[str, list[tuple[float, int]]] = {}
+    for index, (entrant, own) in enumerate(zip(grid.entrants, settings, strict=True)):
+        if type(own.get(axis)) in (int, float):
+            others = (f"{name}={value}" for name, value in own.items() if name != axis)
+            words = [entrant.method, *others, *[entrant.source.name] * several]
+            lines.setdefault(", ".join(words), []).append((own[axis], index))
+    return {label: sorted(points) for label, points in lines.items()}

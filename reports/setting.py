@@ -1,0 +1,60 @@
+"""What runs recorded of their task and data that changes what a score means."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from reports.board import Board
+from reports.formatting import listed
+from reports.sources.source import Source
+
+About = dict[str, Any]
+
+
+def datasets_by(source: Source, fact: Callable[[About], Any]) -> dict[Any, str]:
+    """For each value of a fact, the data sets that have it, in words."""
+    groups: dict[Any, list[str]] = {}
+    for name in source.record.get("datasets", {}):
+        if value := fact(source.about(name)):
+            groups.setdefault(value, []).append(name)
+    return {value: listed(names, len(names)) for value, names in groups.items()}
+
+
+def caption_remarks(board: Board) -> list[str]:
+    """What must travel with a table, wherever it is pasted."""
+    sources = {entrant.source.name: entrant.source for entrant in board.grid.entrants}
+    inside = board.metrics[0].name.endswith("_id_test")
+    remarks = []
+    for source in sources.values():
+        if not inside and datasets_by(source, lambda about: about.get("shift")):
+            remarks.append(
+                "Under a shift, scores are of the out-of-distribution test set, and a column "
+                "names the validation set that chose."
+            )
+        for names in datasets_by(source, lambda a: a.get("splits") == "regenerated").values():
+            remarks.append(f"Regenerated, not the official split: {names}.")
+        for names in datasets_by(source, lambda a: a.get("sampled")).values():
+            remarks.append(f"Only a sample of the graphs: {names}.")
+        remarks += anomaly_sentences(source)
+    return list(dict.fromkeys(remarks))
+
+
+def anomaly_sentences(source: Source) -> Iterator[str]:
+    classes = datasets_by(source, lambda about: about.get("settings", {}).get("anomalous_class"))
+    if not classes:
+        return
+    named = "; ".join(f"{label} in {names}" for label, names in classes.items())
+    yield f"Training saw normal graphs only; the anomalous class is {named}."
+    if source.study.get("anomaly_validation") == "unlabelled":
+        yield "Validation had no labelled anomalies, so fixed settings and the last epoch count."
+    else:
+        yield "Validation used labelled anomalies."
+
+
+def data_notes(source: Source) -> Iterator[str]:
+    """How the data sets were read, each remark once."""
+    groups: dict[str, list[str]] = {}
+    for name in source.record.get("datasets", {}):
+        for note in source.about(name).get("notes", []):
+            groups.setdefault(note, []).append(name)
+    for note, names in groups.items():
+        yield f"{listed(names)}: {note}"
