@@ -98,6 +98,7 @@ def _train(
         device=placement.device,
         memory_share=placement.gpus or 1.0,
         import_path=executor.import_path,
+        code={name: work.record["methods"][name]["code"] for name in plan.methods},
     )
     costs = {
         (method.name, name): method.cost * item.cost

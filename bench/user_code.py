@@ -5,7 +5,7 @@ import importlib.util
 import pkgutil
 import sys
 import traceback
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -57,6 +57,8 @@ def user_traceback(error: BaseException) -> str:
         frames = frames.tb_next
     if not frames and isinstance(error, InputError):
         return str(error)
+    if not frames and not isinstance(error, ImportError | SyntaxError):
+        frames = error.__traceback__  # Their model is installed, or failed in its backward pass.
     return "".join(traceback.format_exception(type(error), error, frames)).rstrip()
 
 
@@ -112,7 +114,7 @@ def _forget_if_edited(module: str) -> None:
                 Path(importlib.util.cache_from_source(origin)).unlink(missing_ok=True)
 
 
-def travelling_code(modules: Iterable[str]) -> list[Path]:
+def travelling_code(modules: Collection[str]) -> list[Path]:
     """The files and packages of the user's modules, and of imported modules that lie beside them.
 
     Installed packages stay behind: every node is expected to have them.
@@ -124,7 +126,9 @@ def travelling_code(modules: Iterable[str]) -> list[Path]:
         return []
     loaded = [name for name in _foreign(list(sys.modules)) if "." not in name and name[:2] != "__"]
     locations = (_location(sys.modules[name]) for name in loaded)
-    return sorted({path for path in locations if path and path.parent in folders})
+    # Some are imported only inside a function.
+    later = [place for m in _foreign(modules) for f in _files_of(m) for place in (f, *f.parents)]
+    return sorted({path for path in (*locations, *later) if path and path.parent in folders})
 
 
 def _foreign(modules: Iterable[str]) -> list[str]:

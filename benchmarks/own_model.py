@@ -1,7 +1,6 @@
 """A user's plain PyG model in the sweep's loop, against that model in its own PyG loop."""
 
 import time
-from collections import deque
 from pathlib import Path
 
 import numpy as np
@@ -56,14 +55,20 @@ def _compare(kind: type, name: str, data_dir: Path) -> Row:
     loop.model = kind(data[0].num_features, len(dataset.classes))
     loop.optimiser = torch.optim.Adam(loop.model.parameters(), 1e-3, fused=True)
 
-    epochs = max(1, 600 // len(split.train))
+    epochs = max(1, 1500 // len(split.train))
     engine = Engine(dataset.graphs, dataset.labels, len(dataset.classes))
     spec = FitSpec(
         key="", network=f"{__name__}:{kind.__name__}", options={}, split=split,
         config=TrainConfig(batch_size=BATCH_SIZE, epochs=epochs), seed=0,
     )  # fmt: skip
-    # Ours also builds the model and predicts the test graphs, each time.
-    sides = (lambda: engine.train(spec), lambda: deque(loop.epoch() for _ in range(epochs)))
+    test = loop.loader(split.test["test"])
+
+    def theirs() -> None:
+        for _ in range(epochs):
+            loop.epoch()
+        loop.accuracy(test)
+
+    sides = (lambda: engine.train(spec), theirs)  # Ours also builds the model each time.
     seconds = np.zeros((ROUNDS, 2))
     for turn, side in np.ndindex(seconds.shape):
         started = time.process_time()

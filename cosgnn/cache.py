@@ -6,6 +6,7 @@ import warnings
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, BinaryIO
 from uuid import uuid4
@@ -19,6 +20,7 @@ Arrays = dict[str, NDArray[Any]]
 
 _CHECKSUM_BYTES = 4
 _BLOCK_BYTES = 1 << 20
+_bypassed = ContextVar("bypassed", default=False)
 
 
 def cache_folder() -> Path:
@@ -56,11 +58,23 @@ def building(path: Path) -> Iterator[None]:
         yield
 
 
+@contextmanager
+def bypassed() -> Iterator[None]:
+    """Within this, in this thread, nothing is cached: for graphs that will not come again."""
+    token = _bypassed.set(True)
+    try:
+        yield
+    finally:
+        _bypassed.reset(token)
+
+
 def cached_arrays(kind: str, key: str, build: Callable[[], Arrays]) -> Arrays:
     """The entry `kind/key`, built and stored first if it is missing or damaged.
 
     A cache that cannot be written (read-only, full) costs a warning, not the result.
     """
+    if _bypassed.get():
+        return build()
     path = cache_folder() / kind / f"{key}.npz"
     if (arrays := _read(path)) is not None:
         return arrays

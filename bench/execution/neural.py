@@ -9,7 +9,7 @@ from typing import Any
 from bench.datasets import TrainingData
 from bench.execution.worker import Setup, WorkerBroken
 from bench.fits import Fit
-from bench.methods import METHODS, Method
+from bench.methods import METHODS, Method, is_own_network
 from cosgnn.errors import InputError
 from cosgnn.training.spec import FitResult, FitSpec, TrainConfig
 from search_spaces.errors import suggest
@@ -53,7 +53,7 @@ class NeuralTrainer:
                 training, options = divide(space.first | {name: value})
                 try:
                     TrainConfig(**training)
-                    if build:
+                    if build and not is_own_network(method):  # That gets a trial batch.
                         from cosgnn.training.building import check_network
 
                         check_network(method.network, options)
@@ -71,14 +71,13 @@ class NeuralTrainer:
 
     def spec(self, fit: Fit) -> FitSpec:
         training, options = divide(fit.config)
+        training.setdefault("epochs", self._setup.epochs)
         return FitSpec(
             key=fit.key,
             network=self._setup.methods[fit.search.method].network,
             options=options,
             split=self._data.splits[fit.search.fold],
-            config=TrainConfig(
-                metric=self._data.metric, **{"epochs": self._setup.epochs} | training
-            ),
+            config=TrainConfig(metric=self._data.metric, **training),
             seed=fit.seed,
             prune_below=fit.prune_below,
         )

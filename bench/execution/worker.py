@@ -2,8 +2,9 @@
 
 import pkgutil
 import platform
+import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from importlib import import_module
 from typing import Any, Protocol
@@ -12,7 +13,7 @@ from bench.datasets import TrainingData
 from bench.errors import SweepError
 from bench.fits import Fit, Report, report_failure, report_result
 from bench.methods import Method
-from bench.user_code import extend_import_path
+from bench.user_code import extend_import_path, method_fingerprint
 from cosgnn.errors import InputError
 from cosgnn.training.spec import FitResult
 from search_spaces.space import Space
@@ -31,6 +32,8 @@ class Setup:
     memory_share: float = 1.0
     import_path: tuple[str, ...] = ()
     """Folders with the user's own code, for workers on the driver's machine."""
+    code: Mapping[str, str] = field(default_factory=dict)
+    """The hash of each method's own code, under which its fits are recorded."""
 
 
 class Trainer(Protocol):
@@ -97,11 +100,21 @@ class Worker:
     def _import_code(self, methods: set[str]) -> None:
         """A package that one node lacks must stop the sweep, and not count against a method."""
         for name in methods:
+            method = self._setup.methods[name]
+            new = [module for module in method.modules if module not in sys.modules]
             try:
-                for module in self._setup.methods[name].modules:
+                for module in method.modules:
                     import_module(module)
             except ImportError as error:
                 raise SweepError(
                     f"{platform.node()} cannot import the code of {name}: {error}. "
                     "Install the same packages on every node."
                 ) from error
+            code = self._setup.code.get(name)
+            if new and code and code != method_fingerprint(method):
+                for module in new:  # So that the next bundle is refused too.
+                    sys.modules.pop(module, None)
+                raise SweepError(
+                    f"The code of {name} on {platform.node()} is not what the sweep began with. "
+                    "Finished fits are kept. After an edit, run the same command again."
+                )

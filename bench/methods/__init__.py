@@ -10,6 +10,8 @@ from search_spaces.errors import suggest
 
 __all__ = ["METHODS", "Method", "find_method", "is_own_network"]
 
+_WORD_BOUNDARY = r"_|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])"
+
 METHODS = {
     method.name: method
     for family in (backbones, augmented, hierarchical, classical, anomaly)
@@ -45,7 +47,8 @@ def _own_method(path: str) -> Method:
         raise InputError(f"{path} must be a subclass of torch.nn.Module, or a bench.Method.")
     if "<locals>" in found.__qualname__:
         raise InputError(f"{path} is defined inside a function. Move it to the top of its file.")
-    name = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "-", found.__name__).lower().replace("_", "-")
+    words = re.split(_WORD_BOUNDARY, found.__name__.replace("CoS", "Cos"))
+    name = "-".join(filter(None, words)).lower()
     return Method(
         name=f"own-{name}" if name in METHODS else name,
         network=f"{found.__module__}:{found.__qualname__}",

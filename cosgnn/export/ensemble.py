@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
+from cosgnn.cache import bypassed
 from cosgnn.data.graphs import Graphs
 from cosgnn.data.prepared import Prepared
 from cosgnn.errors import InputError
@@ -74,8 +75,9 @@ class Ensemble:
         results = [apply(model, store, every, embeddings) for model, store in pairs]
         mean = np.mean([predictions for predictions, _ in results], axis=0, dtype=np.float64)
         rows = [np.empty((len(every), 0), np.float32), *(e for _, e in results if e is not None)]
-        return Outputs(mean.astype(np.float32), np.hstack(rows), {})
+        return Outputs(np.asarray(mean, np.float32), np.hstack(rows), {})
 
+    @bypassed()
     def _stores(self, graphs: Graphs) -> list[DeviceStore]:
         """The graphs as each member sees them. Members that see them alike share one store."""
         structure, network = None, self._network

@@ -15,6 +15,7 @@ from torch.nn.parameter import is_lazy
 from cosgnn.data.prepared import Preparation, Prepared
 from cosgnn.errors import InputError
 from cosgnn.nn.batch import GraphBatch
+from cosgnn.nn.collation import as_pyg_batch
 from cosgnn.nn.encoder import FeatureEncoder
 from cosgnn.nn.network import GraphNetwork
 from cosgnn.nn.signatures import Constructor, forward_inputs
@@ -75,7 +76,7 @@ class ForeignNetwork(GraphNetwork):
             features = data.tables["edge_attributes"][edge], data.tables["edge_labels"][edge]
             encoder = FeatureEncoder(*features, data.degree.new_ones(len(edge)))
         if self.raw_labels:
-            sizes["label_columns"] = data.tables["node_labels"].shape[1]
+            sizes["label_columns"] = _code_columns(data.tables["node_labels"])
         self.resize(sizes | {"edges": encoder.shape})
         self.edge_encoder = encoder
 
@@ -118,7 +119,7 @@ class ForeignNetwork(GraphNetwork):
 
     def _pyg_batch(self, batch: GraphBatch) -> Any:
         (edge_index, edge), tables = batch.edges(), batch.tables
-        fields = {"x": tables["node_labels"] if self.raw_labels else batch.x}
+        fields = {"x": tables["node_labels"][:, : self.in_channels] if self.raw_labels else batch.x}
         if self.edge_encoder.out_channels:
             labels = tables["edge_labels"].index_select(0, edge)
             fields["edge_attr"] = (
@@ -130,7 +131,7 @@ class ForeignNetwork(GraphNetwork):
             fields["edge_attr"] = fields["x"].new_ones((len(edge), self.edge_dim))
         if batch.node_stats is not None and batch.graph_stats is not None:
             fields |= {"node_stats": batch.node_stats, "graph_stats": batch.graph_stats}
-        return _collate(fields, edge_index, batch.segments.graph, batch.segments.ptr)
+        return as_pyg_batch(fields, edge_index, batch.segments.graph, batch.segments.ptr)
 
     def _run(self, data: Any) -> tuple[Tensor, list[Tensor]]:
         """The module's outputs, [graphs, out_channels], and the further losses that it returns."""
@@ -140,7 +141,7 @@ class ForeignNetwork(GraphNetwork):
             name: data if meaning == "data" else getattr(data, meaning, None)
             for name, meaning in self.inputs.items()
         }
-        graphs, nodes = data.num_graphs, data.num_nodes
+        graphs, nodes = len(data.ptr) - 1, len(data.batch)
         with _lone_rows(self.module) if graphs == 1 and self.training else ExitStack():
             returned = self.module(**arguments)
         outputs, *others = returned if isinstance(returned, tuple | list) else (returned,)
@@ -176,21 +177,8 @@ class ForeignNetwork(GraphNetwork):
             fields["graph_stats"] = torch.zeros(2, self.num_graph_stats)
         node = torch.arange(4)
         self.eval()
-        self._run(_collate(fields, torch.stack([node, node ^ 1]), node // 2, 2 * node[:3]))
+        self._run(as_pyg_batch(fields, torch.stack([node, node ^ 1]), node // 2, 2 * node[:3]))
         self.train()
-
-
-def _collate(fields: dict[str, Tensor], edge_index: Tensor, graph: Tensor, ptr: Tensor) -> Any:
-    """What `Batch.from_data_list` would give, so that `to_data_list` and indexing work too."""
-    from torch_geometric.data import Batch
-
-    data = Batch(**fields, edge_index=edge_index, batch=graph, ptr=ptr)
-    edge_ptr, graph_ptr = torch.searchsorted(edge_index[0], ptr), torch.arange(len(ptr))
-    bounds = {"edge_attr": edge_ptr, "graph_stats": graph_ptr}
-    data._num_graphs = len(ptr) - 1
-    data._slice_dict = {name: bounds.get(name, ptr) for name in fields} | {"edge_index": edge_ptr}
-    data._inc_dict = dict.fromkeys(fields) | {"edge_index": ptr[:-1]}
-    return data
 
 
 @contextmanager
@@ -208,13 +196,21 @@ def _lone_rows(module: nn.Module) -> Iterator[None]:
         yield
 
 
+def _code_columns(labels: Tensor) -> int:
+    """How many leading columns can index a table. Text and folded-in edge labels are hashes."""
+    if not (count := int((labels.abs() < 2**31).all(dim=0).cumprod(dim=0).sum())):
+        raise InputError("It sets raw_labels, and no node labels here are whole numbers.")
+    return count
+
+
 def _with_edge_features(data: Prepared) -> Prepared:
     graphs = data.graphs
-    tables = {"edge_labels": graphs.edge_labels, "edge_attributes": graphs.edge_attributes}
+    tables: dict[str, Any] = {
+        "edge_labels": graphs.edge_labels,
+        "edge_attributes": graphs.edge_attributes,
+    }
     return replace(data, edge_tables=tables)
 
 
 def _with_all_labels(data: Prepared) -> Prepared:
-    if not data.graphs.node_labels.shape[1]:
-        raise InputError("The model sets raw_labels, and these graphs have no node labels.")
     return replace(_with_edge_features(data), node_tables={"node_labels": data.graphs.node_labels})

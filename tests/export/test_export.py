@@ -44,10 +44,12 @@ def run(tmp_path_factory):
 
 
 @pytest.mark.parametrize("name", NEURAL)
-def test_every_neural_method_predicts_as_it_did_in_the_run(name, tmp_path):
+def test_every_neural_method_predicts_as_it_did_in_the_run(name, tmp_path, monkeypatch):
     sweep(tmp_path / "run", [name], epochs=1)
     assert export(tmp_path / "run", tmp_path / "model", fold=1).reproduced
+    monkeypatch.setenv("COSGNN_CACHE", str(tmp_path / "cache"))
     assert_as_in_run(bench.load_model(tmp_path / "model"), tmp_path / "run", small_dataset(), 1)
+    assert not (tmp_path / "cache").exists()
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ from torch_geometric.data import Batch, Data
 import bench
 from bench.plan import make_plan
 from cosgnn import AddStructure, CoSGCN
+from cosgnn.data.incidence import edges_into_nodes
 from cosgnn.data.splits import Split
 from cosgnn.errors import InputError
 from cosgnn.training.engine import Engine
@@ -89,6 +90,14 @@ def test_it_gets_the_batch_that_pyg_would_collate():
     assert_close([d.to_dict() for d in seen[0].to_data_list()], [d.to_dict() for d in graphs])
 
 
+def test_raw_labels_leave_out_the_edges_that_were_folded_into_the_nodes():
+    dataset = small_dataset()
+    trainer, store = trainer_of("Embedded", edges_into_nodes(dataset))
+    batch = trainer.model.network._pyg_batch(trainer.model.encode(store.exact_batch(np.arange(18))))
+    np.testing.assert_array_equal(batch.x, dataset.graphs.node_labels)
+    np.testing.assert_array_equal(batch.edge_attr, dataset.graphs.edge_labels)
+
+
 def test_a_returned_scalar_joins_the_loss():
     trainer, store = trainer_of("Lazy", small_dataset())
     batch = trainer.model.encode(store.exact_batch(np.arange(4)))
@@ -131,6 +140,7 @@ def test_its_space_is_the_shared_axes_that_it_takes_then_its_own_then_the_studys
         axes(f"{MODELS}:Tensors", space={"hiden": 5})
     (home / "taken.py").write_text(SOURCE.replace("Net", "GIN"))
     assert list(axes("taken.py:GIN")) == ["own-gin"]
+    assert list(axes(f"{MODELS}:CoSPlainGCN")) == ["cos-plain-gcn"]
 
 
 @pytest.mark.parametrize(

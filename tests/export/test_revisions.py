@@ -1,9 +1,14 @@
+import sys
+
 import pytest
 from pandas.testing import assert_frame_equal
 
 import bench
+from bench.errors import SweepError
+from bench.execution.worker import Setup, Worker
+from bench.fits import Fit, SearchKey
 from bench.methods import find_method
-from bench.user_code import method_fingerprint
+from bench.user_code import method_fingerprint, travelling_code
 from cosgnn.errors import InputError
 from tests.export.support import small_dataset, sweep
 
@@ -84,6 +89,23 @@ def test_an_edit_sets_its_results_aside_and_undoing_it_brings_them_back(edit):
     assert list(second.fits.loss) == list(sweep("fresh", BOTH).fits.loss) != list(first.fits.loss)
     edit()
     assert_frame_equal(sweep("run", BOTH).results, first.results)
+
+
+def test_a_worker_that_starts_after_an_edit_trains_nothing(edit):
+    method = find_method(BOTH[0])
+    code = {"first": method_fingerprint(method)}
+    worker = Worker(Setup(methods={"first": method}, epochs=1, device="cpu", code=code), print)
+    edit("self.head(global_add", "-self.head(global_add")
+    del sys.modules["own_nets"]
+    with pytest.raises(SweepError, match="not what the sweep began with"):
+        next(worker.run([Fit(search=SearchKey("first", "", "x", 0), number=0, config={}, seed=0)]))
+
+
+def test_a_module_that_is_imported_late_travels_too(edit, home):
+    (home / "own_late.py").write_text("")
+    edit("    return SCALE", "    import own_late\n    return SCALE")
+    names = [path.name for path in travelling_code(find_method(BOTH[1]).modules)]
+    assert names == ["own_late.py", "own_layers.py", "own_nets.py"]
 
 
 def test_loading_needs_the_code_named_again_and_unchanged(edit):
