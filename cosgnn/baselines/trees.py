@@ -25,6 +25,8 @@ from cosgnn.errors import InputError
 
 ROUNDS = (10, 20, 30, 50, 75, 100, 150, 200, 300, 400)
 """Boosting rounds at each stage."""
+MAX_TREES = 5_000
+"""A round grows a tree for each class, so with many classes the stage that gets here is last."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,10 +34,11 @@ class Trees(Learner):
     """scikit-learn's `HistGradientBoostingClassifier`, whose names the settings keep."""
 
     learning_rate: float = 0.1
-    max_leaf_nodes: int = 16
+    max_leaf_nodes: int = 32
     min_samples_leaf: int = 5
     max_features: float = 0.3
     l2_regularization: float = 1.0
+    max_bins: int = 63
 
     patience = 2
 
@@ -45,6 +48,7 @@ class Trees(Learner):
         require_whole("min_samples_leaf", self.min_samples_leaf, 1, 1_000_000)
         require_number("max_features", self.max_features, 1e-6, 1)
         require_number("l2_regularization", self.l2_regularization, 0, 1e6)
+        require_whole("max_bins", self.max_bins, 2, 255)
 
     def prepare(self, workspace: Workspace, train: Indices) -> Floats:
         graphs, structure = workspace.graphs, workspace.structure
@@ -70,6 +74,8 @@ class Trees(Learner):
             # The trees have no public accessor.
             leaves = sum(tree.get_n_leaf_nodes() for row in model._predictors for tree in row)
             yield Stage(partial(_predict, copy.deepcopy(model), features, examples), leaves)
+            if rounds * model.n_trees_per_iteration_ >= MAX_TREES:
+                return
 
 
 def _predict(model: Any, features: Floats, examples: Examples, graphs: Indices) -> Floats:

@@ -28,7 +28,7 @@ class Propagation(GraphKernel):
     depth: int = 4
     bin_width: float = 0.01
     """Of label distributions, in total variation."""
-    attribute_width: float = 0.25
+    attribute_width: float = 0.1
     """Of each attribute's bins, in standard deviations times the number of attributes. With that
     factor, two nodes are about as likely to share a bin however many there are."""
 

@@ -23,7 +23,7 @@ propagation:
   wide:
     depth: {low: 0, high: 12, first: 4}
     bin_width: [0.01, 0.1, 0.001, 0.0001, 0.00001]
-    attribute_width: [0.25, 0.1, 0.5, 1.0]
+    attribute_width: [0.1, 0.05, 0.25, 0.5]
     normalize: [true, false]
 
 graphlet:
@@ -49,13 +49,12 @@ mlp:
 trees:
   ignores: *neural
   default: &trees
-    max_leaf_nodes: [16, 4]
+    max_leaf_nodes: [32, 8, 64, 4]
     min_samples_leaf: [5, 20]
-    max_features: [0.3, 0.1]
   paper: *trees
   wide:
     learning_rate: {low: 0.02, high: 0.3, log: true, first: 0.1}
-    max_leaf_nodes: {low: 2, high: 64, log: true, first: 16}
+    max_leaf_nodes: {low: 2, high: 128, log: true, first: 32}
     min_samples_leaf: {low: 1, high: 50, log: true, first: 5}
     max_features: {low: 0.05, high: 1.0, log: true, first: 0.3}
     l2_regularization: {low: 0.001, high: 30.0, log: true, first: 1.0}

@@ -1,0 +1,85 @@
+"""The SVM's decisions against scikit-learn's, and the worth of its probabilities."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import softmax
+from sklearn.metrics import log_loss
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.svm import SVC
+
+from cosgnn.baselines.learner import Examples
+from cosgnn.kernels.base import COSTS
+from cosgnn.kernels.svm import svm_stages
+
+TRAIN, NEW = np.arange(180), np.arange(180, 780)
+
+
+def blobs(classes, apart=1.6):
+    """Overlapping Gaussian classes: a kernel matrix, labels and the true probabilities."""
+    labels = np.arange(780) % classes
+    points = apart * np.eye(classes)[labels] + np.random.default_rng(0).normal(size=(780, classes))
+    return rbf_kernel(points, gamma=0.5 / classes), labels, softmax(apart * points, axis=1)
+
+
+def stages(gram, labels, num_classes, costs, train=TRAIN):
+    examples = Examples(train, labels[train], num_classes)
+    return list(svm_stages(lambda a, b: gram[np.ix_(a, b)], examples, costs, seed=0))
+
+
+@pytest.mark.parametrize("classes", [2, 3, 12])
+@pytest.mark.parametrize("cost", [1e-3, 1.0])
+def test_the_likeliest_class_is_the_one_that_wins_all_its_duels(classes, cost):
+    gram, labels, _ = blobs(classes)
+    (stage,) = stages(gram, labels, classes, [cost])
+    predicted = stage.predict(NEW).astype(np.float32).argmax(axis=1)
+    svc = SVC(C=cost, kernel="precomputed").fit(gram[:180, :180], labels[TRAIN])
+    # Past two classes, scikit-learn's scores are counts of duels won, give or take a third.
+    wins = svc.decision_function(gram[180:, :180]).reshape(len(NEW), -1).max(axis=1).round()
+    clear = (wins == classes - 1) | (classes == 2)
+    assert clear.mean() > 0.8
+    assert_array_equal(predicted[clear], svc.predict(gram[180:, :180])[clear])
+
+
+@pytest.mark.parametrize("classes", [2, 6])
+def test_the_loss_is_near_the_true_one_and_an_overfitted_svm_is_not_sure_of_itself(classes):
+    gram, labels, truth = blobs(classes)
+    apt, overfitted = (
+        log_loss(labels[NEW], stage.predict(NEW))
+        for stage in stages(gram, labels, classes, [0.3, 1e4])
+    )
+    assert apt < 1.2 * log_loss(labels[NEW], truth[NEW])
+    assert apt < overfitted < np.log(classes)
+
+
+@pytest.mark.parametrize("present", [[1], [0, 2], [0, 2, 3]])
+def test_a_class_absent_from_training_is_unlikely_but_possible(present):
+    gram, labels, _ = blobs(4, apart=5)
+    (stage,) = stages(gram, labels, 4, [1.0], TRAIN[np.isin(labels[TRAIN], present)])
+    probabilities, seen = stage.predict(NEW), np.isin(labels[NEW], present)
+    assert_allclose(probabilities.sum(axis=1), 1)
+    assert probabilities.min() > 1e-4
+    assert set(probabilities.argmax(axis=1)) == set(present)
+    assert np.mean(probabilities.argmax(axis=1)[seen] == labels[NEW][seen]) > 0.97
+
+
+@pytest.mark.parametrize("train", [[0, 1], [0, 1, 3], [0, 1, 2]])
+def test_one_example_of_a_class_is_enough(train):
+    gram, labels, _ = blobs(3, apart=8)
+    (stage,) = stages(gram, labels, 3, [10.0], np.array(train))
+    assert_array_equal(stage.predict(np.array(train)).argmax(axis=1), labels[train])
+
+
+def test_costs_stop_rising_once_nothing_would_change():
+    gram, labels, _ = blobs(2, apart=8)
+    tried = stages(gram, labels, 2, COSTS)
+    assert len(tried) < len(COSTS)
+    (highest,) = stages(gram, labels, 2, COSTS[-1:])
+    assert_allclose(tried[-1].predict(NEW), highest.predict(NEW), atol=0.01)
+
+
+def test_a_huge_cost_on_classes_that_overlap_ends_at_the_solvers_limit():
+    points = np.random.default_rng(0).normal(size=(40, 2))
+    train, labels = np.arange(40), np.arange(40) % 2
+    (stage,) = stages(points @ points.T, labels, 2, [1e11, 1e12], train)
+    assert_allclose(stage.predict(train).sum(axis=1), 1)
