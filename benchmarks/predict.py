@@ -22,11 +22,13 @@ def main(
     data_dir: Annotated[Path, typer.Option(envvar="COSGNN_DATA", help="Holds the data sets.")],
     packed: Annotated[str, typer.Option(help="Graphs to predict from memory.")] = "NCI1",
     molecules: Annotated[str, typer.Option(help="A table of SMILES.")] = "bbbp",
-    graphs: Annotated[int, typer.Option(help="Drawn from each, with replacement.")] = 40_000,
+    graphs: Annotated[int, typer.Option(help="Drawn from each, with replacement.")] = 80_000,
 ) -> None:
     """One fold's model of width 64, statistics and writing included; start-up is left out."""
     print(describe(), end="\n\n")
-    print("| method | input | graphs/s | graphs per CPU second | memory growth (MB) |")
+    print(
+        "| method | input | graphs/s | graphs per CPU second | memory growth: halfway, end (MB) |"
+    )
     print("|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as scratch:
         for name in (packed, molecules):
@@ -63,7 +65,8 @@ def _time(model: Path, source: object) -> str:
     wall, cpu = time.perf_counter(), cpu_seconds()
     rows, _ = write_predictions(predictor.tables(source), model.with_suffix(".csv"), sample)
     wall, cpu = time.perf_counter() - wall, cpu_seconds() - cpu
-    return f"{rows / wall:,.0f} | {rows / cpu:,.0f} | {(max(memory) - memory[0]) / 1e6:.0f}"
+    half, end = (max(part) - memory[0] for part in (memory[: len(memory) // 2 + 1], memory))
+    return f"{rows / wall:,.0f} | {rows / cpu:,.0f} | {half / 1e6:.0f}, {end / 1e6:.0f}"
 
 
 if __name__ == "__main__":

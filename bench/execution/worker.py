@@ -110,7 +110,8 @@ class Worker:
                     f"{platform.node()} cannot import the code of {name}: {error}. "
                     "Install the same packages on every node."
                 ) from error
-            code = self._setup.code.get(name)
+            # A cluster's nodes get a copy of the code, which no edit reaches.
+            code = self._setup.import_path and self._setup.code.get(name)
             if new and code and code != method_fingerprint(method):
                 for module in new:  # So that the next bundle is refused too.
                     sys.modules.pop(module, None)

@@ -77,6 +77,8 @@ def load_chunks(
             yield replace(chunk, rows=start + chunk.source_rows, skipped=skipped)
         return
     dataset = load_dataset(source, data_dir, options=options)
+    if (np.diff(dataset.source_rows) <= 0).any():  # A shuffled selection is a source of its own.
+        dataset = replace(dataset, rows=None)
     rows_skipped = [row.row for row in dataset.skipped]
     records = max([*dataset.source_rows[-1:], *rows_skipped]) + 1
     for bounds in pairwise(range(0, records + size, size)):

@@ -54,6 +54,14 @@ def test_threads_and_pieces_change_nothing(featureless, monkeypatch):
     assert_frame_equal(featureless.predict("demo-cycles", embeddings=True), whole, atol=1e-5)
 
 
+def test_a_shuffled_selection_keeps_its_order(featureless):
+    order = [9, 2, 2, 15]
+    whole, chosen = (
+        featureless.predict(d) for d in (small_dataset(), small_dataset().select(order))
+    )
+    np.testing.assert_allclose(chosen["p(1)"], whole["p(1)"][order], atol=1e-6)
+
+
 def test_unseen_shapes_get_the_users_own_labels(featureless):
     table = featureless.predict([nx.star_graph(300), nx.empty_graph(1), nx.complete_graph(9)])
     assert set(table.prediction) <= {-1, 1}

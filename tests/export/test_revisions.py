@@ -94,7 +94,8 @@ def test_an_edit_sets_its_results_aside_and_undoing_it_brings_them_back(edit):
 def test_a_worker_that_starts_after_an_edit_trains_nothing(edit):
     method = find_method(BOTH[0])
     code = {"first": method_fingerprint(method)}
-    worker = Worker(Setup(methods={"first": method}, epochs=1, device="cpu", code=code), print)
+    setup = Setup(methods={"first": method}, epochs=1, device="cpu", code=code, import_path=(".",))
+    worker = Worker(setup, print)
     edit("self.head(global_add", "-self.head(global_add")
     del sys.modules["own_nets"]
     with pytest.raises(SweepError, match="not what the sweep began with"):
