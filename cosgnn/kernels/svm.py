@@ -51,7 +51,7 @@ class Machine:
             warnings.filterwarnings("ignore", "The number of unique classes")
             self._svc.fit(gram, labels)
         weights = self._svc.dual_coef_
-        self.parameters = np.count_nonzero(weights) + len(self._svc.intercept_)
+        self.parameters = int(np.count_nonzero(weights)) + len(self._svc.intercept_)
         self.is_last = bool(self._svc.fit_status_ or np.abs(weights).max(initial=0) < cost)
         """A higher cost is of no use: it would hit the solver's limit too, or change nothing."""
 
