@@ -94,7 +94,7 @@ class TrainingData:
         return arrays
 
 
-def data_options(settings: DataSettings, **others: bool) -> DataOptions:
+def data_options(settings: DataSettings, **others: Any) -> DataOptions:
     """The part of the settings that says how to read a source."""
     names = {option.name for option in fields(DataOptions)}
     return DataOptions(**settings.model_dump(include=names) | others)
@@ -112,25 +112,34 @@ def read_source(
     )
 
 
-def load_all(sources: Sequence[Any], load: Callable[[Any], Loaded]) -> list[Loaded]:
+def load_all(study: Study, load: Callable[[Any], Loaded]) -> list[Loaded]:
     """Load side by side. One message names every data set that cannot be had."""
+    from cosgnn.data.loading import available_datasets
 
-    def attempt(source: Any) -> Loaded | InputError:
+    def attempt(source: Any) -> Any:
         try:
             return load(source)
         except InputError as error:
             return error
 
+    sources, found = study.datasets, dict[Any, Any]()
+    local = {name.lower() for name in available_datasets(study.data_dir)} if sources[1:] else set()
     with ThreadPool(min(len(sources), usable_cores(), 8)) as pool:
-        found = list(pool.imap(attempt, sources))
-    loaded = [item for item in found if not isinstance(item, InputError)]
-    if len(loaded) == len(found):
-        return loaded
-    lines = [str(item) for item in found if isinstance(item, InputError)]
-    usable = [s for s, item in zip(sources, found, strict=True) if not isinstance(item, InputError)]
-    if usable and all(isinstance(source, str) for source in sources):
-        lines[-1] += f" To run on the others alone, pass --datasets {','.join(usable)}"
-    raise InputError("\n".join(dict.fromkeys(lines)))
+        # What may be missing goes first, so that its message does not wait for the rest.
+        for at_hand in (False, True):
+            turn = [source for source in sources if (str(source).lower() in local) == at_hand]
+            found |= dict(zip(turn, pool.imap(attempt, turn), strict=True))
+            if errors := {
+                s: str(item) for s, item in found.items() if isinstance(item, InputError)
+            }:
+                break
+    if not errors:
+        return [found[source] for source in sources]
+    message = "\n".join(dict.fromkeys(errors.values()))
+    others = [source for source in sources if source not in errors]
+    if others and all(isinstance(source, str) for source in sources):
+        message += f" To run on the others alone, pass --datasets {','.join(others)}"
+    raise InputError(message)
 
 
 def load_datasets(
@@ -138,7 +147,7 @@ def load_datasets(
 ) -> dict[str, TrainingData]:
     """By name, in the study's order, without their statistics."""
     found: dict[str, TrainingData] = {}
-    for data in load_all(study.datasets, lambda source: _load(source, study, variants, progress)):
+    for data in load_all(study, lambda source: _load(source, study, variants, progress)):
         name = data.dataset.name
         if found.setdefault(name, data).dataset.fingerprint != data.dataset.fingerprint:
             raise InputError(f"Two different data sets are called {name}. Rename one of them.")

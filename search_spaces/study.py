@@ -57,7 +57,7 @@ class DataSettings(BaseModel):
 
 
 class Study(DataSettings):
-    """Each field is a key of a study file, a flag of `cosgnn sweep` and an argument of `sweep`."""
+    """Each field is a key of a study file and an argument of `sweep`; most are flags too."""
 
     description: str = ""
     measure: Annotated[Literal["scores", "timing", "expressiveness"], Lower] = "scores"
@@ -128,6 +128,7 @@ def load_study(
         _anchor_paths(section, folder)
         _anchor_paths(cut, folder)
     overrides = {key: value for key, value in overrides.items() if value is not None}
+    as_flags = "per_dataset" not in overrides
     if small:
         serial = not (overrides.get("address") or section.get("address"))
         overrides = SMALL | {"serial": serial} | cut | overrides
@@ -137,7 +138,8 @@ def load_study(
         section.pop("per_dataset", None) or {}, section.places.get("per_dataset", "")
     )
     study = validated(Study, section)
-    update: dict[str, Any] = {"per_dataset": _per_dataset(per_dataset, study, overrides)}
+    beaten = set(overrides) if as_flags else set()
+    update: dict[str, Any] = {"per_dataset": _per_dataset(per_dataset, study, beaten)}
     fewer_rows = overrides.keys() & {"methods", "variants", "vary"} and "reference" not in overrides
     if fewer_rows and study.reference and not _may_have_row(study, overrides):
         update["reference"] = None
@@ -171,16 +173,13 @@ def _may_have_row(study: Study, overrides: Mapping[str, Any]) -> bool:
     return method in study.methods and not (changed if variant else any(changed))
 
 
-def _per_dataset(
-    entries: Section, study: Study, overrides: Mapping[str, Any]
-) -> dict[str, dict[str, Any]]:
+def _per_dataset(entries: Section, study: Study, beaten: set[str]) -> dict[str, dict[str, Any]]:
     """Checked, and without the keys that a flag sets for all data sets."""
     named = {stem(source): str(source) for source in study.datasets}
-    beaten = set() if "per_dataset" in overrides else set(overrides)
     checked = {}
     for key, entry in entries.items():
         name, place = entries.spellings[key], entries.places[key]
-        if stem(name) not in named and ("datasets" not in beaten):
+        if stem(name) not in named and "datasets" not in beaten:
             hint = suggest(name, named.values())
             raise InputError(f"{place}: {name!r} is not among the study's data sets. {hint}")
         own = as_section(entry or {}, place)

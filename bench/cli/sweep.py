@@ -85,6 +85,12 @@ def sweep(
     embeddings: Annotated[
         bool | None, Option("--embeddings", help="Add a t-SNE picture of the graph embeddings.")
     ] = None,
+    measure: Annotated[
+        str | None, _flag("scores|timing|expressiveness", "Default: scores.")
+    ] = None,
+    pairs: Annotated[
+        str | None, _flag("all|consecutive|classes", "What expressiveness compares. Default: all.")
+    ] = None,
     device: Annotated[str | None, _flag("cpu|cuda", "Default: a GPU if there is one.")] = None,
     address: Annotated[
         str | None, _flag("auto|HOST:PORT", "Join this Ray cluster instead of starting one.")

@@ -49,7 +49,7 @@ def run(study: Study, out: Path, observer: Observer, with_report: bool) -> Sweep
     plan = _plan(study)
     if out.is_file() or (out.is_dir() and any(out.iterdir())):
         raise InputError(f"{out} is not empty. Give --out a new or empty folder.")
-    datasets = load_all(study.datasets, lambda source: _load(source, study, observer))
+    datasets = load_all(study, lambda source: _load(source, study, observer))
     totals = [pairs.count_pairs(data.dataset, data.settings.pairs) for data in datasets]
     rows, failures = [], []
     for data, total in zip(datasets, totals, strict=True):

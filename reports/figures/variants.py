@@ -1,6 +1,7 @@
 """Scores as curves over a setting that the variants of a study vary."""
 
 import math
+import re
 from typing import Any
 
 from matplotlib.lines import Line2D
@@ -22,7 +23,6 @@ from reports.figures.canvas import (
 from reports.formatting import scale_of
 from reports.grid import Grid
 from reports.result import Report
-from reports.sources.names import natural_order
 
 _DASHES = ("-", "--", ":")
 _AXES = {"remove_edges": ("Edges removed (%)", 100)}
@@ -36,7 +36,7 @@ def variant_curves(report: Report) -> Plot | None:
     lines = _lines(grid, settings, axis)
     if all(len(points) < 2 for points in lines.values()):
         return None
-    labels = sorted(lines, key=natural_order)[: len(COLOURS) * len(_DASHES)]
+    labels = sorted(lines, key=_by_words_and_numbers)[: len(COLOURS) * len(_DASHES)]
     styles: list[dict[str, Any]] = [
         {"color": colour, "marker": marker, "linestyle": dash, "markersize": 3.5, "linewidth": 1.1}
         for dash in _DASHES
@@ -69,6 +69,11 @@ def variant_curves(report: Report) -> Plot | None:
     if len(labels) < len(lines):
         caption += f" The first {len(labels)} of {len(lines)} lines are shown."
     return Plot("variants", f"Scores by {axis}", caption + first_panels(len(grid.columns)), figure)
+
+
+def _by_words_and_numbers(label: str) -> list[Any]:
+    parts = re.split(r"(\d+(?:\.\d+)?)", label)
+    return [float(part) if index % 2 else part for index, part in enumerate(parts)]
 
 
 def _count(cell: Any) -> int:

@@ -85,7 +85,9 @@ def test_bad_input_exits_2_with_one_message_and_writes_nothing(
 ):
     monkeypatch.setattr("bench.execution.placement.gpu_count", lambda: 0)
     ended = cli("sweep", *arguments, "--out", "runs/new")
-    assert (ended.code, ended.stdout, ended.stderr.count("\n")) == (2, "", 1)
+    assert (ended.code, ended.stdout) == (2, "")
+    # A mistake in the user's own code comes with their traceback.
+    assert ended.stderr.count("\n") == 1 or "broken_net.py:Net" in arguments
     for text in expected:
         assert text in ended.stderr
     assert not (workplace / "runs").exists()

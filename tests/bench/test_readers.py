@@ -53,3 +53,4 @@ def test_a_search_loads_as_an_optuna_study(tmp_path):
 def test_the_shipped_and_example_studies_are_sound(source, monkeypatch):
     monkeypatch.chdir(ROOT)
     assert make_plan(load_study(source)).methods
+    assert make_plan(load_study(source, small=True)).trials == 1

@@ -10,6 +10,7 @@ import os
 import signal
 import time
 import zlib
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -75,12 +76,13 @@ class ToyTrainer:
             name: rng.dirichlet(classes, len(graphs)).astype(np.float32)
             for name, graphs in {**split.validation, **split.test}.items()
         }
+        first, *others = split.validation
         best = Selection(epoch=epoch, score=scores[-1], loss=loss, probabilities=probabilities)
         return FitResult(
             key=fit.key,
             status=status,
-            selections={"validation": best},
-            curves={"validation_score": scores, "validation_loss": [loss] * epoch},
+            selections={first: best} | {name: replace(best, score=rng.random()) for name in others},
+            curves={f"{first}_score": scores, f"{first}_loss": [loss] * epoch},
             train_seconds=0.01,
         )
 

@@ -19,7 +19,14 @@ from tests.reports.runs import write_run, write_timing
 def report(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("figures")
     methods = [f"method-{'x' * (index % 12)}{index}" for index in range(request.param)]
-    run = write_run(folder / "run", methods, ["MUTAG", "REDDIT-MULTI-5K"], 3, trials=8, epochs=5)
+    variants = {f"{depth} layers": {"num_layers": depth} for depth in (2, 3)}
+    datasets = ["MUTAG", "REDDIT-MULTI-5K"]
+    run = write_run(folder / "run", methods, datasets, 3, trials=8, epochs=5, variants=variants)
+    results = read_csv(run / "results.csv")
+    varied = [results[results.method == methods[0]].assign(variant=name) for name in variants]
+    write_csv(pd.concat([results, *varied]), run / "results.csv")
+    points = results.assign(x=results.value, y=results.train_seconds, **{"class": results.metric})
+    write_csv(points, run / "embeddings.csv")
     timing = write_timing(folder / "timing", methods, ["MUTAG"])
     return analyse([run, timing], Options())
 
