@@ -129,9 +129,9 @@ def sweep(
         raise Exit(130) from None
     if result.report:
         print_report(result.report, out / "report")
-    said = " ".join(result.report.notes) if result.report else ""
+    in_report = result.report.sources[0].record.get("datasets", {}) if result.report else {}
     for note in result.notes:
-        if note.split(": ", 1)[-1] not in said:
+        if note.partition(": ")[0] not in in_report:
             say(note)
     for table in (out / "results.csv", out / "timing.csv"):
         if table.exists():
