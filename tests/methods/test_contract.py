@@ -54,7 +54,7 @@ def data(other_test_graphs, featureless=False):
 def train(name, training_data):
     config = load_spaces("default").of(name).first
     config |= {key: value for key, value in SMALL.items() if key in config}
-    setup = Setup(methods=METHODS, epochs=2, metric="accuracy", device="cpu")
+    setup = Setup(methods=METHODS, epochs=2, device="cpu")
     fit = Fit(search=SearchKey(name, "", "awkward", 0), number=0, config=config, seed=3)
     (report,) = Worker(setup, lambda _: training_data).run([fit])
     assert report.outcome.status == "done", report.outcome.reason
