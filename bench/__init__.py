@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from bench.api import sweep
-    from bench.export import export_model, load_model
+    from bench.export import export_model
     from bench.methods import Method
+    from bench.model_loading import load_model
     from bench.result import SweepResult
     from bench.store.readers import load_predictions, load_search
 
@@ -25,7 +26,7 @@ _MODULES = {
     "Method": "bench.methods",
     "SweepResult": "bench.result",
     "export_model": "bench.export",
-    "load_model": "bench.export",
+    "load_model": "bench.model_loading",
     "load_predictions": "bench.store.readers",
     "load_search": "bench.store.readers",
     "sweep": "bench.api",

@@ -70,7 +70,7 @@ def predict(
 ) -> None:
     """Predict new graphs with an exported model."""
     from bench.display import say, show_progress
-    from bench.export import load_model
+    from bench.model_loading import load_model
     from bench.prediction_file import check_destination, write_predictions
 
     out = out.expanduser()

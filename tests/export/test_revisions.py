@@ -109,6 +109,17 @@ def test_a_module_that_is_imported_late_travels_too(edit, home):
     assert names == ["own_late.py", "own_layers.py", "own_nets.py"]
 
 
+def test_the_commands_follow_a_file_that_has_moved(edit, home, cli):
+    sweep("run", BOTH, ["demo-cycles"])
+    (home / "own_nets.py").rename(home / "own_moved.py")
+    export = ("export", "run", "--dataset", "demo-cycles", "--out", "model", "--method")
+    assert "If its file has moved" in cli(*export, "first").stderr
+    assert "equal those that the run stored" in cli(*export, "own_moved.py:First").stdout
+    predict = ("predict", "model", "demo-cycles", "--out", "p.csv", "--model")
+    assert cli(*predict, "own_moved.py:Second").code == 2
+    assert "150 graphs" in cli(*predict, "own_moved.py:First").stdout
+
+
 def test_loading_needs_the_code_named_again_and_unchanged(edit):
     sweep("run", BOTH[1:])
     bench.export_model("run", out="model", data=small_dataset())
