@@ -9,10 +9,8 @@ import pandas as pd
 
 from bench.datasets import Progress, load_datasets, with_structure
 from bench.environment import describe, gpu_count
-from bench.fits import SearchKey
 from bench.plan import find_obstacle, make_plan
 from bench.timing.cell import UNITS, Cell, Timings, time_cell
-from bench.trial_batch import try_own_methods
 from cosgnn.cache import atomic_write
 from cosgnn.errors import InputError
 from reports.csv_text import write_csv
@@ -53,12 +51,6 @@ def time_study(
     if any(method.uses_structure for method in plan.methods.values()):
         for data in datasets.values():  # Refuse an explosion of cliques before anything is timed.
             with_structure(data, study.cliques, progress)
-
-    pairs = ((row, name, data.dataset) for row in plan.rows for name, data in datasets.items())
-    keys = [
-        SearchKey(*r, name, 0) for r, name, d in pairs if not find_obstacle(plan.methods[r[0]], d)
-    ]
-    try_own_methods(plan, datasets, keys)
 
     settings = {"device": device, "eager": eager, "cliques": study.cliques, "repeats": repeats}
     record = {

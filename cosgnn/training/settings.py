@@ -41,11 +41,10 @@ def fit_settings(device: torch.device, *, tf32: bool) -> Iterator[None]:
 def _keep_freed_memory() -> Iterator[None]:
     """Stop glibc handing each step's activations back to the system, to be faulted in again."""
     mallopt = ctypes.CDLL(None).mallopt
-    mallopt(_MMAP_THRESHOLD, 2**30)
+    mallopt(_MMAP_THRESHOLD, 2**25)  # Larger blocks still go back, or a big set's copies pile up.
     mallopt(_TRIM_THRESHOLD, 2**31 - 1)
     try:
         yield
     finally:
-        # They cannot be read. These are where glibc's own adjustment of them ends.
-        mallopt(_MMAP_THRESHOLD, 2**25)
+        # They cannot be read. 2**25 and this are where glibc's own adjustment of them ends.
         mallopt(_TRIM_THRESHOLD, 2**26)

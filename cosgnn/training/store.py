@@ -61,6 +61,12 @@ class DeviceStore:
             padded[:-1] = array
             return torch.from_numpy(padded).to(device)
 
+        def upload_nodes(table: np.ndarray) -> Tensor:
+            # Gathered in place: on a large set these tables are most of the memory.
+            padded = np.zeros((len(rows.node) + 1, table.shape[1]), table.dtype)
+            table.take(rows.node, axis=0, out=padded[:-1], mode="clip")
+            return torch.from_numpy(padded).to(device)
+
         self.device = device
         self.spare_graph, self.spare_row = graphs.num_graphs, len(rows.node)
         self.graph_rows = np.append(np.diff(rows.row_ptr), 0)
@@ -75,13 +81,13 @@ class DeviceStore:
             "reverse_weight": upload(rows.reverse_weight),
             "weight": upload(rows.size),
             "degree": upload(degree),
-            "attributes": upload(attributes[rows.node]),
-            "labels": upload(labels[rows.node], np.int64),
+            "attributes": upload_nodes(attributes),
+            "labels": upload_nodes(labels),
         }
         if structure is not None:
-            self._arrays["node_stats"] = upload(stats[0][rows.node])
+            self._arrays["node_stats"] = upload_nodes(stats[0])
             self._arrays["graph_stats"] = upload(structure.graph)
-        self._node_tables = {k: upload(t[rows.node], t.dtype) for k, t in data.node_tables.items()}
+        self._node_tables = {k: upload_nodes(t) for k, t in data.node_tables.items()}
         self._edge_tables = {k: upload(t, t.dtype) for k, t in data.edge_tables.items()}
 
     def joined(self, other: "DeviceStore") -> "DeviceStore":
