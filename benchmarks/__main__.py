@@ -37,7 +37,7 @@ TARGETS = [
     Target("the 13 statistics, one thread", "NetworkX", 200),
     Target("the 13 statistics, one thread", "igraph", 10),
     Target("loading a TU set", "PyG's TUDataset, first load", 2),
-    Target("graph kernels", "GraKeL", 2),
+    Target("kernel matrix", "GraKeL", 2),
     Target("an own PyG model, CPU", "its own PyG loop", 1.3),
 ]
 
@@ -71,7 +71,11 @@ def main(
 
 def summarise(target: Target, rows: list[Row]) -> tuple[str, ...]:
     wanted = f"{target.mean:g}x" + (f", none under {target.worst:g}x" if target.worst else "")
-    ratios = [row.theirs / row.ours for row in rows if (row.what, row.against) == target[:2]]
+    ratios = [
+        row.theirs / row.ours
+        for row in rows
+        if row.what.endswith(target.what) and row.against == target.against
+    ]
     if not ratios:
         return *target[:2], wanted, "", "", "unmeasured"
     mean, worst = geometric_mean(ratios), min(ratios)
