@@ -79,7 +79,7 @@ def compute_board(
     ranks, ranked_on = _average_ranks(grid.signed_scores(), options)
     order = np.argsort(ranks, kind="stable")
     grid, ranks, ranked_on = grid.reordered(order.tolist()), ranks[order], ranked_on[order]
-    scores = grid.signed_scores()
+    scores = grid.sample_scores()
     count = len(scores)
 
     pairs = [[SignedRank()] * count for _ in range(count)]
@@ -101,7 +101,7 @@ def compute_board(
         metrics=metrics,
         ranks=ranks,
         ranked_on=ranked_on,
-        places=_places(scores),
+        places=_places(grid.signed_scores()),
         reference=reference,
         reference_given=given is not None,
         pairs=pairs,

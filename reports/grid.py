@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ import pandas as pd
 
 from reports.metrics import Metric
 from reports.sources.names import dataset_key, natural_order, unify
-from reports.sources.source import Source, key_columns
+from reports.sources.source import KEY_PREFIX, Source, key_columns
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +29,8 @@ class Column:
     label: str
     dataset: str
     metric: Metric
+    sample: str
+    """Equal for columns that score the same test graphs, chosen on different validation sets."""
 
 
 @dataclass(frozen=True)
@@ -75,6 +78,14 @@ class Grid:
         means = [[cell.mean if cell.comparable else np.nan for cell in row] for row in self.cells]
         signs = [1 if column.metric.higher_is_better else -1 for column in self.columns]
         return np.array(means, dtype=float).reshape(len(self.entrants), len(signs)) * signs
+
+    def sample_scores(self) -> np.ndarray:
+        """`signed_scores`, averaged over the columns of each sample, which is one observation."""
+        scores, samples = self.signed_scores(), [column.sample for column in self.columns]
+        merged = np.empty((len(scores), len(set(samples))))
+        for position, sample in enumerate(dict.fromkeys(samples)):
+            merged[:, position] = scores[:, [own == sample for own in samples]].mean(axis=1)
+        return merged
 
     def reordered(self, order: list[int]) -> "Grid":
         return Grid([self.entrants[i] for i in order], self.columns, [self.cells[i] for i in order])
@@ -126,14 +137,19 @@ def _unscored_plan(source: Source) -> pd.DataFrame:
 def arrange(scores: pd.DataFrame, sources: list[Source], metrics: dict[str, Metric]) -> Grid:
     """The grid of the pooled `scores` of these metrics, in an order that ignores the rows' own."""
     scores = scores[scores["metric"].isin(list(metrics))]
-    scores = scores.assign(column=_column_labels(scores, name_metric=len(metrics) > 1))
+    unselected = scores.drop(columns=KEY_PREFIX + "selected_on", errors="ignore")
+    labels_of = partial(_column_labels, name_metric=len(metrics) > 1)
+    keys_dropped = scores.drop(columns=key_columns(scores))
+    scores = keys_dropped.assign(column=labels_of(scores), sample=labels_of(unselected))
     grouped: dict[tuple[int, str, str], dict[str, list[Any]]] = {}
     columns = {}
-    for row in scores.drop(columns=key_columns(scores)).itertuples(index=False):
+    for row in scores.itertuples(index=False):
         by_column = grouped.setdefault((row.source, row.method, row.variant), {})
         by_column.setdefault(row.column, []).append(row)
         if row.column not in columns:
-            columns[row.column] = Column(row.column, row.shared_name, metrics[row.metric])
+            columns[row.column] = Column(
+                row.column, row.shared_name, metrics[row.metric], row.sample
+            )
 
     names = {key: f"{key[1]} ({key[2]})" if key[2] else key[1] for key in grouped}
     uses = Counter(names.values())

@@ -236,8 +236,11 @@ def _assumptions(board: Board) -> Iterator[str]:
 
 def _dependence(board: Board) -> Iterator[str]:
     datasets = {dataset_key(column.dataset) for column in board.grid.columns}
-    if len(datasets) < len(board.grid.columns) and board.tests_in_family:
+    samples = len({column.sample for column in board.grid.columns})
+    if samples < len(board.grid.columns) and board.tests_in_family:
+        yield "The tests average columns that differ only in the validation set that chose them."
+    if len(datasets) < samples and board.tests_in_family:
         yield (
-            f"The {len(board.grid.columns)} columns come from {counted(len(datasets), 'data set')}."
+            f"The {samples} columns come from {counted(len(datasets), 'data set')}."
             " The tests count them as independent, so their p-values may be too small."
         )

@@ -128,6 +128,18 @@ def test_extra_columns_are_part_of_the_key(report_of):
     assert "independent" in note(report, "2 columns come from 1 data set")
 
 
+def test_one_test_set_under_two_validation_sets_is_one_pair(report_of):
+    rows = [
+        f"{method},D{d},{0.5 + i * (d + 1) / 100 + v / 10},{chosen_on}\n"
+        for i, method in enumerate("AB")
+        for d in range(3)
+        for v, chosen_on in enumerate(["id_validation", "ood_validation"])
+    ]
+    report = report_of("method,dataset,value,selected_on\n" + "".join(rows))
+    assert len(report.board.grid.columns) == 6
+    assert report.board.against_reference(1).p_value == 0.25
+
+
 def test_a_source_column_tells_rows_apart(report_of):
     report = report_of("method,dataset,value,source\nA,X,0.8,ours\nA,X,0.7,paper\n")
     assert means(report) == {("A (ours)", "X"): 0.8, ("A (paper)", "X"): 0.7}
