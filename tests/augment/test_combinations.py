@@ -18,7 +18,7 @@ FAST = [
 
 
 def test_every_entry_describes_its_network():
-    assert len(augmented.METHODS) == 9 + 3 * 8
+    assert len(augmented.METHODS) == 10 + 3 * 8
     for method in augmented.METHODS:
         network = find_network(method.network)
         assert network.uses_structure == method.uses_structure == ("cos-" in method.name)
