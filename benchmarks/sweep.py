@@ -29,6 +29,9 @@ CASES = [
 
 
 def measure(data_dir: Path, quick: bool) -> list[Row]:
+    # Untimed, for what happens once in an installation: compiling kernels and filling caches.
+    for case in CASES:
+        _measure(case | {"epochs": 1, "folds": 3}, data_dir)
     return [_measure(case | {"epochs": 2} if quick else case, data_dir) for case in CASES]
 
 
