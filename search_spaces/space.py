@@ -112,9 +112,7 @@ class Spaces:
         places: dict[str, str] = {}
         for owner, layer in self.layers:
             if owner in (None, method):
-                ignored = (
-                    () if owner else family_entries().get(method, Section()).get("ignores", ())
-                )
+                ignored = [] if owner else ignored_axes(method)
                 axes |= {name: axis for name, axis in layer.axes.items() if name not in ignored}
                 places |= layer.places
         return Space(dict(sorted(axes.items())), places)
@@ -152,6 +150,11 @@ def load_spaces(source: str | Path | Mapping[str, Any]) -> Spaces:
             for axes in (own.get(like), entry.get(source.lower())):
                 layers += [(name, parse_space(axes))] if axes else []
     return Spaces(tuple(layers))
+
+
+def ignored_axes(method: str) -> list[str]:
+    """The axes that do not reach this method when they are given for all methods."""
+    return family_entries().get(method, Section()).get("ignores", [])
 
 
 @cache

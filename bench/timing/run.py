@@ -14,6 +14,7 @@ from bench.timing.cell import UNITS, Cell, Timings, time_cell
 from cosgnn.cache import atomic_write
 from cosgnn.errors import InputError
 from reports.csv_text import write_csv
+from search_spaces.space import ignored_axes
 from search_spaces.study import Study
 
 FORMAT_VERSION = 1
@@ -36,7 +37,12 @@ def time_study(
     if study.variants or study.vary:
         raise InputError("A timing has no variants. Time each setting into a folder of its own.")
     configs = {
-        name: space.first | {key: size for key, size in sizes.items() if key in space.axes}
+        name: space.first
+        | {
+            key: size
+            for key, size in sizes.items()
+            if key in space.axes and key not in ignored_axes(name)
+        }
         for name, space in make_plan(study).spaces.items()
     }
     plan = make_plan(study.model_copy(update={"space": {"methods": configs}}))

@@ -18,8 +18,10 @@ from cosgnn.nn.network import require_choice
 from cosgnn.nn.noise import Noise
 
 AUXILIARY_SHARE = 0.25
-GROUP_BYTES = 2**27
-"""Runs are computed in groups of about this size, and then computed again for their gradients."""
+GROUP_BYTES = {"cpu": 2**25, "cuda": 2**28}
+"""Runs are computed in groups of about this size, which on a CPU stays in the cache."""
+HELD_BYTES = 2**28
+"""Past this for all runs, each group is computed again for its gradients."""
 
 
 class DropGNN(GIN):
@@ -90,9 +92,10 @@ class DropGNN(GIN):
         """Returns [runs, G, channels]."""
         present = (self.noise(batch, self.runs) >= self.probability).T
         # Every group holds the whole batch, so that batch norm always sees many graphs.
-        groups = present.chunk(1 + present.numel() * self._row_bytes // GROUP_BYTES)
-        if len(groups) == 1:
-            return self._run(batch, present)
+        size = present.numel() * self._row_bytes
+        groups = present.chunk(1 + size // GROUP_BYTES[present.device.type])
+        if size <= HELD_BYTES:
+            return torch.cat([self._run(batch, group) for group in groups])
         return _InGroups.apply(partial(self._run, batch), groups, *self.layers.parameters())
 
     def _run(self, batch: GraphBatch, present: Tensor) -> Tensor:

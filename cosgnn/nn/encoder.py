@@ -16,14 +16,18 @@ class FeatureEncoder(nn.Module):
         labels: Those of the training nodes, [rows, label columns]. Each column's vocabulary is
             its `MAX_VOCABULARY` commonest values.
         row_weight: How many nodes each row stands for, [rows].
+        standardise: False leaves the attributes as they are.
     """
 
     vocabulary: Tensor
 
-    def __init__(self, attributes: Tensor, labels: Tensor, row_weight: Tensor) -> None:
+    def __init__(
+        self, attributes: Tensor, labels: Tensor, row_weight: Tensor, standardise: bool = True
+    ) -> None:
         super().__init__()
         self.scaler = Scaler(attributes.shape[1]).to(attributes.device)
-        self.scaler.fit(attributes, row_weight)
+        if standardise:
+            self.scaler.fit(attributes, row_weight)
         columns = [_commonest(column, row_weight) for column in labels.T]
         self.sizes = [len(values) for values in columns]
         self.register_buffer("vocabulary", torch.cat([labels.new_zeros(0), *columns]))

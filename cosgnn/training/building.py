@@ -43,11 +43,16 @@ def find_network(path: str) -> type[GraphNetwork]:
 
 
 def build_model(
-    path: str, options: Mapping[str, Any], training: RawBatch, objective: Objective
+    path: str,
+    options: Mapping[str, Any],
+    training: RawBatch,
+    objective: Objective,
+    *,
+    standardise: bool,
 ) -> Model:
     """Initialise a network, and fit its vocabulary, scalers and sizes to `training`."""
     graphs = training.graphs
-    encoder = FeatureEncoder(graphs.x, training.node_labels, graphs.real_weight())
+    encoder = FeatureEncoder(graphs.x, training.node_labels, graphs.real_weight(), standardise)
     sizes = {"in_channels": encoder.out_channels, "out_channels": objective.outputs}
     if graphs.node_stats is not None and graphs.graph_stats is not None:
         sizes["num_node_stats"] = graphs.node_stats.shape[1]

@@ -141,7 +141,9 @@ class Engine:
             training = store.exact_batch(spec.split.train)
             objective = OBJECTIVES[self.objective](self.outputs, spec.config.metric)
             objective.fit(self.labels[spec.split.train])
-            model = build_model(spec.network, spec.options, training, objective)
+            model = build_model(
+                spec.network, spec.options, training, objective, standardise=spec.config.standardise
+            )
             self._warm_up(spec, model, store, lane)
             captured = lane.can_capture and self._should_capture(spec, model, store)
             if captured and (trainer := self._shelf.take(_shape(spec, model))):

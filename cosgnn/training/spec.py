@@ -31,6 +31,8 @@ class TrainConfig:
     lr_decay: float = 1.0
     clip: float = 0.0
     """The largest norm of a gradient; 0 for no limit."""
+    standardise: bool = True
+    """Whether node attributes are standardised on the training graphs."""
     without_statistics: str = ""
     """Statistics that the network is not given, such as "node:degree+graph:triangles"."""
     metric: str = "accuracy"
@@ -45,6 +47,8 @@ class TrainConfig:
             value = getattr(self, name)
             if not isinstance(value, int | float) or not 0 <= value < math.inf:
                 raise InputError(f"{name} must be a number of at least 0, got {value!r}.")
+        if not isinstance(self.standardise, bool):
+            raise InputError(f"standardise must be true or false, got {self.standardise!r}.")
         find_metric(self.metric)
         parse_statistics(self.without_statistics)
 

@@ -36,7 +36,7 @@ def read_table(path: Path, unnamed: Metric, declared: dict[str, Metric] | None =
     scores, ignored = _with_needed_keys(scores)
 
     notes = []
-    if left_out := left_out + ignored:
+    if declared is None and (left_out := left_out + ignored):
         notes.append(f"Left out of {path.name}: {', '.join(left_out)}.")
     if sheet.captions:
         lines = ", ".join(str(line) for line, _ in sheet.captions[:10])

@@ -1,4 +1,4 @@
-# `paper` follows each method's released code. The first default values are its rates, at a size
+# `paper` follows each method's released code. The first default values are its settings, at a size
 # that a laptop can afford.
 ocgin: &one_class
   ignores: [dropout]
@@ -18,6 +18,7 @@ glocalkd: &distillation
   default:
     lr: [0.001, 0.0001, 0.003]
     dropout: [0.1, 0.0]
+    standardise: [false, true]
     clip: 0.1
   paper:
     lr: 1e-4
@@ -27,6 +28,7 @@ glocalkd: &distillation
     batch_size: 300
     hidden_channels: 512
     dropout: 0.1
+    standardise: false
     clip: 0.1
 glocalkd-cos-gcn: *distillation
 

@@ -81,7 +81,8 @@ def test_dropgnn_loss_and_gradients_whether_or_not_runs_are_grouped(monkeypatch)
     runs = model.embed_runs(batch)
     expected = 0.75 * cross_entropy(model(batch), labels)
     expected += 0.25 * sum(cross_entropy(model.auxiliary(run), labels) for run in runs) / 6
-    monkeypatch.setattr(dropgnn, "GROUP_BYTES", 200_000)
+    monkeypatch.setitem(dropgnn.GROUP_BYTES, "cpu", 200_000)
+    monkeypatch.setattr(dropgnn, "HELD_BYTES", 0)
     actual = model.loss(batch, lambda logits: cross_entropy(logits, labels))
     assert_close(logits_and_gradients(model, actual), logits_and_gradients(model, expected))
 

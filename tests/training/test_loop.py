@@ -39,6 +39,15 @@ def test_the_loop_learns():
     assert result.selections["validation"].score == 1
 
 
+def test_attributes_can_stay_raw():
+    attributes = np.random.default_rng(0).normal(5, 3, (GRAPHS.num_nodes, 2)).astype(np.float32)
+    on = engine(graphs=replace(GRAPHS, node_attributes=attributes))
+    x = torch.tensor(attributes)
+    scaled, raw = (on.trainer(spec(standardise=s)).model.encoder.scaler(x) for s in (True, False))
+    assert torch.equal(raw, x)
+    assert scaled.mean().abs() < 0.2
+
+
 def test_a_column_of_ones_lets_gin_see_structure():
     ones = np.ones((GRAPHS.num_nodes, 1), np.float32)
     graphs = replace(GRAPHS, node_attributes=ones, node_labels=GRAPHS.node_labels[:, :0])
