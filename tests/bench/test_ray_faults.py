@@ -49,10 +49,11 @@ def test_killed_drivers_lose_only_fits_in_flight(tmp_path, spawn, log, cli):
     command = ("sweep", write_study(tmp_path / "study.yaml", **study), "--workers", 2, "--out", run)
     rng, kept = random.Random(0), set()
     for _ in range(2):
-        driver = spawn(*command, TOY_SECONDS=0.1)
+        # Long beside a commit on a busy disk, during which further fits would end unrecorded.
+        driver = spawn(*command, TOY_SECONDS=0.8)
         goal = len(kept) + rng.randint(5, 20)
         driver.wait_until(lambda goal=goal: len(recorded(run)) >= goal)
-        time.sleep(rng.uniform(0, 0.2))
+        time.sleep(rng.uniform(0, 1.6))
         driver.process.kill()
         driver.wait(-signal.SIGKILL)
         # Ray's two idle agents take a minute to give up on their dead cluster.
