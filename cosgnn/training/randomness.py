@@ -10,7 +10,8 @@ class Randomness:
     def __init__(self, seed: int, device: torch.device) -> None:
         self._generators = [torch.default_generator]
         if device.type == "cuda":
-            self._generators.append(torch.cuda.default_generators[torch.cuda.current_device()])
+            index = torch.cuda.current_device()  # Also starts CUDA, which fills the generators in.
+            self._generators.append(torch.cuda.default_generators[index])
         self._states = [
             torch.Generator(generator.device).manual_seed(seed).get_state()
             for generator in self._generators
