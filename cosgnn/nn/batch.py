@@ -69,7 +69,7 @@ def from_pyg(data: Any, dtype: torch.dtype = torch.float32) -> GraphBatch:
         raise InputError(f"The models run in float32, or float64 on a CPU; this one is {dtype}.")
     x = (data.x if data.x.dim() > 1 else data.x[:, None]).to(dtype)
     graph = data.batch if data.batch is not None else x.new_zeros(len(x), dtype=torch.long)
-    ptr = data.ptr if "ptr" in data else _pointers(graph, int(graph[-1]) + 1 if len(x) else 1)
+    ptr = data.ptr if "ptr" in data else pointers(graph, int(graph[-1]) + 1 if len(x) else 1)
     edge_index = data.edge_index if data.edge_index is not None else graph.new_zeros((2, 0))
     adjacency = _simple_adjacency(edge_index.long(), len(x), dtype)
     return GraphBatch(
@@ -89,10 +89,11 @@ def _simple_adjacency(edge_index: Tensor, num_nodes: int, dtype: torch.dtype) ->
     source, target = edge_index[:, edge_index[0] != edge_index[1]]
     pairs = torch.cat([source * num_nodes + target, target * num_nodes + source]).unique()
     source, target = pairs // num_nodes, pairs % num_nodes
-    ptr = _pointers(source, num_nodes)
+    ptr = pointers(source, num_nodes)
     weight = torch.ones_like(source, dtype=dtype)
     return Adjacency(ptr[:-1], ptr[1:], (target - source).int(), weight, weight)
 
 
-def _pointers(owners: Tensor, count: int) -> Tensor:
+def pointers(owners: Tensor, count: int) -> Tensor:
+    """Where each of `count` owners' runs starts in the sorted `owners`, and where the last ends."""
     return torch.searchsorted(owners, torch.arange(count + 1, device=owners.device))

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from cosgnn import ops
 from cosgnn.data.prepared import Preparation
-from cosgnn.nn.batch import GraphBatch
+from cosgnn.nn.batch import GraphBatch, pointers
 from cosgnn.nn.blocks import Linear
 from cosgnn.nn.encoder import FeatureEncoder
 from cosgnn.nn.hierarchical.edge_filter import Edges, filtered_sums
@@ -121,7 +121,7 @@ class ECC(SizedNetwork):
         features = batch.tables["attributes"][edge]
         if self.encoder.out_channels:
             features = self.encoder(features, batch.tables["labels"][edge])
-        return Edges(_pointers(receiver, len(batch.x)), receiver, sender, features)
+        return Edges(pointers(receiver, len(batch.x)), receiver, sender, features)
 
 
 def pool_into_heirs(x: Tensor, batch: GraphBatch, level: int) -> Tensor:
@@ -147,12 +147,8 @@ def reduced_edges(batch: GraphBatch, level: int) -> Edges:
     # Cliques reduce to very strong edges, whose raw values would swamp the batch norm.
     strength = tables["strength"][edge]
     features = strength / (1 + strength)
-    return Edges(_pointers(receiver, int(number[-1])), receiver, sender, features)
+    return Edges(pointers(receiver, int(number[-1])), receiver, sender, features)
 
 
 def _pool(x: Tensor, owners: Tensor, count: int, readout: str) -> Tensor:
-    return ops.pool(x, ops.Segments(_pointers(owners, count), owners, x.new_ones(len(x))), readout)
-
-
-def _pointers(owners: Tensor, count: int) -> Tensor:
-    return torch.searchsorted(owners, torch.arange(count + 1, device=owners.device))
+    return ops.pool(x, ops.Segments(pointers(owners, count), owners, x.new_ones(len(x))), readout)
