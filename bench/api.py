@@ -14,7 +14,7 @@ from bench.fits import row_label
 from bench.result import FAILURE_COLUMNS, SweepResult
 from bench.store.readers import read_record
 from bench.store.recall import recorded_study
-from bench.store.record import obstacle_notes
+from bench.store.record import gpu_notes, obstacle_notes
 from bench.work import Work
 from search_spaces.study import Study, load_study
 
@@ -124,6 +124,7 @@ def notes(work: Work) -> Iterator[str]:
         yield f"Some fits gave no score ({counts}). `cosgnn status` gives their reasons."
     yield from work.revisions.notes
     yield from obstacle_notes(work.record)
+    yield from gpu_notes(work.record)
     if work.plan.study.splits:
         for name, item in work.data.items():
             if item.split_kind != "published":

@@ -30,6 +30,16 @@ def describe(gpus: bool = True) -> dict[str, Any]:
     return {"versions": versions, "hardware": hardware}
 
 
+def describe_worker(device: str) -> dict[str, Any]:
+    """`describe`, and on a GPU the level at which this process uses it."""
+    if device != "cuda" or not gpu_count():
+        return describe(gpus=False)
+    from cosgnn.gpu.verdict import gpu_verdict
+
+    level, reason = gpu_verdict(0)
+    return describe() | {"gpu_level": level.label, "gpu_reason": reason}
+
+
 def usable_cores() -> int:
     """The cores that this process may use, which under Slurm or in a container are not all."""
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1

@@ -81,7 +81,12 @@ def export_model(
             source=data, data_dir=data_dir, structure=found.uses_structure, progress=progress,
         )  # fmt: skip
         device = _device(device, record["environment"].get("device"))
-        setup = Setup(methods={key.method: found}, epochs=row[0].protocol.epochs, device=device)
+        setup = Setup(
+            methods={key.method: found},
+            epochs=row[0].protocol.epochs,
+            device=device,
+            precision=record["study"]["precision"],
+        )
         trainer = NeuralTrainer(training, setup)
         winners = []
         for done, search in enumerate(searches):

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from cosgnn.gpu.levels import Level
 from cosgnn.training.spec import FitResult, Status
 
 Arrays = Mapping[str, NDArray[Any]]
@@ -45,6 +46,8 @@ class Fit:
     config: dict[str, Any]
     seed: int
     prune_below: Mapping[int, float] = field(default_factory=dict)
+    gpu_level: Level = Level.STREAMS
+    """The most that it may ask of a GPU."""
 
     @property
     def key(self) -> str:

@@ -16,6 +16,8 @@ from bench.user_code import user_traceback
 from cosgnn.export.description import Member
 from cosgnn.structure.subsets import parse_statistics, without
 from cosgnn.training.building import SIZES, Model
+from cosgnn.training.inference import apply
+from cosgnn.training.settings import fit_settings
 from cosgnn.training.spec import FitSpec
 
 NORMAL_SHARE = 0.95
@@ -54,7 +56,11 @@ def retrain(
     )
     threshold = None
     if data.objective == "anomaly":
-        normal = selection.probabilities[validation][data.dataset.labels[graphs] == 0]
+        # In the precision that the export predicts in, which may not be that of training.
+        with fit_settings(trained.store.device, "float32"):
+            normal, _ = apply(
+                trained.model, trained.store, graphs[data.dataset.labels[graphs] == 0]
+            )
         threshold = float(np.quantile(normal, NORMAL_SHARE))
     model, (node_statistics, graph_statistics) = trained.model, _statistics(data, spec)
     member = Member(
@@ -67,6 +73,7 @@ def retrain(
         sizes=model.network.sizes(),
         node_statistics=node_statistics,
         graph_statistics=graph_statistics,
+        **model.claims._asdict(),
     )
     return Retrained(member, model, difference, threshold)
 

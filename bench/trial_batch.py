@@ -60,18 +60,17 @@ def _try(engine: "Engine", spec: "FitSpec") -> None:
     import torch
 
     from cosgnn.training.randomness import Randomness
-    from cosgnn.training.settings import fit_settings
 
-    with fit_settings(engine.device, tf32=True), Randomness(0, engine.device).active():
+    with engine.settings(), Randomness(0, engine.device).active():
         trainer, batch = engine.trainer(spec), spec.split.train[:GRAPHS]
-        with trainer.lane.active():
+        with trainer.stream.active():
             trainer.set_labels(batch, engine.labels[batch])
             trainer.optimiser.set_rates(1e-4, 0.0)  # Moves a last layer that starts at zero.
             for graphs in (batch, batch[:1]):
                 list(trainer.train(graphs))
                 list(trainer.predict(graphs))
             with torch.no_grad():
-                outputs = trainer.model(engine.store(spec).exact_batch(batch)).cpu().numpy()
+                outputs = trainer.model(trainer.store.exact_batch(batch)).cpu().numpy()
     _check_outputs(outputs, engine.objective)
 
 

@@ -1,94 +1,71 @@
-"""One epoch of all ten folds, training plus validation: the engine against a PyG loop."""
+"""An epoch with validation, at default settings: the engine against the faster PyG loop."""
 
-import math
 import multiprocessing
-import time
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor, ProcessPoolExecutor
 from pathlib import Path
+from statistics import median
 from threading import Barrier
 
-import torch
-
-from benchmarks.cases import TUNED, UNTUNED, Case
-from benchmarks.floor import floor_seconds
-from benchmarks.pyg_loop import Loop, to_data_list
+from bench.peer.race import FOLDS, Race
+from benchmarks.cases import HELD_OUT, TUNED, Case
 from benchmarks.table import Row
-from cosgnn.training.engine import Engine
 
-FOLDS = 10
-GPU_EPOCHS = 100
-"""The engine's time includes building the models and capturing their steps."""
-GPU_BASELINE_EPOCHS = 3
-
-
-def measure(data_dir: Path, quick: bool) -> list[Row]:
-    torch.set_num_threads(1)
-    return [row for case in TUNED + UNTUNED for row in measure_case(case, data_dir, quick, "cpu")]
+EPOCHS = 100
+"""The default. Long cases run fewer, over which our fixed costs weigh more."""
+ROUNDS = 3
+CPU_SECONDS, GPU_SECONDS, PEER_SECONDS = 1.5, 3.0, 0.7
+"""Roughly how long each timing may take."""
 
 
-def measure_gpu(data_dir: Path, quick: bool) -> list[Row]:
-    return [row for case in TUNED + UNTUNED for row in measure_case(case, data_dir, quick, "cuda")]
+def measure(data_dir: Path, quick: bool, cases: Sequence[Case] = ()) -> Iterator[Row]:
+    """One fit on one thread, which shares nothing with other fits. The sides take turns."""
+    for case in cases or (TUNED[::3] if quick else TUNED + HELD_OUT):
+        race = case.race(data_dir, "cpu")
+        race.ours(1, 1)
+        epochs, loop = _epochs(CPU_SECONDS, race.ours(1, 3), 5), race.faster_loop()
+        peer_epochs = _epochs(PEER_SECONDS, race.theirs(loop, 1), 1)
+        rounds = [(race.ours(1, epochs), race.theirs(loop, peer_epochs)) for _ in range(ROUNDS)]
+        ours, theirs = map(median, zip(*rounds, strict=True))
+        yield Row("CPU training", "the PyG loop", _label(case, loop.sparse, epochs), ours, theirs)
 
 
-def measure_case(case: Case, data_dir: Path, quick: bool, device: str) -> list[Row]:
-    dataset, structure, splits = case.load(data_dir)
-    data = to_data_list(dataset, structure)
-    engine = Engine(dataset.graphs, dataset.labels, len(dataset.classes), structure, device)
-    floors = floor_seconds(engine, case.specs(splits, 1)[0])
-    timed = splits[:1] if quick else splits
-    torch.backends.cuda.matmul.fp32_precision = "tf32"
-    if device == "cpu":
-        epochs = math.ceil(20_000 / dataset.graphs.num_nodes)
-        ours = theirs = 0.0
-        Loop(case.method, data, splits[0], case.config, device).epoch()
-        for split in timed:  # in turns, so that a busy machine slows both alike
-            ours += _time_engine(engine, case, [split], epochs) * FOLDS / len(timed)
-            loop = Loop(case.method, data, split, case.config, device)
-            theirs += _time_loop(loop, epochs) * FOLDS / len(timed)
-        baselines = {"the PyG loop": theirs}
-    else:
-        ours = _time_engine(engine, case, splits, GPU_EPOCHS)
-        loops = [Loop(case.method, data, split, case.config, device) for split in timed]
-        loops[0].epoch()
-        theirs = sum(_time_loop(loop, GPU_BASELINE_EPOCHS) for loop in loops) * FOLDS / len(timed)
-        baselines = {"the PyG loop": theirs, "ten PyG processes": time_processes(case, data_dir)}
-    baselines |= {name: FOLDS * seconds for name, seconds in floors.items()}
-    what = "CPU training" if device == "cpu" else "GPU training"
-    return [Row(what, name, str(case), ours, seconds) for name, seconds in baselines.items()]
-
-
-def _time_engine(engine: Engine, case: Case, splits: list, epochs: int) -> float:
-    started = time.perf_counter()
-    results = list(engine.run(case.specs(splits, epochs)))
-    elapsed = time.perf_counter() - started
-    if failures := [result.reason for result in results if result.status != "done"]:
-        raise RuntimeError(f"{case}: {failures[0]}")
-    if engine.device.type == "cpu":  # as for the loop, the epochs alone
-        elapsed = sum(result.train_seconds for result in results)
-    return elapsed / epochs
-
-
-def _time_loop(loop: Loop, epochs: int) -> float:
-    started = time.perf_counter()
-    for _ in range(epochs):
-        loop.epoch()
-    return (time.perf_counter() - started) / epochs
-
-
-def time_processes(case: Case, data_dir: Path, device: str = "cuda", count: int = FOLDS) -> float:
-    """A process a fold, started together once all have warmed up."""
+def measure_gpu(data_dir: Path, quick: bool, cases: Sequence[Case] = ()) -> Iterator[Row]:
+    """All ten folds: ours at once, and PyG's one after another or in a process each."""
     context = multiprocessing.get_context("spawn")
-    with context.Manager() as manager, ProcessPoolExecutor(count, context) as pool:
-        barrier = manager.Barrier(count, timeout=600)
-        jobs = [pool.submit(_fold, case, data_dir, fold, device, barrier) for fold in range(count)]
-        return max(job.result() for job in jobs)
+    with context.Manager() as manager, ProcessPoolExecutor(FOLDS, context) as pool:
+        barrier = manager.Barrier(FOLDS, timeout=600)
+        for case in cases or (TUNED[::3] if quick else TUNED + HELD_OUT):
+            race = case.race(data_dir, "cuda")
+            race.ours(1, 2)
+            epochs = _epochs(GPU_SECONDS, FOLDS * race.ours(1, 3) / 4, 20)
+            ours, loop = FOLDS * race.ours(FOLDS, epochs), race.faster_loop()
+            peer_epochs = _epochs(PEER_SECONDS, race.theirs(loop, 1), 1)
+            label = _label(case, loop.sparse, epochs)
+            theirs = FOLDS * race.theirs(loop, peer_epochs)
+            yield Row("GPU training", "the PyG loop", label, ours, theirs)
+            theirs = _in_processes(pool, barrier, case, data_dir, loop.sparse, peer_epochs)
+            yield Row("GPU training", "ten PyG processes", label, ours, theirs)
 
 
-def _fold(case: Case, data_dir: Path, fold: int, device: str, barrier: Barrier) -> float:
-    torch.set_num_threads(1)
-    torch.backends.cuda.matmul.fp32_precision = "tf32"
-    dataset, structure, splits = case.load(data_dir)
-    loop = Loop(case.method, to_data_list(dataset, structure), splits[fold], case.config, device)
-    loop.epoch()
+def _epochs(seconds: float, seconds_each: float, least: int) -> int:
+    return min(max(round(seconds / seconds_each), least), EPOCHS)
+
+
+def _label(case: Case, sparse: bool, epochs: int) -> str:
+    return f"{case}, {epochs} epochs, against {'adj_t' if sparse else 'edge_index'}"
+
+
+def _in_processes(pool: Executor, barrier: Barrier, *arguments: object) -> float:
+    """A process a fold, started together once all have warmed up."""
+    jobs = [pool.submit(_fold, fold, barrier, *arguments) for fold in range(FOLDS)]
+    return max(job.result() for job in jobs)
+
+
+def _fold(
+    fold: int, barrier: Barrier, case: Case, data_dir: Path, sparse: bool, epochs: int
+) -> float:
+    race: Race = case.race(data_dir, "cuda")
+    race.theirs(loop := race.loop(fold, sparse), 1)
     barrier.wait()
-    return _time_loop(loop, GPU_BASELINE_EPOCHS)
+    return race.theirs(loop, epochs)

@@ -78,7 +78,7 @@ def _timing(source: Source) -> Iterator[str]:
     # The rows tell what was done, where these two settings tell only what was asked.
     settings = _facts(source.record.get("settings", {}) | {"eager": None, "repeats": None})
     yield f"Costs are means over {repeats}{f' ({settings})' if settings else ''}."
-    for mode, words in [("captured", "as captured CUDA graphs"), ("eager", "eagerly")]:
+    for mode, words in [("captured", "from recorded steps"), ("eager", "eagerly")]:
         if methods := sorted(set(source.scores.loc[source.scores["mode"] == mode, "method"])):
             yield f"Run {words}: {listed(methods, len(methods))}."
 

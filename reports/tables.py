@@ -96,7 +96,7 @@ def score_table(board: Board, options: Options, with_tests: bool = True) -> Tabl
     legend = {
         PARTIAL_MARK: "Not all folds have a score.",
         PUBLISHED_MARK: "Taken from a publication or table, not run here.",
-        EAGER_MARK: "Ran eagerly; the others ran as captured CUDA graphs.",
+        EAGER_MARK: "Ran eagerly; the others replayed recorded steps.",
     }
     caption = [summary_line(board, with_tests), *caption_remarks(board)]
     caption += [f"{mark} {meaning}" for mark, meaning in legend.items() if mark in marks]

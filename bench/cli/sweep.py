@@ -92,6 +92,9 @@ def sweep(
         str | None, _flag("all|consecutive|classes", "What expressiveness compares. Default: all.")
     ] = None,
     device: Annotated[str | None, _flag("cpu|cuda", "Default: a GPU if there is one.")] = None,
+    precision: Annotated[
+        str | None, _flag("tf32|float32", "Of a GPU's matrix products. Default: tf32.")
+    ] = None,
     address: Annotated[
         str | None, _flag("auto|HOST:PORT", "Join this Ray cluster instead of starting one.")
     ] = None,

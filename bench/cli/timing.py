@@ -25,7 +25,9 @@ def timing(
     repeats: Annotated[int, Option(metavar="N", min=1, max=1000, help="Of each measurement.")] = 5,
     eager: Annotated[
         bool,
-        Option("--eager", help="No CUDA graphs and no twin merging, which only some methods get."),
+        Option(
+            "--eager", help="No recorded steps and no twin merging, which only some methods get."
+        ),
     ] = False,
     cliques: Annotated[bool, Option(help="Compute the clique statistics.")] = True,
     task: Annotated[

@@ -4,16 +4,20 @@ import inspect
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import fields
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from bench.datasets import TrainingData
 from bench.execution.worker import Setup, WorkerBroken
 from bench.fits import Fit
 from bench.methods import METHODS, Method, is_own_network
-from cosgnn.errors import InputError
+from cosgnn.errors import InputError, summary
+from cosgnn.gpu.levels import Level
 from cosgnn.training.spec import FitResult, FitSpec, TrainConfig
 from search_spaces.errors import suggest
 from search_spaces.space import Space, load_spaces
+
+if TYPE_CHECKING:
+    from cosgnn.training.engine import Engine
 
 TRAINING_KEYS = tuple(f.name for f in fields(TrainConfig) if f.name != "metric")
 
@@ -24,24 +28,35 @@ class NeuralTrainer:
     def __init__(self, data: TrainingData, setup: Setup) -> None:
         import torch
 
-        from cosgnn.training.engine import Engine
-
         if setup.device == "cuda" and not torch.cuda.is_available():
             raise InputError(
                 f"A worker was given a GPU, but its torch {torch.__version__} cannot use it. "
                 "Install a CUDA build of torch there, or pass --device cpu."
             )
         self._data, self._setup = data, setup
-        dataset = data.dataset
-        self.engine = Engine(
-            dataset.graphs,
-            dataset.labels,
-            len(dataset.classes),
-            data.structure,
-            device=setup.device,
-            memory_share=setup.memory_share,
-            objective=data.objective,
-        )
+        self._engines: dict[Level, Engine] = {}
+
+    @property
+    def engine(self) -> "Engine":
+        return self._engine(Level.STREAMS)
+
+    def _engine(self, level: Level) -> "Engine":
+        from cosgnn.training.engine import Engine
+
+        if level not in self._engines:
+            data, dataset, setup = self._data, self._data.dataset, self._setup
+            self._engines[level] = Engine(
+                dataset.graphs,
+                dataset.labels,
+                len(dataset.classes),
+                data.structure,
+                device=setup.device,
+                memory_share=setup.memory_share,
+                objective=data.objective,
+                precision=setup.precision,
+                level=level,
+            )
+        return self._engines[level]
 
     @staticmethod
     def check(method: Method, space: Space) -> None:
@@ -63,11 +78,12 @@ class NeuralTrainer:
                     raise InputError(f"{place}: for {method.name}, {error}") from None
 
     def run(self, fits: Sequence[Fit]) -> Iterator[FitResult]:
-        specs = [self.spec(fit) for fit in fits]
-        try:
-            yield from self.engine.run(specs)
-        except Exception as error:  # The engine raises only once the device is unusable.
-            raise WorkerBroken(str(error)) from error
+        for level in sorted({fit.gpu_level for fit in fits}):
+            specs = [self.spec(fit) for fit in fits if fit.gpu_level == level]
+            try:
+                yield from self._engine(level).run(specs)
+            except Exception as error:  # The engine raises only once the device is unusable.
+                raise WorkerBroken(summary(error)) from error
 
     def spec(self, fit: Fit) -> FitSpec:
         training, options = divide(fit.config)

@@ -10,7 +10,7 @@ from typing import Any, Self
 import ray
 from ray import tune
 
-from bench.environment import describe
+from bench.environment import describe_worker
 from bench.errors import SweepError
 from bench.execution.worker import Setup, Worker
 from bench.fits import Fit, Report
@@ -46,7 +46,7 @@ class Order:
 class Delivery:
     reports: list[Report]
     environment: dict[str, Any] | None
-    """The worker's versions and hardware, in its first delivery."""
+    """The worker's versions and hardware, in its first delivery and when they may have changed."""
     fatal: Exception | None
     """An error that must end the sweep."""
 
@@ -56,7 +56,8 @@ class BundleTrainable(tune.Trainable):
 
     def setup(self, config: dict[str, Any], sweep: Setup, data: Mapping[str, Any]) -> None:
         self._worker = Worker(sweep, lambda name: ray.get(data[name]))
-        self._environment: dict[str, Any] | None = describe(gpus=sweep.device == "cuda")
+        self._environment: dict[str, Any] | None = describe_worker(sweep.device)
+        self._device = sweep.device
         self._orders: queue.SimpleQueue[Sequence[Fit]] = queue.SimpleQueue()
         self._events: queue.SimpleQueue[Report | BaseException | None] = queue.SimpleQueue()
         self._broken: BaseException | None = None
@@ -86,9 +87,12 @@ class BundleTrainable(tune.Trainable):
         fatal = error if isinstance(error, InputError | SweepError) else None
         self._broken = None if fatal else error
         reports = [event for event in events if isinstance(event, Report)]
+        done = bool(events) and events[-1] is None
+        if done and self._device == "cuda":  # A kernel that failed may have lowered the level.
+            self._environment = describe_worker(self._device)
         delivery = Delivery(reports, self._environment, fatal)
         self._environment = None
-        return {"delivery": Parcel(delivery), "done": bool(events) and events[-1] is None}
+        return {"delivery": Parcel(delivery), "done": done}
 
     def _train(self) -> None:
         try:

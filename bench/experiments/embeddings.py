@@ -67,14 +67,19 @@ def _points(work: Work, search: Search) -> pd.DataFrame:
     if method.uses_structure:
         data = with_structure(data, study.cliques, lambda *_: None)
     device = "cuda" if study.device != "cpu" and gpu_count() else "cpu"
-    setup = Setup(methods=work.plan.methods, epochs=search.protocol.epochs, device=device)
+    setup = Setup(
+        methods=work.plan.methods,
+        epochs=search.protocol.epochs,
+        device=device,
+        precision=study.precision,
+    )
     trainer = kind(data, setup)
     seed = search.protocol.training_seed(0, 0)
     spec = trainer.spec(Fit(search=search.key, number=0, config=winner.config, seed=seed))
     _, trained = trainer.engine.train(spec)
     held_out = np.concatenate([*spec.split.validation.values(), *spec.split.test.values()])
     graphs = np.sort(np.random.default_rng(0).permutation(held_out)[:MAX_POINTS])
-    _, embedded = apply(trained.model, trainer.engine.store(spec), graphs, embeddings=True)
+    _, embedded = apply(trained.model, trained.store, graphs, embeddings=True)
     assert embedded is not None
     dataset = data.dataset
     has_classes = dataset.target_kind == "classes"

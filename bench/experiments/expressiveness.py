@@ -151,7 +151,7 @@ def _points(plan: Plan, row: Row, trainers: list[NeuralTrainer]) -> pairs.Points
         seed = derive_seed(2, plan.study.seed, repeat)
         fit = Fit(search=SearchKey(*row, "", 0), number=0, config=plan.rows[row].first, seed=seed)
         spec = trainers[0].spec(fit)
-        with fit_settings(torch.device("cpu"), tf32=False), torch.random.fork_rng(devices=[]):
+        with fit_settings(torch.device("cpu"), "float32"), torch.random.fork_rng(devices=[]):
             model = trainers[0].engine.trainer(spec).model.eval().double()
             parts.append(np.stack([_embed(model, each.engine.store(spec)) for each in trainers]))
     embedded = np.concatenate(parts, axis=2)

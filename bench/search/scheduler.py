@@ -8,9 +8,10 @@ import math
 import time
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bench.fits import FAULTS, Fit, Report, SearchKey, report_failure
+from bench.search.fallback import GpuFallback
 from bench.search.protocol import ROUND
 from bench.search.search import Search
 from cosgnn.training.spec import Status
@@ -18,7 +19,7 @@ from cosgnn.training.spec import Status
 MAX_BUNDLE = 256
 BUNDLE_SECONDS = 5.0
 """Work in a CPU bundle: enough to hide the cost of a Tune trial."""
-GPU_FITS = 32
+GPU_FITS = 31
 """How many fits a GPU trains at once."""
 MAX_LOSSES = 3
 """How often a fit may lose its worker while running alone before it counts as failed."""
@@ -30,6 +31,7 @@ class Bundle:
     pending: dict[str, Fit]
     """Fits not yet reported, by key, in the order in which they start."""
     alone: bool
+    on_gpu: bool
 
 
 class Scheduler:
@@ -38,6 +40,7 @@ class Scheduler:
     Args:
         costs: Rough cost of a fit, by method and data set.
         record: Stores the reports that count.
+        fallback: Decides how much each fit may ask of a GPU.
     """
 
     def __init__(
@@ -45,10 +48,12 @@ class Scheduler:
         searches: Iterable[Search],
         costs: Mapping[tuple[str, str], float],
         record: Callable[[Sequence[Report]], None],
+        fallback: GpuFallback | None = None,
     ) -> None:
         everything = list(searches)
         self._searches = {search.key: search for search in everything if not search.finished}
         self._costs, self._record = costs, record
+        self._fallback = fallback or GpuFallback()
         by_cost = sorted(self._searches, key=self._cost, reverse=True)
         self._waiting: dict[str, list[tuple[int, float, SearchKey]]] = {
             key.dataset: [] for key in by_cost
@@ -94,18 +99,27 @@ class Scheduler:
         fits = [self._suspects.popleft()] if self._suspects else self._gather(slots, device)
         self.ready -= len(fits)
         self.running += len(fits)
-        return Bundle(fits[0].search.dataset, {fit.key: fit for fit in fits}, len(fits) == 1)
+        pending = {fit.key: replace(fit, gpu_level=self._fallback.level(fit)) for fit in fits}
+        return Bundle(fits[0].search.dataset, pending, len(fits) == 1, device == "cuda")
 
     def report(self, bundle: Bundle, reports: Sequence[Report]) -> None:
-        """Take finished fits. One that failed in company runs again, alone."""
+        """Take finished fits.
+
+        A fit that failed while sharing a worker is retried alone, since another fit may have caused
+        it. One that failed alone on a GPU is retried at a lower level.
+        """
         final = []
         for report in reports:
             fit = bundle.pending.pop(report.key)
             self.running -= 1
-            if report.outcome.status in FAULTS and not bundle.alone:
+            status, reason = report.outcome.status, report.outcome.reason
+            crowded = status in FAULTS and not bundle.alone
+            if crowded or (status == "failed" and self._step_down(bundle, fit, reason)):
                 self._suspects.append(fit)
                 self.ready += 1
             else:
+                if status not in FAULTS:
+                    self._fallback.passed(fit)
                 final.append(report)
         self._record(final)
         for report in final:
@@ -114,7 +128,13 @@ class Scheduler:
     def lose(self, bundle: Bundle, device: str, reason: str, status: Status = "failed") -> None:
         """The bundle's worker died. The fits that it was training run again, each alone."""
         fits = list(bundle.pending.values())
-        if bundle.alone and fits:
+        if fits and not bundle.alone and bundle.on_gpu:
+            self._fallback.failed_together(reason)
+        if (
+            bundle.alone
+            and fits
+            and not (status == "failed" and self._step_down(bundle, fits[0], reason))
+        ):
             self._losses[fits[0].key] += 1
             if self._losses[fits[0].key] == MAX_LOSSES:
                 reason = f"Its worker died {MAX_LOSSES} times: {reason}"
@@ -125,6 +145,9 @@ class Scheduler:
             self.running -= 1
             self.ready += 1
         self.give_back(bundle)
+
+    def _step_down(self, bundle: Bundle, fit: Fit, reason: str) -> bool:
+        return bundle.on_gpu and self._fallback.step_down(fit, reason)
 
     def give_back(self, bundle: Bundle) -> None:
         """Requeue the fits of a bundle that never started them."""

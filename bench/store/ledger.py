@@ -48,7 +48,9 @@ class Ledger:
         """The run's description; None if its first driver died before storing one."""
         if not self._db.execute("PRAGMA user_version").fetchone()[0]:
             return None
-        return json.loads(self._db.execute("SELECT record FROM run").fetchone()[0])
+        record = json.loads(self._db.execute("SELECT record FROM run").fetchone()[0])
+        record["study"].setdefault("precision", "tf32")  # Runs without the key had no other.
+        return record
 
     def write_record(
         self,

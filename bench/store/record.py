@@ -11,6 +11,8 @@ from bench.search.protocol import Protocol
 from bench.search.search import Search
 from bench.tasks import find_task
 from cosgnn.errors import InputError
+from cosgnn.gpu.levels import ABOUT, Level, Verdict
+from cosgnn.gpu.verdict import known_verdicts
 from search_spaces.space import Space, parse_space
 from search_spaces.variants import DATA_KEYS
 
@@ -27,6 +29,7 @@ PROTOCOL_KEYS = (
     "pruning",
     "features",
     "cliques",
+    "precision",
 )
 FREE_KEYS = ("repeats", "reference", "embeddings")
 """Recorded, but free to change."""
@@ -63,7 +66,7 @@ def merge_records(old: Record | None, new: Record, folder: str) -> Record:
         for cell in old["obstacles"]
         if cell["method"] not in new["methods"] or cell["dataset"] not in new["datasets"]
     ]
-    kept = old.keys() & {"environment", "environments", AUTO}
+    kept = old.keys() & {"environment", "environments", "gpu_fallbacks", AUTO}
     return _with_metric(merged | {key: old[key] for key in kept})
 
 
@@ -145,6 +148,21 @@ def _rows(record: Record) -> Iterator[tuple[str, str, Space]]:
         for variant in method["variants"]:
             axes = method["space"] | record["variants"][variant]
             yield name, variant, parse_space(axes, skip=DATA_KEYS)
+
+
+def gpu_notes(record: Record) -> Iterator[str]:
+    """Where a GPU was used below its top level, unless this process has already said so."""
+    verdicts = (
+        Verdict(Level[environment["gpu_level"].upper()], environment["gpu_reason"])
+        for environment in record["environments"]
+        if environment.get("gpu_reason")
+    )
+    for verdict in dict.fromkeys(verdicts):
+        if verdict not in known_verdicts():
+            yield f"On some worker, {verdict.explain()}"
+    for subject, about in record.get("gpu_fallbacks", {}).items():
+        use = ABOUT[Level[about["level"].upper()]].use
+        yield f"After a fault on a GPU, some fits of {subject} used {use}: {about['reason']}"
 
 
 def obstacle_notes(record: Record) -> Iterator[str]:

@@ -26,10 +26,12 @@ from cosgnn.data.loading import load_dataset
 from cosgnn.data.splits import stratified_folds
 from cosgnn.structure.cache import cached_structure
 from cosgnn.training.memory import is_out_of_memory
-from cosgnn.training.settings import fit_settings
+from cosgnn.training.settings import fit_settings, usable_device
 
 MIN_SECONDS = 0.2
 """A shorter action is repeated for this long and averaged."""
+UNTIMED = 2
+"""A step is recorded when its shape comes up for the second time."""
 LATENCY_GRAPHS = 100
 
 
@@ -55,12 +57,14 @@ def measure(cell: Cell, scratch: Path) -> Timings:
         ("train_epoch", subject.train_epoch),
         ("inference", subject.predict_all),
     ):
-        action()
+        for _ in range(UNTIMED):
+            action()
         values[metric] = [_mean_seconds(action) for _ in range(cell.repeats)]
 
     graphs = np.random.default_rng(0).permutation(cell.data.dataset.graphs.num_graphs)
     singles = [partial(subject.predict_one, graph) for graph in graphs[:LATENCY_GRAPHS].tolist()]
-    _, *latencies = [[_seconds(one) for one in singles] for _ in range(1 + cell.repeats)]
+    rounds = [[_seconds(one) for one in singles] for _ in range(UNTIMED + cell.repeats)]
+    latencies = rounds[UNTIMED:]
     values["latency_median"] = np.median(latencies, axis=1).tolist()
     values["latency_p95"] = np.quantile(latencies, 0.95, axis=1).tolist()
     values["parameters"] = [subject.parameters]
@@ -121,8 +125,9 @@ def _peak_bytes(action: Callable[[], object], device: str) -> float:
 def main(answer: Path) -> None:
     cell: Cell = pickle.load(sys.stdin.buffer)
     try:
-        with fit_settings(torch.device(cell.device), tf32=True):
-            timings = measure(cell, answer.parent)
+        # A GPU's verdict is read here, before the measurements empty the cache.
+        with fit_settings(device := usable_device(cell.device), "tf32"):
+            timings = measure(replace(cell, device=device.type), answer.parent)
     except Exception as error:
         status = "OOM" if is_out_of_memory(error) else "failed"
         timings = Timings(status=status, reason=f"{type(error).__name__}: {error}")

@@ -23,23 +23,26 @@ class NeuralSubject:
         )  # fmt: skip
         engine = Engine(
             dataset.graphs, dataset.labels, len(dataset.classes), data.structure, device,
-            objective=data.objective, merge_twins=not eager, capture=not eager,
+            objective=data.objective, merge_twins=not eager, record=not eager,
         )  # fmt: skip
         self._trainer = trainer = engine.trainer(spec)
-        with trainer.lane.active():
+        with trainer.stream.active():
             trainer.set_labels(split.train, dataset.labels[split.train])
             trainer.optimiser.set_rates(spec.config.lr, spec.config.weight_decay)
-        trainer.lane.drain()
+        trainer.stream.drain()
         self._train = trainer.with_synthetic(split.train)
         self._all = np.arange(dataset.graphs.num_graphs)
         self._prediction_batch = 0
         self._usual_batch = spec.config.batch_size
         self._shuffler = np.random.default_rng(0)
-        self.mode = "captured" if trainer.captured else "eager"
         self.parameters = trainer.model.count_parameters()
 
+    @property
+    def mode(self) -> str:
+        return "captured" if self._trainer.recorded else "eager"
+
     def train_epoch(self) -> None:
-        with self._trainer.lane.active():
+        with self._trainer.stream.active():
             self._finish(self._trainer.train(self._shuffler.permutation(self._train)))
 
     def predict_all(self) -> None:
@@ -49,7 +52,7 @@ class NeuralSubject:
         self._predict(self._all[graph : graph + 1], 1)
 
     def _predict(self, graphs: np.ndarray, batch_size: int) -> None:
-        with self._trainer.lane.active():
+        with self._trainer.stream.active():
             if batch_size != self._prediction_batch:
                 self._trainer.set_prediction_batch(batch_size)
                 self._prediction_batch = batch_size
@@ -58,4 +61,4 @@ class NeuralSubject:
     def _finish(self, steps: Iterator[None]) -> None:
         for _ in steps:
             pass
-        self._trainer.lane.drain()
+        self._trainer.stream.drain()

@@ -13,9 +13,11 @@ class Subject(Protocol):
     the method's preprocessing, apart from the statistics, which `data` already holds.
     """
 
-    mode: str
-    """Either "captured" or "eager"."""
     parameters: int
+
+    @property
+    def mode(self) -> str:
+        """Either "captured", if its training steps have been replayed, or "eager"."""
 
     def __init__(
         self, network: str, config: Config, data: TrainingData, device: str, eager: bool

@@ -51,6 +51,9 @@ class Member(_Section):
     """What the network took from the training graphs."""
     node_statistics: list[str]
     graph_statistics: list[str]
+    merges_twins: bool = True
+    capturable: bool = True
+    """Each is False if the fit did without it, whatever its network claims."""
 
 
 class Score(_Section):

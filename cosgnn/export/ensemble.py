@@ -14,14 +14,15 @@ from cosgnn.errors import InputError
 from cosgnn.export.description import Member
 from cosgnn.structure.compute import compute_structure
 from cosgnn.structure.subsets import NAMES, without
-from cosgnn.training.building import Model
+from cosgnn.training.building import Model, is_shipped
 from cosgnn.training.inference import apply
 from cosgnn.training.randomness import Randomness
-from cosgnn.training.settings import fit_settings
+from cosgnn.training.settings import fit_settings, usable_device
 from cosgnn.training.store import DeviceStore
 
-PIECE_NODES = 16_384
-"""A thread takes about this many nodes from statistics to predictions; a GPU 32 times as many."""
+PIECE_NODES = (2**14, 2**17)
+"""The fewest and most nodes that a thread takes from statistics to predictions at once. A larger
+piece replays each recorded step more often. A GPU takes 8 times as many."""
 
 
 class Outputs(NamedTuple):
@@ -39,21 +40,20 @@ class Ensemble:
     ) -> None:
         if device not in ("cpu", "cuda"):
             raise InputError(f"device must be cpu or cuda, got {device!r}.")
-        if device == "cuda" and not torch.cuda.is_available():
-            raise InputError("Device cuda was asked for, but torch finds no GPU. Use device cpu.")
-        self.device, self.members = torch.device(device), members
+        self.device, self.members = usable_device(device), members
         self.models = [model.to(self.device) for model in models]
         self._network = type(models[0].network)
 
     def run(self, graphs: Graphs, embeddings: bool = False) -> Outputs:
         on_cpu = self.device.type == "cpu"
-        piece = graphs.node_ptr[1:] // (PIECE_NODES * (1 if on_cpu else 32))
-        pieces = np.split(np.arange(graphs.num_graphs), 1 + np.flatnonzero(np.diff(piece)))
         # A user's model may keep state or draw noise, which threads would share.
-        is_ours = self._network.__module__.startswith("cosgnn.") and on_cpu
-        threads = min(torch.get_num_threads(), len(pieces)) if is_ours else 1
+        threads = torch.get_num_threads() if on_cpu and is_shipped(self._network) else 1
+        nodes = int(np.clip(graphs.num_nodes // (2 * threads) + 1, *PIECE_NODES))
+        piece = graphs.node_ptr[1:] // (nodes * (1 if on_cpu else 8))
+        pieces = np.split(np.arange(graphs.num_graphs), 1 + np.flatnonzero(np.diff(piece)))
+        threads = min(threads, len(pieces))
         with (
-            fit_settings(self.device, tf32=False),
+            fit_settings(self.device, "float32"),
             Randomness(0, self.device).active(),
             ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,)) as pool,
         ):
@@ -87,18 +87,19 @@ class Ensemble:
             structure = compute_structure(graphs, cliques, threads=1)
         shared: dict[Hashable, DeviceStore] = {}
         stores = []
-        for member in self.members:
+        for member, model in zip(self.members, self.models, strict=True):
             left_out = frozenset(NAMES).difference(
                 (f"node:{name}" for name in member.node_statistics),
                 (f"graph:{name}" for name in member.graph_statistics),
             )
             prepare = network.preparation(member.options)
-            if (left_out, prepare) not in shared:
+            key = (left_out, prepare, merge := model.claims.merges_twins)
+            if key not in shared:
                 data = Prepared(graphs, structure and without(structure, left_out))
-                shared[left_out, prepare] = DeviceStore(
-                    prepare(data) if prepare else data, self.device, merge=network.merges_twins
+                shared[key] = DeviceStore(
+                    prepare(data) if prepare else data, self.device, merge=merge
                 )
-            stores.append(shared[left_out, prepare])
+            stores.append(shared[key])
         return stores
 
     def _join(self, parts: list[Outputs]) -> Outputs:

@@ -15,7 +15,7 @@ from cosgnn.errors import InputError
 from cosgnn.export.description import FORMAT_VERSION, Description, Member
 from cosgnn.nn.encoder import FeatureEncoder
 from cosgnn.nn.network import GraphNetwork
-from cosgnn.training.building import Model
+from cosgnn.training.building import Claims, Model
 from cosgnn.training.objectives import OBJECTIVES
 
 DESCRIPTION, WEIGHTS = "model.json", "weights.safetensors"
@@ -103,4 +103,6 @@ def _blank_model(description: Description, member: Member, network: type[GraphNe
         sizes["num_graph_stats"] = len(member.graph_statistics)
     built = network(**sizes, **member.options)  # type: ignore[arg-type]
     built.resize(member.sizes)
-    return Model(encoder, built, objective)
+    model = Model(encoder, built, objective)
+    model.claims = model.claims.within(Claims(member.merges_twins, member.capturable))
+    return model

@@ -37,9 +37,10 @@ class NormRelu(nn.Module):
         self.affine = nn.Parameter(torch.stack([torch.ones(channels), torch.zeros(channels)]))
         self.register_buffer("running", torch.tensor([[0.0], [1.0], [0.0]]).repeat(1, channels))
 
-    def restart(self) -> None:
-        """Take the running moments from the coming batches alone."""
-        self.running[2].zero_()
+    @property
+    def nodes_seen(self) -> Tensor:
+        """Set to zero, it lets the coming batches alone decide the running moments."""
+        return self.running[2]
 
     def forward(self, x: Tensor, batch: GraphBatch) -> Tensor:
         return ops.norm_relu(x, batch.segments.weight, self.affine, self.running, self.training)

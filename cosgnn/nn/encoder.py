@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from cosgnn.nn.scaling import Scaler
+from cosgnn.ops.backend import launch
 
 MAX_VOCABULARY = 1024
 
@@ -20,6 +21,8 @@ class FeatureEncoder(nn.Module):
     """
 
     vocabulary: Tensor
+    bounds: Tensor
+    """Where each label column's values start in `vocabulary`, and where the last end."""
 
     def __init__(
         self, attributes: Tensor, labels: Tensor, row_weight: Tensor, standardise: bool = True
@@ -31,6 +34,8 @@ class FeatureEncoder(nn.Module):
         columns = [_commonest(column, row_weight) for column in labels.T]
         self.sizes = [len(values) for values in columns]
         self.register_buffer("vocabulary", torch.cat([labels.new_zeros(0), *columns]))
+        bounds = torch.tensor([0, *self.sizes], device=labels.device).cumsum(0)
+        self.register_buffer("bounds", bounds, persistent=False)
         self.out_channels = attributes.shape[1] + sum(self.sizes)
 
     @property
@@ -46,14 +51,9 @@ class FeatureEncoder(nn.Module):
         return cls(torch.zeros(rows, attributes), labels, torch.ones(rows))
 
     def forward(self, attributes: Tensor, labels: Tensor) -> Tensor:
-        x = attributes.new_zeros((attributes.shape[0], self.out_channels))
-        scaled, *codes = x.split([attributes.shape[1], *self.sizes], dim=1)
-        if attributes.shape[1]:
-            scaled.copy_(self.scaler(attributes))
-        for index, values in enumerate(self.vocabulary.split(self.sizes) if codes else ()):
-            column = labels[:, index, None].contiguous()
-            slot = torch.searchsorted(values, column).clamp_(max=self.sizes[index] - 1)
-            codes[index].scatter_(1, slot, (values.take(slot) == column).to(x.dtype))
+        x = attributes.new_empty((attributes.shape[0], self.out_channels))
+        scaling = self.scaler.mean, self.scaler.scale
+        launch("encode", attributes, *scaling, labels, self.vocabulary, self.bounds, x)
         return x
 
 

@@ -17,7 +17,7 @@ from cosgnn.nn.batch import GraphBatch, from_pyg
 class GraphNetwork(nn.Module):
     """Maps a batch of graphs to logits: a subclass's `embed`, then its `classifier`.
 
-    In a sweep, torch's random generator is seeded for each fit, and belongs to that fit alone.
+    In a sweep, the global random generators are seeded for each fit, and belong to that fit alone.
     """
 
     uses_structure: ClassVar[bool] = False
@@ -26,8 +26,8 @@ class GraphNetwork(nn.Module):
     """It gives nodes that colour refinement cannot tell apart equal embeddings, and honours
     row and edge weights, so one row may stand for them all."""
     capturable: ClassVar[bool] = False
-    """CUDA can replay it: it ignores padding, never reads a tensor's value on the host, and takes
-    its noise from a key, as `ops.bias_relu` does, and not from torch's generator."""
+    """Its step can be recorded and replayed: it ignores padding, never reads a tensor's value on
+    the host, keeps no state in Python, and takes its noise from a key, as `ops.bias_relu` does."""
 
     classifier: nn.Module
 

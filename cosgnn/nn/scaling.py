@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor, nn
 
+BLOCK_VALUES = 2**20
+
 
 class Scaler(nn.Module):
     """Takes log(1 + x) if asked, then standardises. Until `fit`, it only takes the logarithm."""
@@ -20,16 +22,18 @@ class Scaler(nn.Module):
         """Fit on [rows, channels], each row counting as often as its weight says."""
         weight = (x.new_ones(len(x)) if row_weight is None else row_weight).double()
         weight = weight / weight.sum().clamp(min=1)
-        # A column at a time, so that the double-precision copy stays small.
-        for channel, column in enumerate(x.detach().T):
-            values = (column.log1p() if self.log else column).double()
-            mean = (weight * values).sum()
-            deviation = (weight * (values - mean).square()).sum().sqrt()
+        # A few columns at a time, so that the double-precision copy stays small.
+        step = max(BLOCK_VALUES // max(len(x), 1), 1)
+        for first in range(0, x.shape[1], step):
+            columns = x.detach().T[first : first + step].contiguous()
+            values = (columns.log1p() if self.log else columns).double()
+            mean = (weight * values).sum(dim=1)
+            deviation = (weight * (values - mean[:, None]).square()).sum(dim=1).sqrt()
             varies = deviation > 1e-7 * mean.abs() + 1e-30
             # A constant becomes 1, not 0: a column of ones is how many sets let a sum count nodes.
             unit = torch.where(varies, deviation, mean.abs().clamp(min=1))
-            self.mean[channel] = torch.where(varies, mean, mean - unit)
-            self.scale[channel] = 1 / unit
+            self.mean[first : first + step] = torch.where(varies, mean, mean - unit)
+            self.scale[first : first + step] = 1 / unit
 
     def forward(self, x: Tensor) -> Tensor:
         return ((x.log1p() if self.log else x) - self.mean).mul_(self.scale)

@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from cosgnn.ops.backend import kernels
+from cosgnn.ops.backend import launch
 from cosgnn.ops.layout import Adjacency
 
 
@@ -46,8 +46,18 @@ def _multiply(
     x = x.contiguous()
     out = torch.empty_like(x)
     start, stop, offset, weight, _ = adjacency
-    kernels(x).neighbour_sum(
-        x, start, stop, offset, weight, before, after, self_loops, cross_streams, out
+    launch(
+        "neighbour_sum",
+        x,
+        start,
+        stop,
+        offset,
+        weight,
+        before,
+        after,
+        self_loops,
+        cross_streams,
+        out,
     )
     return out
 

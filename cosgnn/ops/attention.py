@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import leaky_relu
 
-from cosgnn.ops.backend import kernels
+from cosgnn.ops.backend import launch
 from cosgnn.ops.layout import Adjacency
 
 NEGATIVE_SLOPE = 0.2
@@ -44,7 +44,7 @@ class _Attend(torch.autograd.Function):
         ctx.set_materialize_grads(False)
         out = torch.empty_like(x)
         log_total = x.new_empty(x.shape[:2])
-        kernels(x).attend(x, scores, *adjacency[:4], NEGATIVE_SLOPE, out, log_total)
+        launch("attend", x, scores, *adjacency[:4], NEGATIVE_SLOPE, out, log_total)
         ctx.save_for_backward(x, scores, out, log_total)
         ctx.adjacency = adjacency
         return out, log_total
@@ -52,13 +52,12 @@ class _Attend(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, grad: Tensor, grad_total: Tensor | None) -> tuple[Tensor, Tensor, None]:
         x, scores, out, log_total = ctx.saved_tensors
-        grad = grad.contiguous()
         baseline = (grad * out).sum(dim=2)
         if grad_total is not None:
             baseline -= grad_total
         grad_x, grad_scores = torch.empty_like(x), torch.empty_like(scores)
-        kernels(x).attend_backward(
-            grad, x, scores, log_total, baseline, *ctx.adjacency, NEGATIVE_SLOPE,
+        launch(
+            "attend_backward", grad, x, scores, log_total, baseline, *ctx.adjacency, NEGATIVE_SLOPE,
             grad_x, grad_scores,
         )  # fmt: skip
         return grad_x, grad_scores, None

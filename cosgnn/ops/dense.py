@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from cosgnn.errors import InputError
-from cosgnn.ops.backend import kernels
+from cosgnn.ops.backend import launch
 
 
 def linear(x: Tensor, weight: Tensor) -> Tensor:
@@ -33,19 +33,18 @@ class _Linear(torch.autograd.Function):
                 "Set in_channels to the width of `x`."
             )
         out = x.new_empty((x.shape[0], streams * out_channels))
-        kernels(x).linear(x, weight, False, out)
+        launch("linear", x, weight, False, out)
         ctx.save_for_backward(x, weight)
         return out
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, Tensor]:
         x, weight = ctx.saved_tensors
-        backend = kernels(x)
-        grad_x, grad_weight = None, torch.empty_like(weight)
-        backend.linear_weight_gradient(grad, x, grad_weight)
+        grad_x, grad_weight = None, weight.new_empty(weight.shape)
+        launch("linear_weight_gradient", grad, x, grad_weight)
         if ctx.needs_input_grad[0]:
             grad_x = x.new_empty(x.shape)
-            backend.linear(grad, weight, True, grad_x)
+            launch("linear", grad, weight, True, grad_x)
         return grad_x, grad_weight
 
 
@@ -54,7 +53,7 @@ class _BiasRelu(torch.autograd.Function):
     def forward(ctx: Any, x: Tensor, bias: Tensor, dropout: float, key: Tensor | None) -> Tensor:
         out = torch.empty_like(x)
         ctx.scale = 1.0 if key is None else 1 / (1 - dropout)
-        kernels(x).bias_relu(x, bias, key, int(dropout * 2**24), ctx.scale, out)
+        launch("bias_relu", x, bias, key, int(dropout * 2**24), ctx.scale, out)
         ctx.save_for_backward(out)
         return out
 
@@ -62,5 +61,5 @@ class _BiasRelu(torch.autograd.Function):
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor, None, None]:
         (out,) = ctx.saved_tensors
         grad_x, grad_bias = torch.empty_like(out), out.new_empty(out.shape[1])
-        kernels(out).bias_relu_backward(grad.contiguous(), out, ctx.scale, grad_x, grad_bias)
+        launch("bias_relu_backward", grad, out, ctx.scale, grad_x, grad_bias)
         return grad_x, grad_bias, None, None

@@ -5,7 +5,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from cosgnn.ops.backend import kernels
+from cosgnn.errors import InputError
+from cosgnn.ops.backend import launch
 
 MOMENTUM = 0.1
 EPSILON = 1e-5
@@ -27,6 +28,8 @@ def norm_relu(
     Returns:
         [R, C].
     """
+    if not running.is_contiguous():
+        raise InputError("norm_relu updates `running` in place, so that must be contiguous.")
     return _NormRelu.apply(x.contiguous(), affine, (row_weight, running, training))
 
 
@@ -35,9 +38,18 @@ class _NormRelu(torch.autograd.Function):
     def forward(ctx: Any, x: Tensor, affine: Tensor, constants: tuple) -> Tensor:
         ctx.row_weight, running, ctx.training = constants
         out = torch.empty_like(x)
-        moments = torch.empty_like(affine)  # mean and reciprocal standard deviation
-        kernels(x).norm_relu(
-            x, ctx.row_weight, affine, running, ctx.training, MOMENTUM, EPSILON, out, moments
+        moments = affine.new_empty(affine.shape)  # mean and reciprocal standard deviation
+        launch(
+            "norm_relu",
+            x,
+            ctx.row_weight,
+            affine,
+            running,
+            ctx.training,
+            MOMENTUM,
+            EPSILON,
+            out,
+            moments,
         )
         ctx.save_for_backward(x, affine, moments)
         return out
@@ -45,8 +57,16 @@ class _NormRelu(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor, None]:
         x, affine, moments = ctx.saved_tensors
-        grad_x, grad_affine = torch.empty_like(x), torch.empty_like(affine)
-        kernels(x).norm_relu_backward(
-            grad.contiguous(), x, ctx.row_weight, affine, moments, ctx.training, grad_x, grad_affine
+        grad_x, grad_affine = torch.empty_like(x), affine.new_empty(affine.shape)
+        launch(
+            "norm_relu_backward",
+            grad,
+            x,
+            ctx.row_weight,
+            affine,
+            moments,
+            ctx.training,
+            grad_x,
+            grad_affine,
         )
         return grad_x, grad_affine, None

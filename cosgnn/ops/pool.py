@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from cosgnn.ops.backend import kernels
+from cosgnn.ops.backend import launch
 from cosgnn.ops.layout import Segments
 
 READOUTS = ("mean", "max", "sum")
@@ -29,7 +29,7 @@ class _Spread(torch.autograd.Function):
     def forward(ctx: Any, x: Tensor, segments: Segments) -> Tensor:
         ctx.segments = segments
         out = x.new_empty((len(segments.graph), x.shape[1]))
-        kernels(x).pool_backward(x, out, x, segments.graph, segments.weight, False, out)
+        launch("pool_backward", x, out, x, segments.graph, segments.weight, False, out)
         return out
 
     @staticmethod
@@ -44,7 +44,7 @@ class _Pool(torch.autograd.Function):
         # The part of an output's gradient that goes to each node that contributed to it.
         share = torch.empty_like(out)
         ctx.segments, ctx.is_max = segments, readout == "max"
-        kernels(x).pool(x, segments.ptr, segments.weight, ctx.is_max, readout == "mean", out, share)
+        launch("pool", x, segments.ptr, segments.weight, ctx.is_max, readout == "mean", out, share)
         ctx.save_for_backward(x, out, share)
         return out
 
@@ -53,5 +53,5 @@ class _Pool(torch.autograd.Function):
         x, out, share = ctx.saved_tensors
         _, graph, weight = ctx.segments
         grad_x = torch.empty_like(x)
-        kernels(x).pool_backward(grad * share, x, out, graph, weight, ctx.is_max, grad_x)
+        launch("pool_backward", grad * share, x, out, graph, weight, ctx.is_max, grad_x)
         return grad_x, None, None

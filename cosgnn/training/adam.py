@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from cosgnn.ops.backend import kernels
+from cosgnn.ops.backend import launch
 
 BETAS, EPSILON = (0.9, 0.999), 1e-8
 ALIGNMENT = 16
@@ -13,9 +13,15 @@ ALIGNMENT = 16
 
 
 class FlatAdam:
-    """Equals `torch.optim.Adam`. It moves the model's parameters and float buffers into `state`."""
+    """Equals `torch.optim.Adam`. It moves the model's parameters and float buffers into `state`.
 
-    def __init__(self, model: nn.Module) -> None:
+    Args:
+        averaging: Unless this is 0, it also keeps a running average of `state`. Step t moves that
+            1 / (`averaging` t) of the way, so its window grows with training, and one value suits
+            five steps an epoch as well as five hundred.
+    """
+
+    def __init__(self, model: nn.Module, averaging: float = 0.0) -> None:
         self._parameters = [p for p in model.parameters() if p.requires_grad]
         buffers = [b for b in model.buffers() if b.dtype == torch.float32]
         tensors = [*self._parameters, *buffers]
@@ -23,19 +29,32 @@ class FlatAdam:
         for tensor, view in zip(tensors, views, strict=True):
             tensor.data = view.copy_(tensor.data)
         self._grad, self._grad_views = _flat_like(self._parameters)
-        self._trained = self.state[: len(self._grad)]
         self._mean, self._square = torch.zeros_like(self._grad), torch.zeros_like(self._grad)
-        # In tensors, so that a captured step sees new values.
-        self._rates = self.state.new_zeros(2)
-        self.steps = self.state.new_zeros(1, dtype=torch.int64)
+        self.averaging, self._average_shown = float(averaging), False
+        self._other = self.state.new_zeros(len(self.state) if averaging else 0)
+        """The average, or the trained state while the model shows the average."""
+        # In tensors, so that a replayed step sees new values.
+        self._rates, self._rates_held = self.state.new_zeros(2), (0.0, 0.0)
+        self._steps = self.state.new_zeros(1, dtype=torch.int64)
 
     def reset(self) -> None:
-        for tensor in (self._mean, self._square, self.steps):
+        for tensor in (self._mean, self._square, self._other, self._steps):
             tensor.zero_()
+        self._average_shown = False
 
     def set_rates(self, lr: float, weight_decay: float) -> None:
-        self._rates[0].fill_(lr)
-        self._rates[1].fill_(weight_decay)
+        if (lr, weight_decay) != self._rates_held:
+            self._rates_held = lr, weight_decay
+            self._rates[0].fill_(lr)
+            self._rates[1].fill_(weight_decay)
+
+    def show_average(self, shown: bool) -> None:
+        """Put the average into the model, or the trained weights back."""
+        if self.averaging and shown != self._average_shown:
+            held = self.state.clone()
+            self.state.copy_(self._other)
+            self._other.copy_(held)
+            self._average_shown = shown
 
     def backward(self, loss: Tensor, *, accumulate: bool = False) -> None:
         grads = torch.autograd.grad(loss, self._parameters, materialize_grads=True)
@@ -48,9 +67,9 @@ class FlatAdam:
         """Update the parameters, first shrinking the gradient's norm to `clip` unless that is 0."""
         if clip:
             self._grad *= (clip / (self._grad.norm() + 1e-6)).clamp_(max=1)
-        kernels(self.state).adam(
-            self._grad, self._rates, self.steps.add_(1), *BETAS, EPSILON,
-            self._mean, self._square, self._trained,
+        launch(
+            "adam", self._grad, self._rates, self._steps.add_(1), *BETAS, EPSILON, self.averaging,
+            self._mean, self._square, self.state, self._other,
         )  # fmt: skip
 
 

@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Mapping
 from pkgutil import resolve_name
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -19,6 +19,20 @@ from cosgnn.training.store import RawBatch
 SIZES = ("in_channels", "out_channels", "num_node_stats", "num_graph_stats")
 
 
+class Claims(NamedTuple):
+    """The two attributes of a `GraphNetwork` that put it on the fast path."""
+
+    merges_twins: bool
+    capturable: bool
+
+    @classmethod
+    def of(cls, network: type[GraphNetwork]) -> "Claims":
+        return cls(bool(network.merges_twins), bool(network.capturable))
+
+    def within(self, other: "Claims") -> "Claims":
+        return Claims(*(a and b for a, b in zip(self, other, strict=True)))
+
+
 class Model(nn.Module):
     """From a batch of raw features to the outputs that its objective interprets."""
 
@@ -27,6 +41,8 @@ class Model(nn.Module):
     ) -> None:
         super().__init__()
         self.encoder, self.network, self.objective = encoder, network, objective
+        self.claims = Claims.of(type(network))
+        """Those that are relied on. A user's network keeps only the ones that it has borne out."""
 
     def forward(self, batch: RawBatch) -> Tensor:
         return self.network(self.encode(batch))
@@ -40,6 +56,12 @@ class Model(nn.Module):
 
 def find_network(path: str) -> type[GraphNetwork]:
     return as_network(resolve_name(path))
+
+
+def is_shipped(network: type[GraphNetwork]) -> bool:
+    """Whether all of its code is this package's, and so covered by the package's tests."""
+    ours = ("cosgnn", "torch", "builtins")
+    return all(kind.__module__.partition(".")[0] in ours for kind in network.__mro__)
 
 
 def build_model(

@@ -2,34 +2,34 @@
 
 import copy
 import time
-import warnings
 import weakref
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from contextlib import AbstractContextManager, ExitStack, closing
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from typing import ClassVar
 
 import numpy as np
-import torch
 
 from cosgnn.data.graphs import Graphs
 from cosgnn.data.prepared import Prepared
 from cosgnn.errors import InputError
+from cosgnn.gpu.levels import Level
+from cosgnn.gpu.verdict import limited_to
 from cosgnn.structure.subsets import parse_statistics, without
 from cosgnn.structure.table import Structure
-from cosgnn.training import passes
-from cosgnn.training.building import Model, build_model, find_network
-from cosgnn.training.lanes import Lane, open_lane
+from cosgnn.training.building import Claims, Model, build_model, find_network, is_shipped
+from cosgnn.training.claims import check_claims
 from cosgnn.training.loop import Work, fit
 from cosgnn.training.memory import find_memory
 from cosgnn.training.objectives import OBJECTIVES
-from cosgnn.training.passes import CaptureError
+from cosgnn.training.passes import finish, fits_whole
 from cosgnn.training.randomness import Randomness
 from cosgnn.training.scheduler import Clock, Scheduler
-from cosgnn.training.settings import fit_settings
-from cosgnn.training.shelf import Shelf
-from cosgnn.training.spec import FitResult, FitSpec
+from cosgnn.training.settings import fit_settings, usable_device
+from cosgnn.training.spec import FitResult, FitSpec, Precision
 from cosgnn.training.store import DeviceStore
+from cosgnn.training.streams import stream_pool
 from cosgnn.training.trainer import Trainer
+from cosgnn.training.trainer_cache import TrainerCache
 
 MAX_STORES = 3
 """Forms of the data set that are kept between fits."""
@@ -47,12 +47,13 @@ class Engine:
         memory_share: The part of a GPU's memory that this process may fill.
         objective: "classes", "tasks", "values" or "anomaly".
         merge_twins: Use one row for twin nodes, where the model allows.
-        capture: Replay steps from CUDA graphs, where the model allows.
-        tf32: Let a GPU multiply matrices in TensorFloat-32.
+        record: Pad batches and replay recorded steps, where the model allows.
+        precision: Of a GPU's matrix products.
+        level: Use a GPU no further than this, whatever its self-check has shown.
     """
 
     # Only the engine in use keeps idle trainers, as streams and memory belong to the process.
-    _shelves: ClassVar[weakref.WeakSet[Shelf]] = weakref.WeakSet()
+    _caches: ClassVar[weakref.WeakSet[TrainerCache]] = weakref.WeakSet()
 
     def __init__(
         self,
@@ -65,33 +66,39 @@ class Engine:
         *,
         objective: str = "classes",
         merge_twins: bool = True,
-        capture: bool = True,
-        tf32: bool = True,
+        record: bool = True,
+        precision: Precision = "tf32",
+        level: Level = Level.STREAMS,
     ) -> None:
-        self.device = torch.device(device)
-        if self.device.type == "cuda" and not torch.cuda.is_available():
-            raise InputError("Device cuda was asked for, but torch finds no GPU. Use device cpu.")
+        with limited_to(level):
+            self.device = usable_device(device)
+            self._memory = find_memory(self.device, memory_share)
         self.graphs, self.labels, self.outputs, self.objective = graphs, labels, outputs, objective
-        self.structure, self.merge_twins = structure, merge_twins
-        self.capture, self.tf32 = capture, tf32
-        self._memory = find_memory(self.device, memory_share)
+        self.structure, self.precision, self._level = structure, precision, level
+        self._allowed = Claims(merge_twins, record)
+        self._streams = stream_pool(self.device)
         self._stores: dict[Hashable, DeviceStore] = {}
         self._warm: set[str] = set()
-        self._uncapturable: set[str] = set()
-        self._shelf = Shelf()
-        self._shelves.add(self._shelf)
+        self._cache = TrainerCache(self._memory.idle_bytes)
+        self._caches.add(self._cache)
+
+    @contextmanager
+    def settings(self) -> Iterator[None]:
+        """What `run` and `train` work under, and so what a caller of `trainer` should."""
+        for cache in list(self._caches):
+            if cache is not self._cache:
+                cache.clear()
+        with limited_to(self._level), fit_settings(self.device, self.precision):
+            yield
 
     def run(self, specs: Iterable[FitSpec]) -> Iterator[FitResult]:
         """Yield each fit's result as it ends. It depends on the fit's spec and the device alone.
 
         A fit's own fault is a result. This raises only if the device has become unusable.
         """
-        for shelf in self._shelves:
-            if shelf is not self._shelf:
-                shelf.trim(0)
-        with closing(Scheduler(self._work, specs, self._memory, self._shelf)) as scheduler:
+        with closing(Scheduler(self._work, specs, self._memory, self._cache)) as scheduler:
             while True:
-                with fit_settings(self.device, tf32=self.tf32):
+                with self.settings():
                     result = scheduler.next_result()
                 if result is None:
                     return
@@ -100,25 +107,27 @@ class Engine:
     def train(self, spec: FitSpec) -> tuple[FitResult, Trainer]:
         """Run one fit as `run` would, and keep its trainer. The fit's own errors are raised."""
         kept: list[Trainer] = []
-        work = self._work(spec, time.perf_counter, kept)
-        with fit_settings(self.device, tf32=self.tf32):
-            while True:
-                try:
-                    next(work)
-                except StopIteration as stop:
-                    return stop.value, kept[0]
+        with self.settings():
+            result = finish(self._work(spec, time.perf_counter, kept))
+        kept[0].model.eval()
+        return result, kept[0]
 
-    def store(self, spec: FitSpec) -> DeviceStore:
-        """The data set as this fit's network sees it."""
+    def release(self) -> None:
+        """Give up the idle trainers, with their recordings."""
+        self._cache.clear()
+
+    def store(self, spec: FitSpec, merged: bool) -> DeviceStore:
+        """The data set as this fit's network sees it, with twins merged or not."""
         network = find_network(spec.network)
         if network.uses_structure and self.structure is None:
             raise InputError(f"{network.__name__} needs the data set's structure statistics.")
         left_out = spec.config.without_statistics if network.uses_structure else None
-        key = (left_out, network.merges_twins, network.preparation(spec.options))
+        key = (left_out, merged, network.preparation(spec.options))
         if (store := self._stores.pop(key, None)) is None:
             while len(self._stores) >= MAX_STORES:
                 del self._stores[next(iter(self._stores))]
-            store = self._upload(self._data(spec), spec)
+                self.release()  # Idle trainers would keep that store alive.
+            store = self._upload(self._data(spec), spec, merged)
         self._stores[key] = store
         return store
 
@@ -128,53 +137,73 @@ class Engine:
         left_out = parse_statistics(spec.config.without_statistics)
         return Prepared(self.graphs, without(self.structure, left_out))
 
-    def _upload(self, data: Prepared, spec: FitSpec) -> DeviceStore:
-        network = find_network(spec.network)
-        prepare = network.preparation(spec.options)
-        merge = self.merge_twins and network.merges_twins
-        return DeviceStore(prepare(data) if prepare else data, self.device, merge=merge)
+    def _upload(self, data: Prepared, spec: FitSpec, merged: bool) -> DeviceStore:
+        prepare = find_network(spec.network).preparation(spec.options)
+        return DeviceStore(prepare(data) if prepare else data, self.device, merge=merged)
 
     def trainer(self, spec: FitSpec) -> Trainer:
         """Return a trainer that holds the fit's untrained model."""
-        store, lane = self.store(spec), open_lane(self.device)
-        with lane.active(), Randomness(spec.seed, self.device).active():
-            training = store.exact_batch(spec.split.train)
-            objective = OBJECTIVES[self.objective](self.outputs, spec.config.metric)
-            objective.fit(self.labels[spec.split.train])
-            model = build_model(
-                spec.network, spec.options, training, objective, standardise=spec.config.standardise
-            )
-            self._warm_up(spec, model, store, lane)
-            captured = lane.can_capture and self._should_capture(spec, model, store)
-            if captured and (trainer := self._shelf.take(_shape(spec, model))):
+        building = self._streams.building
+        with building.active(), Randomness(spec.seed, self.device).active():
+            model = self._build(spec)
+            store = self.store(spec, model.claims.merges_twins)
+            self._warm_up(spec, model, store)
+            sizes = model.network.graph_bytes(store.graph_rows[spec.split.train])
+            padded = model.claims.capturable and fits_whole(sizes, spec.config.batch_size)
+            store, synthetic = self._synthesise(spec, store, model.claims.merges_twins)
+            building.drain()
+        if padded and (trainer := self._cache.take(_shape(spec, model))):
+            with trainer.stream.active():
                 trainer.take_over(model)
-                lane.drain()
-                return trainer
-            store, targets = self._synthesise(spec, store)
-            return Trainer(model, store, lane, spec.config, captured=captured, synthetic=targets)
+        else:
+            self._make_room()
+            with (stream := self._streams.open()).active():
+                trainer = Trainer(
+                    model, store, stream, spec.config, padded=padded, synthetic=synthetic
+                )
+        trainer.stream.drain()  # The model's first tensors now go back to the building stream.
+        return trainer
 
-    def _should_capture(self, spec: FitSpec, model: Model, store: DeviceStore) -> bool:
-        if not (self.capture and model.network.capturable) or spec.network in self._uncapturable:
-            return False
-        # A captured batch cannot be run in parts.
-        sizes = model.network.graph_bytes(store.graph_rows[spec.split.train])
-        return sizes is None or np.sort(sizes)[-spec.config.batch_size :].sum() <= passes.PART_BYTES
+    def _build(self, spec: FitSpec) -> Model:
+        """The model, with those of its network's claims that this fit will rely on."""
+        network, train = find_network(spec.network), spec.split.train
+        claims, shipped = Claims.of(network).within(self._allowed), is_shipped(network)
+        store = self.store(spec, shipped and claims.merges_twins)
+        objective = OBJECTIVES[self.objective](self.outputs, spec.config.metric)
+        objective.fit(self.labels[train])
+        model = build_model(
+            spec.network, spec.options, store.exact_batch(train), objective,
+            standardise=spec.config.standardise,
+        )  # fmt: skip
+        if not shipped and any(claims):
+            merged = self.store(spec, claims.merges_twins)
+            claims = check_claims(model, claims, store, merged, train)
+        model.claims = claims
+        return model
+
+    def _make_room(self) -> None:
+        """Evict idle trainers until there is a stream, and memory, for a new one."""
+        if self._cache and self._streams.exhausted:
+            self._cache.evict_oldest()
+        while self._cache and not self._memory.has_room(self._streams.in_use):
+            self._cache.evict_oldest()
+            self._memory.release()
 
     def _synthesise(
-        self, spec: FitSpec, store: DeviceStore
+        self, spec: FitSpec, store: DeviceStore, merged: bool
     ) -> tuple[DeviceStore, np.ndarray | None]:
         """The store with the graphs that this fit makes for itself, and their soft labels."""
         if (synthesis := find_network(spec.network).synthesis(spec.options)) is None:
             return store, None
         train, (rng,) = spec.split.train, np.random.default_rng(spec.seed).spawn(1)
         made = synthesis(self._data(spec), train, self.labels[train], self.outputs, rng)
-        return store.joined(self._upload(made.data, spec)), made.targets
+        return store.joined(self._upload(made.data, spec, merged)), made.targets
 
-    def _warm_up(self, spec: FitSpec, model: Model, store: DeviceStore, lane: Lane) -> None:
+    def _warm_up(self, spec: FitSpec, model: Model, store: DeviceStore) -> None:
         """Compile the kernels on a copy of the model, so that no fit's time includes that."""
         if _architecture(spec) not in self._warm:
             double = copy.deepcopy(model)
-            trainer = Trainer(double, store, lane, spec.config, captured=False)
+            trainer = Trainer(double, store, self._streams.building, spec.config, padded=False)
             graphs = spec.split.train[:2]
             trainer.set_labels(graphs, self.labels[graphs])
             list(trainer.train(graphs))
@@ -183,25 +212,23 @@ class Engine:
 
     def _work(self, spec: FitSpec, clock: Clock, keep: list[Trainer] | None = None) -> Work:
         trainer = self.trainer(spec)
-        contexts = [trainer.lane.active]
-        if not trainer.model.network.capturable:
+        contexts, shipped = [trainer.stream.active], is_shipped(type(trainer.model.network))
+        if not trainer.model.claims.capturable:
             contexts.append(Randomness(~spec.seed, self.device).active)
         try:
             result = yield from _within(contexts, fit(trainer, spec, self.labels, clock))
-        except CaptureError as error:
-            message = f"{spec.network} runs eagerly, since its step cannot be captured: {error}"
-            warnings.warn(message, stacklevel=1)
-            self._uncapturable.add(spec.network)
+            trainer.stream.drain()
+        except BaseException:
+            trainer.stream.close()
+            raise
+        if keep is not None:
+            keep.append(trainer)
+        # A user's model may hold what it drew or fitted outside its state dict.
+        elif shipped and trainer.padded and trainer.synthetic is None:
+            self._cache.put(_shape(spec, trainer.model), trainer)
         else:
-            if keep is not None:
-                keep.append(trainer)
-            elif trainer.captured and trainer.synthetic is None:
-                self._shelf.put(_shape(spec, trainer.model), trainer)
-            return result
-        finally:
-            trainer.lane.drain()  # Nothing may be freed that queued work still uses.
-        del trainer, contexts
-        return (yield from self._work(spec, clock, keep))
+            trainer.stream.close()
+        return result
 
 
 def _within(contexts: list[Callable[[], AbstractContextManager]], work: Work) -> Work:
@@ -225,4 +252,10 @@ def _shape(spec: FitSpec, model: Model) -> Hashable:
     sizes = [tuple(model.encoder.sizes), *(value.shape for value in model.state_dict().values())]
     config = spec.config
     step = (config.batch_size, config.clip, config.averaging, config.metric)
-    return _architecture(spec), *step, config.without_statistics, *sizes
+    return (
+        _architecture(spec),
+        *step,
+        config.without_statistics,
+        repr(model.network.sizes()),
+        *sizes,
+    )

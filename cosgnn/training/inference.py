@@ -1,15 +1,23 @@
 """Runs a trained model over graphs, outside the training loop."""
 
+from collections.abc import Iterable
+from contextlib import closing
+
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch import Tensor
 
-from cosgnn.training import passes
+from cosgnn.nn.batch import GraphBatch
 from cosgnn.training.building import Model
+from cosgnn.training.passes import Part, Pass, finish, fits_whole, join
 from cosgnn.training.store import DeviceStore
+from cosgnn.training.streams import stream_pool
 
 BATCH_ROWS = 2048
-"""Small enough for a CPU's cache."""
+"""Small enough for a CPU's cache. A GPU takes 32 times as many."""
+MIN_USES = 8
+"""A recording serves one call, and costs about as much as so many replays save."""
 
 
 @torch.no_grad()
@@ -17,18 +25,28 @@ def apply(
     model: Model, store: DeviceStore, graphs: NDArray[np.int64], embeddings: bool = False
 ) -> tuple[NDArray[np.float32], NDArray[np.float32] | None]:
     """Return the graphs' predictions and, if asked, what the classifier was given for each."""
-    if model.training:
-        model.eval()
-    rows = store.graph_rows[graphs]
-    load = (rows + 1) / (BATCH_ROWS if store.device.type == "cpu" else 32 * BATCH_ROWS)
-    if (sizes := model.network.graph_bytes(rows)) is not None:
-        load = np.maximum(load, sizes / passes.PART_BYTES)
-    cuts = 1 + np.flatnonzero(np.diff(np.cumsum(load).astype(int)))
-    raw, embedded = [], []
-    for part in np.split(graphs, cuts):
-        batch = model.encode(store.exact_batch(part))
-        raw.append(model.objective(model.network(batch)).cpu().numpy())
-        if embeddings:
-            embedded.append(model.network.embed(batch).cpu().numpy())
-    predictions = model.objective.predictions(np.concatenate(raw))
-    return predictions, np.concatenate(embedded) if embeddings else None
+
+    def columns(batch: GraphBatch) -> Tensor:
+        raw = model.objective(model.network(batch))
+        return torch.cat([raw, model.network.embed(batch)], dim=1) if embeddings else raw
+
+    def step(parts: Iterable[Part]) -> Tensor:
+        return join([columns(model.encode(part.batch)) for part in parts])
+
+    outputs = width = model.objective.outputs
+    if embeddings:
+        width = columns(model.eval().encode(store.exact_batch(graphs[:1]))).shape[1]
+    wanted = BATCH_ROWS * (1 if store.device.type == "cpu" else 32)
+    size = int(np.clip(wanted / (store.graph_rows[graphs].mean() + 1), 1, len(graphs)))
+    graph_bytes = model.network.graph_bytes(store.graph_rows)
+    repeats = len(graphs) >= MIN_USES * size
+    padded = repeats and model.claims.capturable and fits_whole(graph_bytes, size)
+    with closing(stream_pool(store.device).open()) as stream, stream.active():
+        one_pass = Pass(
+            store, stream, size, (size, width),
+            graph_bytes=graph_bytes, padded=padded, min_uses=MIN_USES,
+        )  # fmt: skip
+        batches = finish(one_pass.run(step, graphs, model.eval))
+        stream.drain()
+    raw, embedded = np.hsplit(batches.reshape(-1, width)[: len(graphs)], [outputs])
+    return model.objective.predictions(raw), embedded if embeddings else None

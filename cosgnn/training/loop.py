@@ -29,7 +29,7 @@ def fit(trainer: Trainer, spec: FitSpec, labels: np.ndarray, clock: Callable[[],
 
     The model is left at the first validation set's best epoch.
     """
-    config, split, lane = spec.config, spec.split, trainer.lane
+    config, split, stream = spec.config, spec.split, trainer.stream
     metric, shuffler = find_metric(config.metric), np.random.default_rng(spec.seed)
     state, objective = trainer.optimiser.state, trainer.model.objective
     training = trainer.with_synthetic(split.train)
@@ -46,8 +46,8 @@ def fit(trainer: Trainer, spec: FitSpec, labels: np.ndarray, clock: Callable[[],
         predictions = {}
         for name, graphs in split.validation.items():
             predictions[name] = yield from trainer.predict(graphs)
-        checksum = lane.download(state.sum())
-        while lane.busy():
+        checksum = stream.download(state.sum())
+        while stream.busy():
             yield
 
         if not all(np.isfinite(part).all() for part in (losses, checksum, *predictions.values())):
@@ -85,7 +85,7 @@ def fit(trainer: Trainer, spec: FitSpec, labels: np.ndarray, clock: Callable[[],
         predictions = {name: chosen.raw}
         for test_name, graphs in split.test.items():
             predictions[test_name] = yield from trainer.predict(graphs)
-        while lane.busy():
+        while stream.busy():
             yield
         selections[name] = Selection(
             epoch=chosen.epoch,
@@ -102,5 +102,5 @@ def fit(trainer: Trainer, spec: FitSpec, labels: np.ndarray, clock: Callable[[],
         train_seconds=trained - started,
         inference_seconds=(clock() - trained) / len(best),
         parameters=trainer.model.count_parameters(),
-        captured=trainer.captured,
+        recorded=trainer.recorded,
     )

@@ -1,9 +1,14 @@
 """Decides whether the device has room for one more fit."""
 
+import math
+
 import torch
 
-MAX_FITS_AT_ONCE = 32
-"""As many as torch has distinct streams."""
+from cosgnn.gpu.levels import Level
+from cosgnn.gpu.verdict import gpu_level
+
+MAX_FITS_AT_ONCE = 31
+"""Torch has 32 distinct streams, and models are built on one of them."""
 HEADROOM = 0.15
 
 
@@ -19,6 +24,8 @@ class Memory:
     """A CPU's: fits run one at a time, so there is nothing to decide."""
 
     max_fits = 1
+    idle_bytes: float = 2**27
+    """The most that trainers may hold between fits."""
 
     def has_room(self, fits_held: int) -> bool:
         return True
@@ -33,10 +40,13 @@ class Memory:
 class CudaMemory(Memory):
     """A GPU's, of which this process may take `share`."""
 
-    max_fits = MAX_FITS_AT_ONCE
+    idle_bytes = math.inf  # They give way when `has_room` says so.
 
     def __init__(self, device: torch.device, share: float) -> None:
         self._device, self._share = device, share
+        self.max_fits = MAX_FITS_AT_ONCE if gpu_level(device.index) == Level.STREAMS else 1
+        if share < 1:
+            torch.cuda.set_per_process_memory_fraction(float(share), device)
 
     def has_room(self, fits_held: int) -> bool:
         """Whether two more fits of the average size would leave some memory free."""

@@ -1,19 +1,18 @@
-"""One pass over a list of graphs, batch by batch, run eagerly or replayed from captured steps."""
+"""One pass over a list of graphs, batch by batch, run eagerly or replayed from recorded steps."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Generator, Iterable
-from functools import partial
 from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from cosgnn.training.lanes import Lane
-from cosgnn.training.memory import is_out_of_memory
 from cosgnn.training.store import DeviceStore, RawBatch
+from cosgnn.training.streams import Stream
 
 
 class Part(NamedTuple):
@@ -28,92 +27,115 @@ class Part(NamedTuple):
 Step = Callable[[Iterable[Part]], Tensor]
 """From a batch's parts to its result: a number, or a row for each graph."""
 
+T = TypeVar("T")
+
 PART_BYTES = 2**30
-
-BUCKETS_PER_DOUBLING = 3
-SMALLEST_BUCKET = 128
-
-
-class CaptureError(RuntimeError):
-    """A step that ran eagerly could not be captured."""
+STEPS_PER_TURN = 8
+"""On a GPU, a fit queues this many steps before another may."""
 
 
-def bucket(rows: float) -> int:
-    """Round a number of rows up to one of a few sizes, by at most about a quarter."""
-    rung = math.ceil(BUCKETS_PER_DOUBLING * math.log2(max(rows, SMALLEST_BUCKET)))
-    return 16 * math.ceil(2 ** (rung / BUCKETS_PER_DOUBLING) / 16)
+def bucket(rows: int, on_gpu: bool) -> int:
+    """Round a number of rows up to one of a few sizes, each of which is recorded once.
+
+    A GPU's sizes are further apart, as its padding is nearly free and its recordings cost more.
+    """
+    least, per_doubling = (512, 4) if on_gpu else (64, 8)
+    unit = max(least, 2 ** (rows.bit_length() - 1) // per_doubling) if rows else least
+    return unit * max(math.ceil(rows / unit), 1)
+
+
+def fits_whole(graph_bytes: np.ndarray | None, batch_size: int) -> bool:
+    """Whether no batch of these graphs need be run in parts, which a padded one cannot be."""
+    return graph_bytes is None or np.sort(graph_bytes)[-batch_size:].sum() <= PART_BYTES
 
 
 class Pass:
     """Runs a step on every batch and collects the results on the device.
 
-    A step reads its graphs from a plan on the device and moves a cursor on, so that a captured one
-    needs nothing from the host.
+    A step reads its graphs from a plan on the device and moves a cursor on, so that a recorded one
+    can be replayed with no input.
 
     Args:
-        store: The data set.
-        lane: Where the work is queued.
-        batch_size: Graphs in a batch.
-        result_shape: Of one step.
-        graph_bytes: A heavy model's memory for each graph of the store. Batches then run in parts.
-        captured: Pad every batch to `batch_size` graphs and a bucket's number of rows, and replay
-            each bucket's step.
+        result_shape: Of a full batch's result.
+        graph_bytes: The memory that each graph takes, if batches may have to run in parts.
+        padded: Give batches a few fixed shapes. A padded step computes the same bits whether it is
+            replayed or not, so no result depends on what could be recorded.
+        min_uses: A shape is recorded once it is known to come up so often.
     """
 
     def __init__(
         self,
         store: DeviceStore,
-        lane: Lane,
+        stream: Stream,
         batch_size: int,
         result_shape: tuple[int, ...],
         *,
         graph_bytes: np.ndarray | None,
-        captured: bool,
+        padded: bool,
+        min_uses: int = 2,
     ) -> None:
-        self.store, self.lane, self.batch_size, self.captured = store, lane, batch_size, captured
-        self._graph_bytes = graph_bytes
-        self._replays: dict[int, Callable[[], None]] = {}
+        self.store, self.stream, self.batch_size, self.padded = store, stream, batch_size, padded
+        self._graph_bytes, self._min_uses = graph_bytes, min_uses
+        self._uses: Counter[int] = Counter()
+        self.replays: dict[int, Callable[[], None] | str] = {}
+        """By number of rows: the recorded step, or why there is none."""
         capacity = math.ceil(store.spare_graph / batch_size)
-        self._plan = torch.empty((capacity, batch_size + 1), dtype=torch.int64, device=store.device)
-        self._results = torch.zeros((capacity, *result_shape), device=store.device)
-        self._cursor = self._plan.new_zeros(1)
+        # The cursor lies before the plan, so that one upload sets both.
+        self._orders = torch.empty(
+            (1 + capacity, 2, batch_size + 1), dtype=torch.int64, device=store.device
+        )
+        self._cursor, self._plan = self._orders[0, 0, :1], self._orders[1:]
+        self._results = torch.empty((capacity, *result_shape), device=store.device)
 
-    def run(self, step: Step, graphs: NDArray[np.int64]) -> Generator[None, None, np.ndarray]:
-        """Queue the steps, yielding after each; `step` must be the same in every call.
+    @property
+    def nbytes(self) -> int:
+        return self._orders.nbytes + self._results.nbytes
+
+    def run(
+        self, step: Step, graphs: NDArray[np.int64], set_mode: Callable[[], object]
+    ) -> Generator[None, None, np.ndarray]:
+        """Queue the steps, yielding now and then; `step` must be the same in every call.
+
+        Args:
+            set_mode: Readies the model for `step`. A pass that only replays does not need that.
 
         Returns:
-            [steps, *result_shape], valid once the lane is no longer busy.
+            [steps, *result_shape], valid once the stream is no longer busy.
         """
         steps = math.ceil(len(graphs) / self.batch_size)
-        plan = np.full((steps, self.batch_size + 1), self.store.spare_graph)
-        plan[:, :-1].flat[: len(graphs)] = graphs
-        rows = self.store.graph_rows[plan].sum(axis=1)
-        self.lane.upload(plan, self._plan[:steps])
-        self._cursor.zero_()
-        # Smaller batches share the usual one's bucket, as a capture costs many steps.
-        usual = rows.sum() * min(1, self.batch_size / len(graphs))
-        for index, num_rows in enumerate(rows.tolist()):
-            if self.captured:
-                self._replay(step, bucket(max(num_rows, usual)))
+        batches = np.full((1 + steps, self.batch_size), self.store.spare_graph)
+        batches[1:].flat[: len(graphs)] = graphs
+        orders = self.store.plan(batches)
+        orders[0] = 0
+        self.stream.upload(orders, self._orders[: 1 + steps])
+        sizes = self._buckets(orders[1:, 1, -1].tolist(), len(graphs)) if self.padded else []
+        self._uses.update(sizes)
+        if not (sizes and all(callable(self.replays.get(size)) for size in sizes)):
+            set_mode()
+        for index in range(steps):
+            if self.padded:
+                self._run_padded(step, sizes[index])
             else:
                 batch = graphs[index * self.batch_size : (index + 1) * self.batch_size]
                 self._run_step(step, self._divide(batch))
-            yield
-        return self.lane.download(self._results[:steps])
+            if self.stream.asynchronous and index % STEPS_PER_TURN == STEPS_PER_TURN - 1:
+                yield
+        return self.stream.download(self._results[:steps])
 
-    def _replay(self, step: Step, num_rows: int) -> None:
-        if num_rows in self._replays:
-            self._replays[num_rows]()
-            return
-        # The first real step of a size is also the warm-up that capture needs.
-        run = partial(self._run_step, step, [(0, self.batch_size, num_rows)])
-        run()
-        try:
-            self._replays[num_rows] = self.lane.capture(run)
-        except RuntimeError as error:
-            if is_out_of_memory(error):
-                raise
-            raise CaptureError(str(error)) from error
+    def _buckets(self, rows: list[int], graphs: int) -> list[int]:
+        on_gpu = self.stream.asynchronous
+        # There, smaller batches share the usual one's recording.
+        usual = sum(rows) * min(self.batch_size, graphs) // graphs if on_gpu else 0
+        return [bucket(max(count, usual), on_gpu) for count in rows]
+
+    def _run_padded(self, step: Step, rows: int) -> None:
+        replay, whole = self.replays.get(rows), [(0, self.batch_size, rows)]
+        if callable(replay):
+            replay()
+        elif replay is None and self.stream.replays and self._uses[rows] >= self._min_uses:
+            self.replays[rows] = self.stream.record(lambda: self._run_step(step, whole))
+        else:
+            self._run_step(step, whole)
 
     def _divide(self, graphs: NDArray[np.int64]) -> list[tuple[int, int, int]]:
         """Each part's first place in the batch, the one after its last, and its rows."""
@@ -129,12 +151,28 @@ class Pass:
         return [(a, b, int(rows[a:b].sum())) for a, b in pairwise([*cuts, len(graphs)])]
 
     def _run_step(self, step: Step, parts: list[tuple[int, int, int]]) -> None:
-        ids, size = self._plan.index_select(0, self._cursor)[0], parts[-1][1]
-        # A part has no padding rows unless it is the whole batch, so any id may close its list.
-        result = step(
-            Part(self.store.batch(ids[a : b + 1], rows), ids[a:b], (b - a) / size)
-            for a, b, rows in parts
-        )[None]
+        (ids, ptr), size = self._plan.index_select(0, self._cursor)[0], parts[-1][1]
+
+        def gather(first: int, last: int, rows: int) -> Part:
+            own = ptr[first : last + 1] - ptr[first] if first else ptr[: last + 1]
+            graph_ids = ids[first:last]
+            return Part(self.store.batch(graph_ids, own, rows), graph_ids, (last - first) / size)
+
+        result = step(gather(*part) for part in parts)[None]
         target = self._results if result.dim() == 1 else self._results[:, : result.shape[1]]
         target.index_copy_(0, self._cursor, result)
         self._cursor += 1
+
+
+def finish(work: Generator[None, None, T]) -> T:
+    """Run a pass or a fit to its end, without turns for others."""
+    while True:
+        try:
+            next(work)
+        except StopIteration as stop:
+            return stop.value
+
+
+def join(results: list[Tensor]) -> Tensor:
+    """The rows of a batch's parts. `torch.cat` would copy a single one."""
+    return results[0] if len(results) == 1 else torch.cat(results)

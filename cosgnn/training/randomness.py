@@ -1,20 +1,29 @@
-"""A fit's own state of torch's random generators."""
+"""A fit's own state of the global random generators: torch's, NumPy's and Python's."""
 
-from collections.abc import Iterator
+import random
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
+import numpy as np
 import torch
 
 
 class Randomness:
     def __init__(self, seed: int, device: torch.device) -> None:
-        self._generators = [torch.default_generator]
+        generators = [torch.default_generator]
         if device.type == "cuda":
             index = torch.cuda.current_device()  # Also starts CUDA, which fills the generators in.
-            self._generators.append(torch.cuda.default_generators[index])
-        self._states = [
-            torch.Generator(generator.device).manual_seed(seed).get_state()
-            for generator in self._generators
+            generators.append(torch.cuda.default_generators[index])
+        self._accessors: list[tuple[Callable[[], Any], Callable[[Any], Any]]] = [
+            *((generator.get_state, generator.set_state) for generator in generators),
+            (np.random.get_state, np.random.set_state),
+            (random.getstate, random.setstate),
+        ]
+        self._states: list[Any] = [
+            *(torch.Generator(each.device).manual_seed(seed).get_state() for each in generators),
+            np.random.RandomState(seed % 2**32).get_state(),
+            random.Random(seed).getstate(),
         ]
 
     @contextmanager
@@ -27,6 +36,6 @@ class Randomness:
             self._swap()
 
     def _swap(self) -> None:
-        for index, generator in enumerate(self._generators):
-            incoming, self._states[index] = self._states[index], generator.get_state()
-            generator.set_state(incoming)
+        for index, (get_state, set_state) in enumerate(self._accessors):
+            incoming, self._states[index] = self._states[index], get_state()
+            set_state(incoming)

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterable
 
 from cosgnn.training.loop import Work
 from cosgnn.training.memory import Memory, is_out_of_memory
-from cosgnn.training.shelf import Shelf
 from cosgnn.training.spec import FitResult, FitSpec
+from cosgnn.training.trainer_cache import TrainerCache
 
 Clock = Callable[[], float]
 
@@ -21,7 +21,7 @@ class Scheduler:
         start: Begins a fit, given a clock that shares wall time out among the running fits.
         specs: Read only as places come free.
         memory: The device's.
-        shelf: Idle trainers, which give way to running ones.
+        cache: Idle trainers, which give way to running ones.
     """
 
     def __init__(
@@ -29,9 +29,9 @@ class Scheduler:
         start: Callable[[FitSpec, Clock], Work],
         specs: Iterable[FitSpec],
         memory: Memory,
-        shelf: Shelf,
+        cache: TrainerCache,
     ) -> None:
-        self._start, self._specs, self._memory, self._shelf = start, iter(specs), memory, shelf
+        self._start, self._specs, self._memory, self._cache = start, iter(specs), memory, cache
         self._waiting: deque[FitSpec] = deque()
         self._running: deque[tuple[FitSpec, Work]] = deque()
         self._limit = memory.max_fits
@@ -71,14 +71,12 @@ class Scheduler:
             return False
         self._clock()
         self._running.appendleft((spec, self._start(spec, self._clock)))
-        # The newcomer takes a trainer off the shelf or makes one, so leave it a stream.
-        self._shelf.trim(self._memory.max_fits - len(self._running))
         return True
 
     def _find_room(self) -> bool:
-        if self._memory.has_room(len(self._running) + len(self._shelf)):
+        # The newcomer reuses an idle trainer if one has its shape, and else evicts some.
+        if self._cache or self._memory.has_room(len(self._running)):
             return True
-        self._shelf.trim(0)
         self._memory.release()
         return self._memory.has_room(len(self._running))
 
@@ -104,8 +102,8 @@ class Scheduler:
         return self._retry(spec, result) if result.status == "out_of_memory" else result
 
     def _retry(self, spec: FitSpec, result: FitResult) -> FitResult | None:
-        was_alone = not self._running and not self._shelf
-        self._shelf.trim(0)
+        was_alone = not self._running and not self._cache
+        self._cache.clear()
         gc.collect()
         self._memory.release()
         if was_alone:

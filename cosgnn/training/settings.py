@@ -10,13 +10,28 @@ import numpy as np
 import torch
 from threadpoolctl import ThreadpoolController
 
+from cosgnn.errors import InputError
+from cosgnn.gpu.levels import Level
+from cosgnn.gpu.verdict import gpu_level
+from cosgnn.training.spec import Precision
+
 _thread_pools = cache(ThreadpoolController)
 _HAS_GLIBC = platform.libc_ver()[0] == "glibc"
 _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3
 
 
+def usable_device(name: str) -> torch.device:
+    """The device of that name, or the CPU in place of a GPU that has failed its self-check."""
+    if (device := torch.device(name)).type != "cuda":
+        return device
+    if not torch.cuda.is_available():
+        raise InputError("Device cuda was asked for, but torch finds no GPU. Use device cpu.")
+    index = torch.cuda.current_device() if device.index is None else device.index
+    return torch.device("cuda", index) if gpu_level(index) > Level.CPU else torch.device("cpu")
+
+
 @contextmanager
-def fit_settings(device: torch.device, *, tf32: bool) -> Iterator[None]:
+def fit_settings(device: torch.device, precision: Precision) -> Iterator[None]:
     """One thread, no denormal numbers and the chosen GPU precision; all undone on exit."""
     with ExitStack() as undo:
         undo.callback(torch.set_num_threads, torch.get_num_threads())
@@ -32,8 +47,10 @@ def fit_settings(device: torch.device, *, tf32: bool) -> Iterator[None]:
         if device.type == "cuda":
             matmul = torch.backends.cuda.matmul
             undo.callback(setattr, matmul, "fp32_precision", matmul.fp32_precision)
-            matmul.fp32_precision = "tf32" if tf32 else "ieee"
+            matmul.fp32_precision = "tf32" if precision == "tf32" else "ieee"
             undo.enter_context(torch.cuda.device(device))
+            # Handing the backward pass to another thread takes longer than most of its kernels.
+            undo.enter_context(torch.autograd.set_multithreading_enabled(False))
         yield
 
 

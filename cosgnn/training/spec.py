@@ -14,6 +14,8 @@ from cosgnn.structure.subsets import parse_statistics
 from cosgnn.training.metrics import find_metric
 
 Status = Literal["done", "pruned", "diverged", "out_of_memory", "failed"]
+Precision = Literal["tf32", "float32"]
+"""Of matrix products. With "tf32" a GPU rounds their factors to 10 bits; a CPU never does."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -116,5 +118,5 @@ class FitResult:
     inference_seconds: float = 0.0
     """Wall time of predicting the test graphs once, shared out likewise."""
     parameters: int = 0
-    captured: bool = False
-    """Whether the steps were replayed from CUDA graphs."""
+    recorded: bool = False
+    """Whether training steps were replayed from a recording."""

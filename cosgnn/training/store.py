@@ -12,6 +12,7 @@ from cosgnn.data.graphs import Graphs
 from cosgnn.data.prepared import Prepared
 from cosgnn.nn.batch import GraphBatch
 from cosgnn.ops import Adjacency, Segments
+from cosgnn.ops.backend import launch
 from cosgnn.training.twins import Quotient, keep_all, merge_twins
 
 MAX_DEGREE_LABEL = 63
@@ -72,8 +73,7 @@ class DeviceStore:
         self.graph_rows = np.append(np.diff(rows.row_ptr), 0)
         """How many rows each graph has, on the host."""
         self._arrays = {
-            "graph_rows": upload(self.graph_rows[:-1], np.int64),
-            "graph_stop": torch.from_numpy(np.append(rows.row_ptr[1:], self.spare_row)).to(device),
+            "graph_start": upload(rows.row_ptr[:-1], np.int64),
             "edge_start": upload(rows.edge_ptr[:-1], np.int64),
             "edge_stop": upload(rows.edge_ptr[1:], np.int64),
             "offset": upload(rows.offset, np.int32),
@@ -93,7 +93,7 @@ class DeviceStore:
     def joined(self, other: "DeviceStore") -> "DeviceStore":
         """A new store, in which the other's graphs follow these."""
         edges = len(self._arrays["offset"]) - 1
-        shifts = {"graph_stop": self.spare_row, "edge_start": edges, "edge_stop": edges}
+        shifts = {"graph_start": self.spare_row, "edge_start": edges, "edge_stop": edges}
         later = other._arrays | {name: other._arrays[name] + by for name, by in shifts.items()}
 
         def join(first: dict[str, Tensor], second: dict[str, Tensor]) -> dict[str, Tensor]:
@@ -108,21 +108,32 @@ class DeviceStore:
         both._edge_tables = join(self._edge_tables, other._edge_tables)
         return both
 
-    def batch(self, graph_ids: Tensor, num_rows: int) -> RawBatch:
+    def plan(self, graph_ids: NDArray[np.int64]) -> NDArray[np.int64]:
+        """What `batch` needs to know of each list of G graphs: [..., G] to [..., 2, G + 1].
+
+        A list may be filled up with `spare_graph`, which has no nodes.
+        """
+        plan = np.zeros((*graph_ids.shape[:-1], 2, graph_ids.shape[-1] + 1), np.int64)
+        plan[..., 0, :-1] = graph_ids
+        np.cumsum(self.graph_rows[graph_ids], axis=-1, out=plan[..., 1, 1:])
+        return plan
+
+    def batch(self, graph_ids: Tensor, ptr: Tensor, num_rows: int) -> RawBatch:
         """Gather graphs into `num_rows` rows, padding those left over, without a host sync.
 
         Args:
-            graph_ids: [G + 1]; the batch's graphs, then the owner of the padding rows, which must
-                be `spare_graph` if there are any. Among the G, that is a graph without nodes.
+            graph_ids: [G].
+            ptr: [G + 1]; each graph's first row in the batch, and the row after the last graph.
             num_rows: At least the graphs' own.
         """
         arrays = self._arrays
-        sizes = arrays["graph_rows"].index_select(0, graph_ids)
-        stops = sizes.cumsum(0)
-        position = torch.arange(num_rows, device=self.device)
-        graph = torch.searchsorted(stops[:-1], position, right=True)
-        shift = arrays["graph_stop"].index_select(0, graph_ids).sub_(stops)
-        rows = shift.index_select(0, graph).add_(position).clamp_(max=self.spare_row)
+        rows, graph, start, stop = (ptr.new_empty(num_rows) for _ in range(4))
+        weight, degree = (arrays["weight"].new_empty(num_rows) for _ in range(2))
+        tables = (arrays[name] for name in ("edge_start", "edge_stop", "weight", "degree"))
+        launch(
+            "locate", graph_ids, ptr, arrays["graph_start"], *tables,
+            rows, graph, start, stop, weight, degree,
+        )  # fmt: skip
 
         def take(table: Tensor) -> Tensor:
             return table.index_select(0, rows)
@@ -130,22 +141,23 @@ class DeviceStore:
         edges = arrays["offset"], arrays["edge_weight"], arrays["reverse_weight"]
         batch = GraphBatch(
             take(arrays["attributes"]),
-            Adjacency(take(arrays["edge_start"]), take(arrays["edge_stop"]), *edges),
-            Segments(stops - sizes, graph, take(arrays["weight"])),
-            take(arrays["degree"]),
+            Adjacency(start, stop, *edges),
+            Segments(ptr, graph, weight),
+            degree,
             tables={name: take(t) for name, t in self._node_tables.items()} | self._edge_tables,
         )
         if "node_stats" in arrays:
             batch = batch._replace(
                 node_stats=take(arrays["node_stats"]),
-                graph_stats=arrays["graph_stats"].index_select(0, graph_ids[:-1]),
+                graph_stats=arrays["graph_stats"].index_select(0, graph_ids),
             )
         return RawBatch(batch, take(arrays["labels"]))
 
-    def exact_batch(self, graphs: NDArray[np.int64]) -> RawBatch:
-        """Gather graphs without padding."""
-        graph_ids = torch.from_numpy(np.append(graphs, self.spare_graph)).to(self.device)
-        return self.batch(graph_ids, int(self.graph_rows[graphs].sum()))
+    def exact_batch(self, graphs: NDArray[np.int64], padding: int = 0) -> RawBatch:
+        """Gather graphs, with just so many rows of padding."""
+        plan = self.plan(graphs)
+        graph_ids, ptr = torch.from_numpy(plan).to(self.device)
+        return self.batch(graph_ids[:-1], ptr, int(plan[1, -1]) + padding)
 
 
 def _weigh_edges(rows: Quotient, strength: np.ndarray) -> tuple[Quotient, np.ndarray]:

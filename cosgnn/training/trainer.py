@@ -1,4 +1,4 @@
-"""A model with its optimiser and captured steps, which later fits of the same shape take over."""
+"""A model with its optimiser and recorded steps, which later fits of the same shape take over."""
 
 from collections.abc import Generator, Iterable
 from functools import partial, reduce
@@ -10,12 +10,11 @@ from torch import Tensor
 
 from cosgnn.nn.blocks import NormRelu
 from cosgnn.training.adam import FlatAdam
-from cosgnn.training.averaging import WeightAverage
 from cosgnn.training.building import Model
-from cosgnn.training.lanes import Lane
-from cosgnn.training.passes import Part, Pass
+from cosgnn.training.passes import Part, Pass, join
 from cosgnn.training.spec import TrainConfig
 from cosgnn.training.store import DeviceStore
+from cosgnn.training.streams import Stream
 
 MIN_PREDICTION_BATCH = 64
 MOMENT_GRAPHS = 128
@@ -23,7 +22,7 @@ MOMENT_GRAPHS = 128
 
 
 class Trainer:
-    """Queues training and prediction passes on its lane, which must be active.
+    """Queues training and prediction passes on its stream, which must be active.
 
     `synthetic` holds the soft labels, [graphs, classes], of the store's last graphs, if those were
     made for this fit.
@@ -33,33 +32,38 @@ class Trainer:
         self,
         model: Model,
         store: DeviceStore,
-        lane: Lane,
+        stream: Stream,
         config: TrainConfig,
         *,
-        captured: bool,
+        padded: bool,
         synthetic: np.ndarray | None = None,
     ) -> None:
-        self.model, self.lane, self.captured = model, lane, captured
-        self.optimiser = FlatAdam(model)
-        self._average = None
-        if config.averaging:
-            self._average = WeightAverage(self.optimiser.state, config.averaging)
+        self.model, self.store, self.stream, self.padded = model, store, stream, padded
+        self.optimiser = FlatAdam(model, config.averaging)
         self.synthetic, self._spare_graph = synthetic, store.spare_graph
         self._labels = torch.from_numpy(self._unknown_targets()).to(store.device)
-        self._norms = [module for module in model.modules() if isinstance(module, NormRelu)]
+        # A model may keep some of its norms frozen in training.
+        self._norms = [m for m in model.train().modules() if isinstance(m, NormRelu) and m.training]
+        self._nodes_seen = [norm.nodes_seen for norm in self._norms]
         self._clip = config.clip
-        self._make_pass = partial(
-            Pass,
-            store,
-            lane,
-            graph_bytes=model.network.graph_bytes(store.graph_rows),
-            captured=captured,
-        )
+        graph_bytes = model.network.graph_bytes(store.graph_rows)
+        self._make_pass = partial(Pass, store, stream, graph_bytes=graph_bytes, padded=padded)
         batch_size = min(config.batch_size, store.spare_graph)
         self._training = self._make_pass(batch_size, ())
         size = max(batch_size, MIN_PREDICTION_BATCH)
         self._moments = self._make_pass(size, (size, model.objective.outputs))
         self.set_prediction_batch(size)
+
+    @property
+    def recorded(self) -> bool:
+        """Whether training steps are being replayed."""
+        return any(map(callable, self._training.replays.values()))
+
+    @property
+    def nbytes(self) -> int:
+        """Roughly what it holds between fits. The optimiser has five copies of the weights."""
+        passes = (self._training, self._moments, self._prediction)
+        return 5 * self.optimiser.state.nbytes + self._labels.nbytes + sum(p.nbytes for p in passes)
 
     def set_prediction_batch(self, size: int) -> None:
         self._prediction = self._make_pass(size, (size, self.model.objective.outputs))
@@ -68,8 +72,6 @@ class Trainer:
         """Start afresh from another model of the same shape, in place."""
         self.model.load_state_dict(model.state_dict())
         self.optimiser.reset()
-        if self._average:
-            self._average.reset()
 
     def set_labels(self, graphs: NDArray[np.int64], labels: np.ndarray) -> None:
         """Give the training graphs' labels. No others reach the device."""
@@ -79,7 +81,7 @@ class Trainer:
         else:
             targets[graphs, labels] = 1
             targets[-1 - len(self.synthetic) : -1] = self.synthetic
-        self.lane.upload(targets, self._labels)
+        self.stream.upload(targets, self._labels)
 
     def _unknown_targets(self) -> np.ndarray:
         if self.synthetic is None:
@@ -96,32 +98,30 @@ class Trainer:
 
         With averaging, the model holds the average between epochs.
         """
-        self.model.train()
-        if self._average:
-            self._average.show(False)
+        self.optimiser.show_average(False)
         # With few steps an epoch, moments from earlier epochs belong to quite different weights.
-        for norm in self._norms:
-            norm.restart()
-        losses = yield from self._training.run(self._train_step, graphs)
-        if self._average:
-            self._average.show(True)
-            yield from self._retake_moments(graphs[:MOMENT_GRAPHS])
+        self._restart_moments()
+        losses = yield from self._training.run(self._train_step, graphs, self.model.train)
+        self.optimiser.show_average(True)
+        if self.optimiser.averaging and self._norms:
+            # The moments of averaged weights are not the average of the weights' moments.
+            self._restart_moments()
+            sample = graphs[:MOMENT_GRAPHS]
+            yield from self._moments.run(self._predict_step, sample, self._train_norms_only)
         return losses
 
-    def _retake_moments(self, graphs: NDArray[np.int64]) -> Generator[None, None, None]:
-        """The moments of averaged weights are not the average of the weights' moments."""
-        if norms := [norm for norm in self._norms if norm.training]:
-            self.model.eval()
-            for norm in norms:
-                norm.train().restart()
-            yield from self._moments.run(self._predict_step, graphs)
-            self.model.eval()
+    def _restart_moments(self) -> None:
+        if self._nodes_seen:
+            torch._foreach_zero_(self._nodes_seen)
+
+    def _train_norms_only(self) -> None:
+        self.model.eval()
+        for norm in self._norms:
+            norm.train()
 
     def predict(self, graphs: NDArray[np.int64]) -> Generator[None, None, np.ndarray]:
         """Returns the objective's raw predictions, [graphs, outputs], as `Pass.run` does."""
-        if self.model.training:
-            self.model.eval()
-        batches = yield from self._prediction.run(self._predict_step, graphs)
+        batches = yield from self._prediction.run(self._predict_step, graphs, self.model.eval)
         return batches.reshape(-1, batches.shape[-1])[: len(graphs)]
 
     def _train_step(self, parts: Iterable[Part]) -> Tensor:
@@ -135,10 +135,8 @@ class Trainer:
             self.optimiser.backward(loss, accumulate=bool(losses))
             losses.append(loss.detach())
         self.optimiser.step(self._clip)
-        if self._average:
-            self._average.update(self.optimiser.steps)
         return reduce(torch.add, losses)
 
     @torch.no_grad()
     def _predict_step(self, parts: Iterable[Part]) -> Tensor:
-        return torch.cat([self.model.objective(self.model(part.batch)) for part in parts])
+        return join([self.model.objective(self.model(part.batch)) for part in parts])

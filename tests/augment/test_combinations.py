@@ -30,8 +30,8 @@ def test_a_captured_merged_fit_follows_the_plain_one(gpu, method):
     options = {"readout": "mean"} | ({"dummy_weight": 0.1} if "dummy" in method else {})
     fit_spec = spec(method, lr=1e-3, epochs=2, options=options)
     fast = run(fit_spec, engine(gpu))
-    plain = run(fit_spec, engine(gpu, merge_twins=False, capture=False))
-    assert fast.captured and not plain.captured
+    plain = run(fit_spec, engine(gpu, merge_twins=False, record=False))
+    assert fast.recorded and not plain.recorded
     assert_close(outcome(fast), outcome(plain), rtol=0, atol=1e-4)
 
 

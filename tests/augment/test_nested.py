@@ -55,7 +55,7 @@ def test_large_batches_run_eagerly_in_parts(gpu, monkeypatch):
     whole = run(fit_spec, engine(gpu))
     monkeypatch.setattr(passes, "PART_BYTES", 100_000)
     parts = run(fit_spec, engine(gpu))
-    assert whole.captured and not parts.captured
+    assert whole.recorded and not parts.recorded
     assert_close(outcome(parts), outcome(whole), rtol=0, atol=1e-4)
 
 

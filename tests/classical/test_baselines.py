@@ -103,6 +103,6 @@ def test_a_captured_merged_mlp_follows_the_plain_one(monkeypatch, readout):
     graphs = labelled([nx.path_graph(3 + g % 9) for g in range(36)])
     fit_spec = spec(MLP, lr=1e-3, options={"readout": readout})
     fast = run(fit_spec, engine(graphs=graphs))
-    plain = run(fit_spec, engine(graphs=graphs, merge_twins=False, capture=False))
-    assert fast.captured and not plain.captured
+    plain = run(fit_spec, engine(graphs=graphs, merge_twins=False, record=False))
+    assert fast.recorded and not plain.recorded
     assert_close(outcome(fast), outcome(plain), rtol=0, atol=1e-4)

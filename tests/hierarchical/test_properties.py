@@ -53,8 +53,8 @@ def test_merged_twins_train_alike(name):
 @pytest.mark.parametrize("name", having("capturable"))
 def test_a_captured_fit_follows_the_plain_one(gpu, name):  # noqa: F811
     fast = run(fit_spec(name, epochs=2), engine(gpu))
-    plain = run(fit_spec(name, epochs=2), engine(gpu, merge_twins=False, capture=False))
-    assert fast.captured and not plain.captured
+    plain = run(fit_spec(name, epochs=2), engine(gpu, merge_twins=False, record=False))
+    assert fast.recorded and not plain.recorded
     assert_close(outcome(fast), outcome(plain), rtol=0, atol=1e-4)
 
 

@@ -2,7 +2,7 @@
 
 import torch
 
-from benchmarks import pyg_models
+from bench.peer import models as pyg_models
 from cosgnn.training.building import find_network
 
 PATHS = {

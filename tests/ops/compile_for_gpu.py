@@ -7,10 +7,13 @@ import triton
 from triton.backends.compiler import GPUTarget
 from triton.runtime.jit import JITFunction
 
+from cosgnn.data.prepared import Prepared
 from cosgnn.nn.batch import from_pyg
-from cosgnn.ops import backend, cuda
+from cosgnn.ops import backend
+from cosgnn.training import self_check
 from cosgnn.training.adam import FlatAdam
 from cosgnn.training.building import find_network
+from cosgnn.training.store import DeviceStore
 
 
 def main():
@@ -28,7 +31,9 @@ def main():
         compiled.add(kernel.__name__)
 
     JITFunction.run = compile_only
-    backend._load = lambda device_type: cuda
+    backend._LAUNCHERS["cpu"] = lambda name, arguments: [
+        backend._run(kernels, name, arguments) for kernels in ("cuda", "cpu")
+    ]
 
     class Graph(dict):
         __getattr__ = dict.get
@@ -49,6 +54,7 @@ def main():
         optimiser.backward(model(batch).sum())
         optimiser.step()
         model.eval()(batch)
+    list(self_check._use_kernels(DeviceStore(Prepared(self_check._graphs()), "cpu", merge=True)))
     print(*sorted(compiled))
 
 

@@ -20,7 +20,9 @@ SPLIT = Split(
 
 
 def engine(device="cpu", graphs=GRAPHS, labels=LABELS, **options):
-    return Engine(graphs, labels, 2, compute_structure(graphs), device, tf32=False, **options)
+    return Engine(
+        graphs, labels, 2, compute_structure(graphs), device, precision="float32", **options
+    )
 
 
 def spec(method="cos-gin", *, key="fit", seed=0, options=(), **config):

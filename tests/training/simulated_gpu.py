@@ -1,94 +1,200 @@
-"""Stands in for CUDA streams and graphs, with the restrictions that make them hard to use.
+"""Stands in for a GPU, below the engine's own streams, captures and levels.
 
-Capture runs nothing and cannot read a value; a replay repeats the recorded operations on the same
-memory, with the same Python arguments; a download arrives late.
+CPU tensors go to the GPU's launcher, with Numba's kernels in Triton's place. A capture runs
+nothing, a download arrives late, and destroying a graph spoils the others on its stream. As a
+program, this runs the self-check on such a GPU, with the fault that its first argument names.
 """
 
+import os
+import sys
+import time
+from contextlib import nullcontext
+from functools import cache, partial
 from types import SimpleNamespace
 
 import numpy as np
+import pytest
 import torch
-from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils._pytree import tree_leaves, tree_map_only
 
-from cosgnn.ops import backend, cpu
-from cosgnn.training import engine
-from cosgnn.training.lanes import Lane
-from cosgnn.training.memory import Memory
+from cosgnn.gpu import verdict
+from cosgnn.gpu.levels import Level, Verdict
+from cosgnn.ops import backend, cpu, plain
+from cosgnn.training import engine, inference, memory, streams
+from cosgnn.training.recording.tape import Tape
 
-
-def _like(tensor, device):
-    return torch.empty_strided(tensor.shape, tensor.stride(), dtype=tensor.dtype, device=device)
+DEVICE = torch.device("cpu", 0)
 
 
-class _Recorder(TorchDispatchMode):
+class Gpu:
+    """What the tests may look at and break."""
+
     def __init__(self):
-        super().__init__()
-        self.tape = []
+        self.kernels = SimpleNamespace(**{name: getattr(cpu, name) for name in cpu.__all__})
+        self.current = self.capturing = None
+        self.captures, self.free_bytes = 0, 100
+        self.on_capture = lambda: None
+        self.on_replay = lambda graph: None
+        self.busy_streams = set()
 
-    def __torch_dispatch__(self, func, types, args=(), kwargs=None):
-        kwargs = kwargs or {}
-        if func.is_view:
-            return func(*args, **kwargs)
-        if func._schema.is_mutable:
-            self.tape.append((func, args, kwargs, []))
-            return kwargs.get("out", args[0]) if func._schema.returns else None
-        meta_args, meta_kwargs = tree_map_only(
-            torch.Tensor, lambda tensor: _like(tensor, "meta"), (args, kwargs)
-        )
-        if "device" in kwargs:
-            meta_kwargs["device"] = "meta"
-        shapes = func(*meta_args, **meta_kwargs)
-        result = tree_map_only(torch.Tensor, lambda tensor: _like(tensor, "cpu"), shapes)
-        self.tape.append((func, args, kwargs, tree_leaves(result)))
-        return result
 
-    def kernels(self, device_type):
-        def record(kernel):
-            return lambda *args: self.tape.append((kernel, args, {}, []))
+class FakeStream:
+    def __init__(self, gpu, device):
+        self.gpu, self.in_flight, self.destructions = gpu, [], 0
 
-        return SimpleNamespace(**{name: record(getattr(cpu, name)) for name in cpu.__all__})
+    def __enter__(self):
+        self.outer, self.gpu.current = self.gpu.current, self
 
-    @torch.no_grad()
+    def __exit__(self, *_):
+        self.gpu.current = self.outer
+
+    def query(self):
+        if not self.in_flight:
+            self.gpu.busy_streams.discard(self)
+            return True
+        np.copyto(*self.in_flight.pop(0))
+        return False
+
+    def synchronize(self):
+        while not self.query():
+            pass
+
+
+class FakeGraph:
+    def __init__(self, gpu):
+        self.gpu, self.steps = gpu, []
+
+    def capture_begin(self, **_):
+        self.stream, self.gpu.capturing = self.gpu.current, self
+        self.workspace = self.stream.destructions
+
+    def capture_end(self):
+        self.gpu.capturing = None
+
     def replay(self):
-        for function, args, kwargs, targets in self.tape:
-            for target, value in zip(targets, tree_leaves(function(*args, **kwargs)), strict=False):
-                if target is not None:
-                    target.data.copy_(value)
+        assert self.workspace == self.stream.destructions, "its workspace has been freed"
+        assert self.gpu.current is self.stream
+        self.gpu.on_replay(self)
+        for step in self.steps:
+            step()
+
+    def reset(self):
+        self.stream.destructions += 1
 
 
-class SimulatedLane(Lane):
-    can_capture = True
+def simulate_gpu(monkeypatch, level=Level.STREAMS):
+    """Engines on "cpu" or "cuda" then use the returned GPU. With no level, it is checked first."""
+    gpu, bind, patch = Gpu(), Tape.bind, monkeypatch.setattr
 
-    def __init__(self):
-        self._in_flight = []
+    def capturable(tape, arena):
+        step = bind(tape, arena)
 
-    def download(self, tensor):
-        target = np.full(tensor.shape, np.nan, np.float32)
-        self._in_flight.append((target, super().download(tensor)))
-        return target
+        def run():
+            if not gpu.capturing:
+                return step()
+            gpu.captures += 1
+            gpu.on_capture()
+            gpu.capturing.steps.append(step)
 
-    def busy(self):
-        if not self._in_flight:
-            return False
-        np.copyto(*self._in_flight.pop(0))
-        return True
+        return run
 
-    def capture(self, step):
-        recorder, load = _Recorder(), backend._load
-        backend._load = recorder.kernels
-        try:
-            with recorder:
-                step()
-        finally:
-            backend._load = load
-        return recorder.replay
+    def download(stream, tensor):
+        late = np.full(tensor.shape, np.nan, np.float32)
+        gpu.current.in_flight.append((late, tensor.numpy().copy()))
+        gpu.busy_streams.add(gpu.current)
+        return late
+
+    def launch(name, arguments):
+        if verdict.gpu_level(0) == Level.CPU:
+            return backend._run("cpu", name, arguments)
+        backend._launch_at_level(0, name, arguments)
+
+    def usable_device(name):
+        return DEVICE if verdict.gpu_level(0) > Level.CPU else torch.device("cpu")
+
+    def on_gpu(real, simulated):
+        return lambda device, *rest: (simulated if device == DEVICE else real)(device, *rest)
+
+    for name, value in {
+        "Stream": partial(FakeStream, gpu),
+        "CUDAGraph": partial(FakeGraph, gpu),
+        "stream": lambda stream: stream,
+        "graph_pool_handle": object,
+        "mem_get_info": lambda device: (gpu.free_bytes, 100),
+        "memory_reserved": lambda device: 0,
+        "synchronize": lambda device: None,
+        "get_device_name": lambda index: "Simulated",
+    }.items():
+        patch(torch.cuda, name, value)
+    patch(torch._C, "_cuda_endAllocateToPool", lambda *_: None, raising=False)
+    patch(Tape, "bind", capturable)
+    patch(streams, "_noting_synchronisation", lambda: nullcontext([]))
+    patch(streams.CudaStream, "upload", streams.Stream.upload)
+    patch(streams.CudaStream, "download", download)
+    pool = on_gpu(streams.stream_pool, cache(streams.CudaStreamPool))
+    patch(engine, "stream_pool", pool)
+    patch(inference, "stream_pool", pool)
+    patch(engine, "find_memory", on_gpu(memory.find_memory, memory.CudaMemory))
+    patch(engine, "usable_device", usable_device)
+    patch(backend, "_load", {"cpu": cpu, "cuda": gpu.kernels, "plain": plain}.get)
+    monkeypatch.setitem(backend._LAUNCHERS, "cpu", launch)
+    patch(verdict, "_verdicts", {} if level is None else {0: Verdict(level)})
+    return gpu
 
 
-class SimulatedMemory(Memory):
-    max_fits = 4
+def _raise(error):
+    def fail(*_):
+        raise error
+
+    return fail
 
 
-def simulate_gpu(monkeypatch):
-    monkeypatch.setattr(engine, "open_lane", lambda device: SimulatedLane())
-    monkeypatch.setattr(engine, "find_memory", lambda device, share: SimulatedMemory())
+def _spoil(gpu, name):
+    kernel = getattr(gpu.kernels, name)
+
+    def slightly_wrong(*arguments):
+        kernel(*arguments)
+        arguments[-1].detach()[-80:] += 0.01
+
+    setattr(gpu.kernels, name, slightly_wrong)
+
+
+def _race(gpu):
+    adam = gpu.kernels.adam
+
+    def disturbed(grad, *arguments):
+        adam(grad * (1.5 if gpu.busy_streams - {gpu.current} else 1), *arguments)
+
+    gpu.kernels.adam = disturbed
+
+
+def inject(gpu, monkeypatch, fault):
+    """Break the GPU in one of the ways that real ones are broken."""
+    match fault:
+        case "unsupported":
+            error = RuntimeError("CUDA error: no kernel image is available")
+            monkeypatch.setattr(torch.Tensor, "__matmul__", _raise(error))
+        case "no-compiler":
+            for name in cpu.__all__:
+                setattr(gpu.kernels, name, _raise(RuntimeError("Failed to find C compiler.")))
+        case "wrong-kernel":
+            _spoil(gpu, "neighbour_sum")
+        case "crash":
+            gpu.kernels.attend = lambda *_: os._exit(11)
+        case "hang":
+            gpu.kernels.locate = lambda *_: time.sleep(600)
+        case "failed-capture":
+            gpu.on_capture = _raise(RuntimeError("operation not permitted when capturing"))
+        case "wrong-replay":
+            gpu.on_replay = lambda graph: graph.steps.clear()
+        case "race":
+            _race(gpu)
+        case _:
+            assert fault == "none"
+
+
+if __name__ == "__main__":
+    from cosgnn.training.self_check import run_checks
+
+    with pytest.MonkeyPatch.context() as patches:
+        inject(simulate_gpu(patches, None), patches, sys.argv[1])
+        run_checks(DEVICE, 0)

@@ -47,7 +47,9 @@ def test_a_statistic_that_is_left_out_has_no_effect(gpu):
     other = outcome(run(spec(without_statistics="node:core_number+graph:triangles", epochs=1), on))
     without = outcome(run(fit_spec, on))
     assert without != other
-    assert without == outcome(run(fit_spec, Engine(GRAPHS, LABELS, 2, spoiled, gpu, tf32=False)))
+    assert without == outcome(
+        run(fit_spec, Engine(GRAPHS, LABELS, 2, spoiled, gpu, precision="float32"))
+    )
 
 
 @pytest.mark.parametrize("method", ["cos-gin", "cosgnn.augment.networks:GMixupCoSGCN"])

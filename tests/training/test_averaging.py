@@ -46,7 +46,7 @@ def test_averaging_changes_what_is_scored_and_not_what_is_trained():
 def test_the_average_is_scored_with_its_own_moments():
     on, fit = engine(), spec(epochs=8, lr=0.1, averaging=1, options={"dropout": 0.0})
     trainer = on.train(replace(fit, split=replace(SPLIT, validation={"v": SPLIT.train})))[1]
-    batch = on.store(fit).exact_batch(SPLIT.train)
+    batch = trainer.store.exact_batch(SPLIT.train)
     scored = trainer.model.eval()(batch)
     # Running variances are unbiased, and those of a training batch are not.
     torch.testing.assert_close(scored, trainer.model.train()(batch), atol=0.02, rtol=0.05)

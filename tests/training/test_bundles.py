@@ -1,12 +1,13 @@
 import pytest
 import torch
 
+from cosgnn.gpu.levels import Level
 from cosgnn.nn.gcn import GCN
 from cosgnn.training import memory
 from cosgnn.training.scheduler import Scheduler
-from cosgnn.training.shelf import Shelf
 from cosgnn.training.spec import FitResult
 from cosgnn.training.trainer import Trainer
+from cosgnn.training.trainer_cache import TrainerCache
 from tests.training.fits import engine, outcome, run, spec
 
 
@@ -47,10 +48,10 @@ def test_bundle_mates_and_reused_graphs_change_nothing(gpu, monkeypatch):
 
 
 def test_a_step_that_cannot_be_captured_runs_eagerly(gpu):
-    with pytest.warns(UserWarning, match="runs eagerly"):
+    with pytest.warns(UserWarning, match="reads a tensor's values"):
         result = run(spec(f"{__name__}:ReadsOnTheHost"), engine(gpu))
-    assert not result.captured
-    assert outcome(result) == outcome(run(spec("gcn"), engine(gpu, capture=False)))
+    assert not result.recorded
+    assert outcome(result) == outcome(run(spec("gcn"), engine(gpu, record=False)))
 
 
 class Device(memory.Memory):
@@ -76,7 +77,7 @@ class Device(memory.Memory):
 
     def statuses(self, needs):
         specs = [spec(key=str(index), seed=need) for index, need in enumerate(needs)]
-        results = list(iter(Scheduler(self.work, specs, self, Shelf()).next_result, None))
+        results = list(iter(Scheduler(self.work, specs, self, TrainerCache()).next_result, None))
         return [result.status for result in sorted(results, key=lambda result: int(result.key))]
 
 
@@ -109,4 +110,10 @@ def test_a_real_allocation_failure_is_recognised():
 def test_room_on_a_gpu(monkeypatch, free, share, room):
     monkeypatch.setattr(torch.cuda, "mem_get_info", lambda device: (free, 100))
     monkeypatch.setattr(torch.cuda, "memory_reserved", lambda device: 20)
+    monkeypatch.setattr(memory, "gpu_level", lambda index: Level.STREAMS)
+    limits = []
+    monkeypatch.setattr(
+        torch.cuda, "set_per_process_memory_fraction", lambda s, _: limits.append(s)
+    )
     assert memory.CudaMemory(torch.device("cuda"), share).has_room(4) == room
+    assert limits == [share] * (share < 1)

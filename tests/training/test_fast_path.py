@@ -29,8 +29,8 @@ def assert_fast_equals_pyg(method, readout, graphs, device):
 
     store = DeviceStore(Prepared(graphs, compute_structure(graphs)), device, merge=True)
     assert store.spare_row < graphs.num_nodes
-    graph_ids = torch.tensor([*range(graphs.num_graphs), *[store.spare_graph] * 3], device=device)
-    batch = store.batch(graph_ids, store.spare_row + 7).graphs
+    graph_ids = np.array([*range(graphs.num_graphs), *[store.spare_graph] * 2])
+    batch = store.exact_batch(graph_ids, padding=7).graphs
     model.to(device, torch.float32)
     for got, wanted in zip(logits_and_gradients(model, model(batch)[:-2]), expected, strict=True):
         assert_close(got.double(), wanted, rtol=0, atol=5e-4 * wanted.abs().max().item() + 1e-6)
@@ -43,7 +43,7 @@ def test_merged_and_padded_batches_equal_pyg(method, readout):
     assert_fast_equals_pyg(method, readout, graphs, torch.device("cpu"))
 
 
-@pytest.mark.parametrize("device", ["triton"], indirect=True)
+@pytest.mark.parametrize("device", ["triton", "plain"], indirect=True)
 @pytest.mark.parametrize(
     ("method", "readout"),
     [("cos-gin", "max"), ("cos-gcn", "mean"), ("sage", "sum"), ("gat", "max")],
@@ -88,15 +88,16 @@ def test_a_graph_that_does_not_settle_is_left_unmerged():
     assert np.diff(quotient.row_ptr).tolist() == [long, 10]
 
 
-@given(st.integers(128, 10**8))
+@given(st.integers(0, 10**8))
 def test_buckets_fit_with_little_waste(rows):
-    assert rows <= bucket(rows) <= 1.26 * rows + 16
+    assert rows <= bucket(rows, on_gpu=False) <= max(1.125 * rows, rows + 64)
+    assert rows <= bucket(rows, on_gpu=True) <= max(1.25 * rows, rows + 512)
 
 
 @pytest.mark.parametrize("method", PATHS)
 def test_a_captured_merged_fit_follows_the_plain_one(gpu, method):
     fit_spec = spec(method, lr=1e-3, options={"readout": "mean"})
     fast = run(fit_spec, engine(gpu))
-    plain = run(fit_spec, engine(gpu, merge_twins=False, capture=False))
-    assert fast.captured and not plain.captured
+    plain = run(fit_spec, engine(gpu, merge_twins=False, record=False))
+    assert fast.recorded and not plain.recorded
     assert_close(outcome(fast), outcome(plain), rtol=0, atol=1e-4)

@@ -24,7 +24,14 @@ def engine_for(objective, labels, device="cpu", graphs=GRAPHS, **options):
     outputs = labels.shape[1] if labels.ndim == 2 else 2
     structure = compute_structure(graphs)
     return Engine(
-        graphs, labels, outputs, structure, device, objective=objective, tf32=False, **options
+        graphs,
+        labels,
+        outputs,
+        structure,
+        device,
+        objective=objective,
+        precision="float32",
+        **options,
     )
 
 
@@ -104,8 +111,8 @@ def test_captured_fits_follow_plain_ones(gpu, objective, metric, method):
     on = engine_for(objective, labels, gpu)
     run(fit_spec, on, seed=9, split=replace(SPLIT, train=NORMAL_TRAINING.train[2:]))
     fast = run(fit_spec, on)
-    plain = run(fit_spec, engine_for(objective, labels, gpu, capture=False, merge_twins=False))
-    assert fast.captured
+    plain = run(fit_spec, engine_for(objective, labels, gpu, record=False, merge_twins=False))
+    assert fast.recorded
     assert_close(outcome(fast), outcome(plain), rtol=1e-3, atol=1e-4)
 
 
@@ -151,9 +158,9 @@ def test_a_student_that_equals_its_teacher_scores_zero(path):
     on = engine_for("anomaly", LABELS)
     fit_spec = replace(spec(f"cosgnn.nn.{path}", metric="auroc"), split=NORMAL_TRAINING)
     model = on.trainer(fit_spec).model
-    assert apply(model, on.store(fit_spec), SPLIT.train)[0].min() > 0
+    assert apply(model, on.store(fit_spec, False), SPLIT.train)[0].min() > 0
     model.network.student.load_state_dict(model.network.teacher.state_dict())
-    assert not apply(model, on.store(fit_spec), SPLIT.train)[0].any()
+    assert not apply(model, on.store(fit_spec, False), SPLIT.train)[0].any()
 
 
 def test_a_kept_model_predicts_what_its_fit_did(gpu):
@@ -164,7 +171,7 @@ def test_a_kept_model_predicts_what_its_fit_did(gpu):
     result, trainer = on.train(fit_spec)
     assert outcome(result) == outcome(run(fit_spec, on))
     assert result.selections["validation"].epoch < 8
-    predictions, embeddings = apply(trainer.model, on.store(fit_spec), SPLIT.test["test"], True)
+    predictions, embeddings = apply(trainer.model, trainer.store, SPLIT.test["test"], True)
     assert_close(predictions, result.selections["validation"].probabilities["test"])
     assert embeddings.shape == (6, 16)
 

@@ -11,15 +11,21 @@ def adam(
     beta1: float,
     beta2: float,
     epsilon: float,
+    share: float,
     mean: Array,
     square: Array,
-    parameters: Array,
+    state: Array,
+    average: Array,
 ) -> None:
-    real = parameters.dtype.type
-    lr, weight_decay = real(rates[0] / (1 - beta1 ** step[0])), rates[1]
-    correction = real(1 / math.sqrt(1 - beta2 ** step[0]))
+    real = state.dtype.type
+    steps = float(step[0])
+    lr, weight_decay = real(rates[0] / (1 - beta1**steps)), rates[1]
+    correction = real(1 / math.sqrt(1 - beta2**steps))
     for i in range(len(grad)):
-        value = grad[i] + weight_decay * parameters[i]
+        value = grad[i] + weight_decay * state[i]
         mean[i] = first = mean[i] + real(1 - beta1) * (value - mean[i])
         square[i] = second = real(beta2) * square[i] + real(1 - beta2) * value * value
-        parameters[i] -= lr * first / (real(math.sqrt(second)) * correction + real(epsilon))
+        state[i] -= lr * first / (real(math.sqrt(second)) * correction + real(epsilon))
+    uptake = real(1 / (share * steps))
+    for i in range(len(average)):
+        average[i] = state[i] if uptake >= 1 else average[i] + uptake * (state[i] - average[i])

@@ -1,7 +1,7 @@
 """Turns a function over arrays into a compiled kernel over tensors."""
 
 from collections.abc import Callable
-from functools import wraps
+from functools import partial, update_wrapper
 from typing import Any
 
 import numba
@@ -9,16 +9,28 @@ import numpy as np
 from torch import Tensor
 
 Array = np.ndarray
+Call = Callable[[], None]
 
 
-def kernel(function: Callable[..., None]) -> Callable[..., None]:
+class Kernel:
+    """Args:
+    bind: From the kernel's arguments to a call that takes none, which a replay keeps.
+    """
+
+    def __init__(self, bind: Callable[..., Call]) -> None:
+        self.bind = bind
+
+    def __call__(self, *arguments: Any) -> None:
+        self.bind(*arguments)()
+
+
+def kernel(function: Callable[..., None]) -> Kernel:
     # Not all of fastmath: NaN must survive, or a diverged fit would go unnoticed.
     compiled = numba.njit(
         function, cache=True, nogil=True, error_model="numpy", fastmath={"contract"}
     )
 
-    @wraps(function)
-    def launch(*arguments: Any) -> None:
-        compiled(*[a.numpy() if isinstance(a, Tensor) else a for a in arguments])
+    def bind(*arguments: Any) -> Call:
+        return partial(compiled, *[a.numpy() if isinstance(a, Tensor) else a for a in arguments])
 
-    return launch
+    return Kernel(update_wrapper(bind, function))

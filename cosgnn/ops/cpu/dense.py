@@ -2,8 +2,8 @@ import numba
 import numpy as np
 from torch import Tensor
 
-from cosgnn.ops.cpu.compile import Array, kernel
-from cosgnn.ops.cpu.matmul import matmul
+from cosgnn.ops.cpu.compile import Array, Call, Kernel, kernel
+from cosgnn.ops.cpu.matmul import bind_matmul
 
 
 def _streams(x: Tensor, streams: int) -> Array:
@@ -11,14 +11,18 @@ def _streams(x: Tensor, streams: int) -> Array:
     return x.numpy().reshape(rows, streams, channels // streams).transpose(1, 0, 2)
 
 
-def linear(x: Tensor, weight: Tensor, transpose: bool, out: Tensor) -> None:
+@Kernel
+def linear(x: Tensor, weight: Tensor, transpose: bool, out: Tensor) -> Call:
     matrices = weight.numpy().transpose(0, 2, 1) if transpose else weight.numpy()
-    matmul(_streams(x, len(matrices)), matrices, _streams(out, len(matrices)))
+    return bind_matmul(_streams(x, len(matrices)), matrices, _streams(out, len(matrices)))
 
 
-def linear_weight_gradient(grad: Tensor, x: Tensor, out: Tensor) -> None:
+@Kernel
+def linear_weight_gradient(grad: Tensor, x: Tensor, out: Tensor) -> Call:
     streams = out.shape[0]
-    matmul(_streams(x, streams).transpose(0, 2, 1), _streams(grad, streams), out.numpy())
+    return bind_matmul(
+        _streams(x, streams).transpose(0, 2, 1), _streams(grad, streams), out.numpy()
+    )
 
 
 @numba.njit(cache=True)

@@ -5,7 +5,7 @@ not keep a tile of sums in registers by itself, so the innermost loop is written
 """
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numba
@@ -14,7 +14,7 @@ from llvmlite import binding, ir
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from cosgnn.ops.cpu.compile import Array
+from cosgnn.ops.cpu.compile import Array, Call
 
 LANES = 16
 TILE_ROWS = 6
@@ -22,13 +22,18 @@ TILE_ROWS = 6
 DEPTH = 128
 """A longer sum is taken in pieces of this length, whose operands stay in the cache."""
 
+_SUFFIX = f"v{LANES}f32.p0"
+
 HAS_AVX512 = binding.get_process_triple().startswith("x86_64") and bool(
     binding.get_host_cpu_features().get("avx512f")
 )
 
 
 def _tile(vectors: int) -> Callable:
-    """Build the routine for one tile of out[s] = a[s] @ b[s], `vectors` vectors wide."""
+    """Build the routine for one tile of out[s] = a[s] @ b[s], `vectors` vectors wide.
+
+    The last vector is masked, as the matrix may end within it.
+    """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         a, b, out = (
@@ -55,6 +60,29 @@ def _tile(vectors: int) -> Callable:
         rows = [builder.add(first_row, index(r)) for r in range(TILE_ROWS)]
         rows = [builder.select(builder.icmp_signed("<", r, last_row), r, last_row) for r in rows]
         columns = [builder.add(first_column, index(LANES * v)) for v in range(vectors)]
+        left_over = builder.sub(builder.extract_value(out.shape, 2), columns[-1])
+        lanes = ir.VectorType(index, LANES)(list(range(LANES)))
+        mask, alignment = builder.icmp_signed("<", lanes, spread(left_over)), ir.IntType(32)(4)
+
+        def call(name: str, result: Any, *operands: Any) -> Any:
+            kind = ir.FunctionType(result, [operand.type for operand in operands])
+            return builder.call(
+                cgutils.get_or_insert_function(builder.module, kind, name), operands
+            )
+
+        def load(array: Any, row: Any, column: Any) -> Any:
+            at = address(array, row, column)
+            if column is not columns[-1]:
+                return builder.load(at, align=4)
+            return call(f"llvm.masked.load.{_SUFFIX}", vector, at, alignment, mask, vector(None))
+
+        def store(value: Any, row: Any, column: Any) -> None:
+            at = address(out, row, column)
+            if column is not columns[-1]:
+                builder.store(value, at, align=4)
+            else:
+                call(f"llvm.masked.store.{_SUFFIX}", ir.VoidType(), value, at, alignment, mask)
+
         sums = {
             (row, column): cgutils.alloca_once_value(builder, vector(None))
             for row in rows
@@ -62,19 +90,17 @@ def _tile(vectors: int) -> Callable:
         }
         with builder.if_then(builder.icmp_signed(">", first_step, index(0))):
             for position, total in sums.items():
-                builder.store(builder.load(address(out, *position), align=4), total)
-        fma = cgutils.get_or_insert_function(
-            builder.module, ir.FunctionType(vector, [vector] * 3), f"llvm.fma.v{LANES}f32"
-        )
+                builder.store(load(out, *position), total)
         with cgutils.for_range(builder, last_step, start=first_step) as loop:
-            right = [builder.load(address(b, loop.index, column), align=4) for column in columns]
+            right = [load(b, loop.index, column) for column in columns]
             for row in rows:
                 left = spread(builder.load(address(a, row, loop.index, kind=ir.FloatType())))
                 for column, factor in zip(columns, right, strict=True):
                     total = sums[row, column]
-                    builder.store(builder.call(fma, [left, factor, builder.load(total)]), total)
+                    added = call(f"llvm.fma.v{LANES}f32", vector, left, factor, builder.load(total))
+                    builder.store(added, total)
         for position, total in sums.items():
-            builder.store(builder.load(total), address(out, *position), align=4)
+            store(builder.load(total), *position)
 
     @intrinsic
     def tile(
@@ -88,26 +114,32 @@ def _tile(vectors: int) -> Callable:
 _wide_tile, _half_tile, _narrow_tile = _tile(4), _tile(2), _tile(1)
 
 
-def matmul(a: Array, b: Array, out: Array) -> None:
-    """Compute out[s] = a[s] @ b[s] for strided stacks; the rows of `out` must be contiguous."""
-    whole_vectors = out.shape[2] % LANES == 0 and a.shape[2] > 0
-    if HAS_AVX512 and whole_vectors and a.dtype == b.dtype == np.float32:
-        _compiled()(a, b if b.strides[2] == b.itemsize else b.copy(), out)
-    else:
-        np.matmul(a, b, out=out)
+def bind_matmul(a: Array, b: Array, out: Array) -> Call:
+    """A call that computes out[s] = a[s] @ b[s] for strided stacks; `out` has contiguous rows."""
+    if HAS_AVX512 and a.shape[2] > 0 and a.dtype == b.dtype == np.float32:
+        return partial(_compiled(), a, b, out)
+    return partial(np.matmul, a, b, out)
 
 
 @cache
 def _compiled() -> Callable:
-    # One signature for every memory layout, compiled only where it is used.
-    return numba.njit("void(f4[:, :, :], f4[:, :, :], f4[:, :, :])", cache=True, nogil=True)(
-        _multiply
-    )
+    # One signature for every memory layout, compiled only where it is used. Calling its entry
+    # point saves looking for a conversion of the arguments each time.
+    signature = "void(f4[:, :, :], f4[:, :, :], f4[:, :, :])"
+    return numba.njit(_multiply, cache=True, nogil=True).compile(signature)
 
 
 def _multiply(a: Array, b: Array, out: Array) -> None:
     streams, rows, columns = out.shape
     depth = a.shape[2]
+    if b.strides[2] != b.itemsize:
+        packed = np.empty((streams, depth, columns), np.float32)
+        for s in range(streams):
+            for first in range(0, columns, LANES):
+                for k in range(depth):
+                    for c in range(np.uint64(first), np.uint64(min(first + LANES, columns))):
+                        packed[s, k, c] = b[s, k, c]
+        b = packed
     piece = depth if depth <= 4 * DEPTH else DEPTH
     for start in range(0, depth, piece):
         stop = min(start + piece, depth)
@@ -116,11 +148,12 @@ def _multiply(a: Array, b: Array, out: Array) -> None:
                 column = 0
                 while column < columns:
                     left = columns - column
+                    vectors = 4 if left > 3 * LANES else 2 if left > LANES else 1
                     for row in range(block, min(block + 16 * TILE_ROWS, rows), TILE_ROWS):
-                        if left >= 4 * LANES:
+                        if vectors == 4:
                             _wide_tile(a, b, out, s, row, column, start, stop)
-                        elif left >= 2 * LANES:
+                        elif vectors == 2:
                             _half_tile(a, b, out, s, row, column, start, stop)
                         else:
                             _narrow_tile(a, b, out, s, row, column, start, stop)
-                    column += LANES * (4 if left >= 4 * LANES else 2 if left >= 2 * LANES else 1)
+                    column += LANES * vectors

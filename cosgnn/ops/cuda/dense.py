@@ -15,21 +15,6 @@ from cosgnn.ops.cuda.tiles import (
 )
 
 
-def _streams(x: Tensor, streams: int) -> Tensor:
-    return x.unflatten(1, (streams, x.shape[1] // streams)).transpose(0, 1)
-
-
-def linear(x: Tensor, weight: Tensor, transpose: bool, out: Tensor) -> None:
-    streams = len(weight)
-    torch.bmm(_streams(x, streams), weight.mT if transpose else weight, out=_streams(out, streams))
-
-
-def linear_weight_gradient(grad: Tensor, x: Tensor, out: Tensor) -> None:
-    # A product a stream: cuBLAS splits the long sum over rows better than it does in a batch.
-    for a, b, target in zip(_streams(x, len(out)), _streams(grad, len(out)), out, strict=True):
-        torch.mm(a.T, b, out=target)
-
-
 def bias_relu(
     x: Tensor, bias: Tensor, key: Tensor | None, threshold: int, scale: float, out: Tensor
 ) -> None:

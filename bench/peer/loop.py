@@ -1,19 +1,19 @@
 """Training as a competent PyG user would write it: DataLoader, fused Adam, no sync in an epoch."""
 
-from collections.abc import Iterator
-from functools import cache
+import warnings
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 import numpy as np
 import torch
+from torch import nn
 from torch.nn.functional import cross_entropy
 from torch_geometric.data import Data
 from torch_geometric.loader import DataLoader
 
-from benchmarks import pyg_models
+from bench.peer import models
 from cosgnn.data.dataset import Dataset
-from cosgnn.data.loading import load_dataset
-from cosgnn.data.splits import Split, stratified_folds
-from cosgnn.structure.cache import cached_structure
+from cosgnn.data.splits import Split
 from cosgnn.structure.table import Structure
 from cosgnn.training.store import node_inputs
 
@@ -41,36 +41,35 @@ def to_data_list(dataset: Dataset, structure: Structure | None) -> list[Data]:
     return data_list
 
 
-@cache
-def load_folds(
-    name: str, data_dir: str, folds: int, *, statistics: bool
-) -> tuple[list[Data], list[Split]]:
-    dataset = load_dataset(name, data_dir)
-    data = to_data_list(dataset, cached_structure(dataset.graphs) if statistics else None)
-    return data, stratified_folds(dataset.labels, folds, 0)
-
-
 def _standardise(values: np.ndarray) -> np.ndarray:
     return ((values - values.mean(0)) / (values.std(0) + 1e-6)).astype(np.float32)
 
 
+def build_model(method: str, data: list[Data], config: Mapping[str, Any]) -> nn.Module:
+    classes = 1 + max(int(graph.y) for graph in data)
+    sizes = data[0].num_features, config["hidden_channels"], classes
+    return models.build(
+        method, *sizes, config["readout"], config["dropout"], config.get("norm", False)
+    )
+
+
 class Loop:
-    """One model on one fold."""
+    """One model on one fold. With `sparse`, it gets each batch's edges as a CSR `adj_t`."""
 
     def __init__(
-        self, method: str, data: list[Data], split: Split, config: dict, device: str
+        self,
+        model: nn.Module,
+        data: list[Data],
+        split: Split,
+        config: Mapping[str, Any],
+        device: str,
+        sparse: bool = False,
     ) -> None:
-        self.data, self.device, self.batch_size = data, device, config["batch_size"]
-        classes = 1 + max(int(graph.y) for graph in data)
-        self.model = pyg_models.build(
-            method,
-            data[0].num_features,
-            config["hidden_channels"],
-            classes,
-            config["readout"],
-            config["dropout"],
-        ).to(device)
+        self.model, self.data, self.device, self.sparse = model.to(device), data, device, sparse
+        self.batch_size = config["batch_size"]
         self.optimiser = torch.optim.Adam(self.model.parameters(), config["lr"], fused=True)
+        if sparse:
+            warnings.filterwarnings("ignore", "Sparse (CSR tensor support|invariant checks)")
         self.training = self.loader(split.train, shuffle=True)
         self.validation = self.loader(split.validation["validation"])
 
@@ -79,7 +78,11 @@ class Loop:
         return DataLoader([self.data[g] for g in graphs], size, shuffle)
 
     def _batches(self, loader: DataLoader) -> Iterator:
-        return (batch.to(self.device, non_blocking=True) for batch in loader)
+        for batch in loader:
+            batch = batch.to(self.device, non_blocking=True)
+            if self.sparse:
+                batch.edge_index = models.sparse_adjacency(batch)
+            yield batch
 
     def epoch(self) -> float:
         """Train once over the fold, and return the validation accuracy."""

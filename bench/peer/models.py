@@ -1,5 +1,6 @@
 """The models as a PyG user would write them: the speed baseline, and the tests' oracle."""
 
+from collections.abc import Callable
 from itertools import pairwise
 
 import torch
@@ -16,6 +17,8 @@ from torch_geometric.nn import (
     global_mean_pool,
 )
 from torch_geometric.utils import degree
+
+from cosgnn.nn.batch import pointers
 
 POOLS = {"sum": global_add_pool, "mean": global_mean_pool, "max": global_max_pool}
 
@@ -44,7 +47,7 @@ def gin_mlp(in_channels: int, width: int) -> nn.Sequential:
     )
 
 
-CONVOLUTIONS = {
+CONVOLUTIONS: dict[str, Callable[[int, int], nn.Module]] = {
     "gcn": GCNConv,
     "sage": SAGEConv,
     "gat": lambda a, b: GATConv(a, b // 4, heads=4),
@@ -52,23 +55,44 @@ CONVOLUTIONS = {
 }
 
 
+def norms(count: int, width: int, wanted: bool) -> nn.ModuleList:
+    return nn.ModuleList(nn.BatchNorm1d(width) if wanted else nn.Identity() for _ in range(count))
+
+
+def sparse_adjacency(data: Batch) -> Tensor:
+    """PyG's `adj_t` in CSR form, from edges that are sorted and symmetric."""
+    (row, column), nodes = data.edge_index, len(data.x)
+    weight = data.x.new_ones(len(row))
+    return torch.sparse_csr_tensor(
+        pointers(row, nodes), column, weight, (nodes, nodes), check_invariants=False
+    )
+
+
 class Backbone(nn.Module):
     def __init__(
-        self, kind: str, in_channels: int, width: int, classes: int, readout: str, dropout: float
+        self,
+        kind: str,
+        in_channels: int,
+        width: int,
+        classes: int,
+        readout: str,
+        dropout: float,
+        norm: bool,
     ) -> None:
         super().__init__()
         self.is_gin, self.pool = kind == "gin", POOLS[readout]
         self.convs = nn.ModuleList(
             CONVOLUTIONS[kind](a, width) for a in (in_channels, width, width)
         )
+        self.norms = norms(3, width, norm and not self.is_gin)
         self.classifier = classifier(3 * width + self.is_gin * in_channels, width, classes, dropout)
 
     def forward(self, data: Batch) -> Tensor:
         x = data.x
         pooled = [self.pool(x, data.batch, data.num_graphs)] if self.is_gin else []
-        for conv in self.convs:
+        for conv, norm in zip(self.convs, self.norms, strict=True):
             x = conv(x, data.edge_index)
-            x = x if self.is_gin else x.relu_()
+            x = x if self.is_gin else norm(x).relu_()
             pooled.append(self.pool(x, data.batch, data.num_graphs))
         return self.classifier(torch.cat(pooled, dim=1))
 
@@ -112,34 +136,55 @@ class CoSGIN(CoS):
 
 class CoSGCN(CoS):
     def __init__(
-        self, in_channels: int, width: int, classes: int, readout: str, dropout: float
+        self, in_channels: int, width: int, classes: int, readout: str, dropout: float, norm: bool
     ) -> None:
         super().__init__(6 * width, width, classes, readout, dropout)
         self.feature_maps, self.statistic_maps = (
             nn.ModuleList(nn.Linear(a, width, bias=False) for a in (first, width, width))
             for first in (in_channels, 7)
         )
-        self.biases = nn.ParameterList(torch.zeros(width) for _ in range(6))
+        self.biases = nn.ParameterList(torch.zeros(width) for _ in range(0 if norm else 6))
+        self.norms = norms(6 * norm, width, norm)
+
+    def activate(self, index: int, x: Tensor) -> Tensor:
+        return (self.norms[index](x) if self.norms else x + self.biases[index]).relu_()
 
     def forward(self, data: Batch) -> Tensor:
         x, s, edges = data.x, data.node_stats, data.edge_index
-        own = 1 / (degree(edges[0], len(x), x.dtype)[:, None] + 2)
-        factor = own.sqrt().squeeze(1)
-        weight = factor[edges[0]] * factor[edges[1]]
+        if edges.is_sparse_csr:
+            own = 1 / (edges.crow_indices().diff()[:, None] + 2)
+            factor = own.sqrt()
+
+            def gather(h: Tensor) -> Tensor:
+                return factor * self.sum(factor * h, edges)
+        else:
+            own = 1 / (degree(edges[0], len(x), x.dtype)[:, None] + 2)
+            weight = (own[edges[0], 0] * own[edges[1], 0]).sqrt()
+
+            def gather(h: Tensor) -> Tensor:
+                return self.sum(h, edges, weight)
+
         pooled = []
         for index in range(3):
             x, s = self.feature_maps[index](x), self.statistic_maps[index](s)
             both = own * (x + s)
-            x = (self.sum(x, edges, weight) + both + self.biases[2 * index]).relu_()
-            s = (self.sum(s, edges, weight) + both + self.biases[2 * index + 1]).relu_()
+            x = self.activate(2 * index, gather(x) + both)
+            s = self.activate(2 * index + 1, gather(s) + both)
             pooled += [self.pool(h, data.batch, data.num_graphs) for h in (x, s)]
         return self.classify(torch.cat(pooled, dim=1), data)
 
 
 def build(
-    method: str, in_channels: int, width: int, classes: int, readout: str, dropout: float
+    method: str,
+    in_channels: int,
+    width: int,
+    classes: int,
+    readout: str,
+    dropout: float,
+    norm: bool = False,
 ) -> nn.Module:
-    """A three-layer model, by its method name."""
+    """A three-layer model, by its method name. GIN has batch norm with or without `norm`."""
     arguments = (in_channels, width, classes, readout, dropout)
-    cos = {"cos-gin": CoSGIN, "cos-gcn": CoSGCN}
-    return cos[method](*arguments) if method in cos else Backbone(method, *arguments)
+    if method == "cos-gin":
+        return CoSGIN(*arguments)
+    return CoSGCN(*arguments, norm) if method == "cos-gcn" else Backbone(method, *arguments, norm)

@@ -1,0 +1,1 @@
+"""How far this machine's GPU has been shown to work. Importing it needs no torch."""

@@ -1,0 +1,137 @@
+"""A user's network that claims too much still trains the model that its code describes."""
+
+import random
+
+import numpy as np
+import pytest
+import torch
+from torch import nn
+
+from cosgnn import ops
+from cosgnn.gpu.verdict import SlowerPathWarning
+from cosgnn.nn.gcn import GCN
+from cosgnn.training.building import Claims
+from tests.training.fits import engine, outcome, run, spec
+
+
+class Honest(GCN):
+    def embed(self, batch):
+        return super().embed(batch).tanh()
+
+
+class CountsRows(GCN):
+    """It ignores the rows' weights, which only twins and padding make other than 1."""
+
+    def read_out(self, x, batch):
+        ones = (batch.segments.weight > 0).to(x.dtype)
+        return ops.pool(x, batch.segments._replace(weight=ones), "sum")
+
+
+class HiddenByZero(CountsRows):
+    def __init__(self, *sizes, **options):
+        super().__init__(*sizes, **options)
+        self.gate = nn.Parameter(torch.zeros(1))
+
+    def read_out(self, x, batch):
+        return GCN.read_out(self, x, batch) + self.gate**2 * 50 * super().read_out(x, batch)
+
+
+class CentresAllRows(GCN):
+    def coarsen(self, depth, x, batch):
+        return x - x.mean(dim=0), batch
+
+
+class NormsGraphs(GCN):
+    def embed(self, batch):
+        embedded = super().embed(batch)
+        return embedded - embedded.mean(dim=0)
+
+
+class TorchDropout(GCN):
+    def embed(self, batch):
+        return nn.functional.dropout(super().embed(batch), 0.3, self.training)
+
+
+class ThroughNumpy(GCN):
+    def embed(self, batch):
+        scale = float(batch.degree.cpu().numpy().max())
+        return super().embed(batch) * (1 if scale < 1000 else 2)
+
+
+class WarmsUp(GCN):
+    """No comparison of a few steps would see this."""
+
+    steps = 0
+
+    def loss(self, batch, criterion):
+        self.steps += 1
+        return super().loss(batch, criterion) * (1 if self.steps < 7 else 3)
+
+
+class RebindsBuffer(GCN):
+    def __init__(self, *sizes, **options):
+        super().__init__(*sizes, **options)
+        self.register_buffer("steps", torch.zeros(1))
+
+    def loss(self, batch, criterion):
+        self.steps = self.steps + 1
+        return super().loss(batch, criterion) * (1 + (self.steps[0] > 6))
+
+
+class PythonNoise(GCN):
+    def loss(self, batch, criterion):
+        return super().loss(batch, criterion) * (random.random() + np.random.rand())  # noqa: NPY002
+
+
+@pytest.mark.filterwarnings("error::cosgnn.gpu.verdict.SlowerPathWarning")
+def test_true_claims_are_kept(gpu):
+    result, trainer = engine(gpu).train(spec(f"{__name__}:Honest", options={"norm": True}))
+    assert result.recorded and trainer.model.claims == Claims(True, True)
+
+
+@pytest.mark.parametrize(
+    ("kind", "kept", "reason"),
+    [
+        (CountsRows, Claims(False, True), "merging twins changes"),
+        (HiddenByZero, Claims(False, True), "merging twins changes"),
+        (CentresAllRows, Claims(False, False), "padding changes"),
+        (NormsGraphs, Claims(True, False), "padding changes"),
+        (TorchDropout, Claims(True, False), "random generator"),
+        (ThroughNumpy, Claims(True, False), "on the host|another device"),
+        (WarmsUp, Claims(True, False), "changes its attributes"),
+        (RebindsBuffer, Claims(True, False), "changes its attributes"),
+        (PythonNoise, Claims(True, False), "generator of Python's"),
+    ],
+)
+@pytest.mark.filterwarnings("ignore::cosgnn.gpu.verdict.SlowerPathWarning")
+def test_false_claims_are_dropped(kind, kept, reason):
+    fit = spec(f"{__name__}:{kind.__name__}", lr=1e-3, options={"readout": "mean"})
+    with pytest.warns(SlowerPathWarning, match=reason):
+        result, trainer = engine().train(fit)
+    assert trainer.model.claims == kept
+    plain = run(fit, engine(merge_twins=False, record=False))
+    torch.testing.assert_close(outcome(result), outcome(plain), rtol=0, atol=1e-4)
+
+
+@pytest.mark.filterwarnings("ignore::cosgnn.gpu.verdict.SlowerPathWarning")
+def test_python_and_numpy_noise_belongs_to_its_fit(gpu):
+    specs = [spec(f"{__name__}:PythonNoise", key=str(seed), seed=seed) for seed in range(3)]
+    before = random.getstate()
+    together = {result.key: outcome(result) for result in engine(gpu).run(specs)}
+    assert together == {each.key: outcome(run(each, engine(gpu))) for each in specs}
+    assert random.getstate() == before
+
+
+class KeepsADraw(GCN):
+    def __init__(self, *sizes, **options):
+        super().__init__(*sizes, **options)
+        self.gain = float(torch.rand(1))
+
+    def embed(self, batch):
+        return self.gain * super().embed(batch)
+
+
+def test_a_fit_never_inherits_what_another_kept_outside_its_state(gpu):
+    first, second = (spec(f"{__name__}:KeepsADraw", seed=seed) for seed in (1, 2))
+    run(first, shared := engine(gpu))
+    assert outcome(run(second, shared)) == outcome(run(second, engine(gpu)))
