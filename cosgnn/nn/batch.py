@@ -54,8 +54,9 @@ class GraphBatch(NamedTuple):
         start, stop, offset, *_ = self.adjacency
         counts = stop - start
         row = torch.repeat_interleave(counts)
-        edge = (stop - counts.cumsum(0))[row] + torch.arange(len(row), device=row.device)
-        return torch.stack([row, row + offset[edge]]), edge
+        edge = torch.arange(len(row), device=row.device)
+        edge += (stop - counts.cumsum(0)).index_select(0, row)
+        return torch.stack([row, row + offset.index_select(0, edge)]), edge
 
 
 def from_pyg(data: Any, dtype: torch.dtype = torch.float32) -> GraphBatch:

@@ -97,10 +97,10 @@ class ForeignNetwork(GraphNetwork):
             self._size_lazy_layers()
 
     def forward(self, data: GraphBatch) -> Tensor:
-        return self._run(self._pyg_batch(data))[0]
+        return self._run_fused(data)[0]
 
     def loss(self, batch: GraphBatch, criterion: Any) -> Tensor:
-        outputs, penalties = self._run(self._pyg_batch(batch))
+        outputs, penalties = self._run_fused(batch)
         return sum(penalties, criterion(outputs))
 
     def embed(self, batch: GraphBatch) -> Tensor:
@@ -131,12 +131,23 @@ class ForeignNetwork(GraphNetwork):
             fields["edge_attr"] = fields["x"].new_ones((len(edge), self.edge_dim))
         if batch.node_stats is not None and batch.graph_stats is not None:
             fields |= {"node_stats": batch.node_stats, "graph_stats": batch.graph_stats}
-        return as_pyg_batch(fields, edge_index, batch.segments.graph, batch.segments.ptr)
+        return self._collate(fields, edge_index, batch.segments.graph, batch.segments.ptr)
+
+    def _collate(self, fields: dict[str, Tensor], edge_index: Tensor, *layout: Tensor) -> Any:
+        data = as_pyg_batch(fields, edge_index, *layout)
+        if "edge_weight" in self.inputs.values():
+            data.edge_weight = torch.ones_like(edge_index[0], dtype=torch.float32)
+        return data
+
+    def _run_fused(self, batch: GraphBatch) -> tuple[Tensor, list[Tensor]]:
+        from cosgnn.nn.pyg_layers import fused_layers
+
+        data = self._pyg_batch(batch)
+        with fused_layers(self.module, batch, data):
+            return self._run(data)
 
     def _run(self, data: Any) -> tuple[Tensor, list[Tensor]]:
         """The module's outputs, [graphs, out_channels], and the further losses that it returns."""
-        if "edge_weight" in self.inputs.values():
-            data.edge_weight = torch.ones_like(data.edge_index[0], dtype=torch.float32)
         arguments = {
             name: data if meaning == "data" else getattr(data, meaning, None)
             for name, meaning in self.inputs.items()
@@ -177,7 +188,7 @@ class ForeignNetwork(GraphNetwork):
             fields["graph_stats"] = torch.zeros(2, self.num_graph_stats)
         node = torch.arange(4)
         self.eval()
-        self._run(as_pyg_batch(fields, torch.stack([node, node ^ 1]), node // 2, 2 * node[:3]))
+        self._run(self._collate(fields, torch.stack([node, node ^ 1]), node // 2, 2 * node[:3]))
         self.train()
 
 
