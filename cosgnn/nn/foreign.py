@@ -84,6 +84,8 @@ class ForeignNetwork(GraphNetwork):
         return self._sizes
 
     def resize(self, sizes: Mapping[str, Any]) -> None:
+        from cosgnn.nn.pyg_layers import FusedLayers
+
         self._sizes, self.edge_encoder = dict(sizes), FeatureEncoder.blank(*sizes["edges"])
         edge_dim = len(sizes["edges"][1]) if self.raw_labels else self.edge_encoder.out_channels
         # A module that is built for edge features gets a constant where the data has none.
@@ -93,6 +95,7 @@ class ForeignNetwork(GraphNetwork):
         given = {name: getattr(self, name) for name in names}
         given["deg"] = torch.tensor(sizes["degrees"])
         self.module = self.constructor.build(given, self.options)
+        self._fused = FusedLayers()
         if any(map(is_lazy, self.module.parameters())):
             self._size_lazy_layers()
 
@@ -140,10 +143,8 @@ class ForeignNetwork(GraphNetwork):
         return data
 
     def _run_fused(self, batch: GraphBatch) -> tuple[Tensor, list[Tensor]]:
-        from cosgnn.nn.pyg_layers import fused_layers
-
         data = self._pyg_batch(batch)
-        with fused_layers(self.module, batch, data):
+        with self._fused.active(self.module, batch, data):
             return self._run(data)
 
     def _run(self, data: Any) -> tuple[Tensor, list[Tensor]]:

@@ -20,7 +20,7 @@ from cosgnn.nn.batch import GraphBatch
 from cosgnn.nn.routing import Route, routed
 from cosgnn.ops.attention import NEGATIVE_SLOPE
 
-MIN_PRODUCT = 2**20
+MIN_PRODUCT = 2**21
 """In a matrix product of fewer multiplications, calling our kernel costs more than it saves."""
 
 _STEPS = ("propagate", "message", "aggregate", "message_and_aggregate", "edge_update")
@@ -30,13 +30,18 @@ _OVERRIDES = frozenset({*_STEPS[1:], "update", "edge_updater"})
 _LIBRARIES = ("torch.", "torch_geometric.")
 
 
-def fused_layers(module: nn.Module, batch: GraphBatch, data: Any) -> AbstractContextManager:
-    """Within this, the module's layers use our kernels on `data`, the PyG form of `batch`."""
-    # Tensors made in inference mode do not count their changes in place.
-    if data.edge_index.is_inference():
-        return nullcontext()
-    routes = {kind: route for kind, route in ROUTES.items() if _is_unpatched(kind)}
-    return routed(module, routes, _Graphs(batch, data))
+class FusedLayers:
+    """The routes of those layer types that nobody had patched when this was made."""
+
+    def __init__(self) -> None:
+        self._routes = {kind: route for kind, route in ROUTES.items() if _is_unpatched(kind)}
+
+    def active(self, module: nn.Module, batch: GraphBatch, data: Any) -> AbstractContextManager:
+        """Within this, the module's layers use our kernels on `data`, the PyG form of `batch`."""
+        # Tensors made in inference mode do not count their changes in place.
+        if data.edge_index.is_inference():
+            return nullcontext()
+        return routed(module, self._routes, _Graphs(batch, data))
 
 
 def _is_unpatched(kind: type) -> bool:
@@ -222,8 +227,9 @@ def _linear(layer: Any, _: _Graphs, x: Any, /) -> Tensor | None:
     """On a GPU, or with several threads, torch's own product is the faster one."""
     weight = layer.weight
     if (
-        not (_is_matrix(x) and x.is_cpu and _is_matrix(weight) and weight.is_cpu)
+        not _is_matrix(x)
         or x.shape[0] * weight.numel() < MIN_PRODUCT
+        or not (x.is_cpu and _is_matrix(weight) and weight.is_cpu)
         or x.shape[1] != weight.shape[1]
         or torch.get_num_threads() > 1
     ):
