@@ -1,12 +1,12 @@
 """PyG's common layers, computed by our kernels wherever that is the same mathematics.
 
 A batch's graphs are simple and undirected, so its `edge_index` and its adjacency are one matrix.
-Batch norm and the sum and mean readouts have no route, as torch's own are as fast. Nor has dropout,
-whose masks must be torch's, or the maximum, where torch treats ties at zero in its own way.
+Batch norm and the sum and mean readouts have no route, as torch's own are as fast. Nor has the
+maximum, whose gradient torch divides in its own way where the maximum is zero.
 """
 
 from contextlib import AbstractContextManager, nullcontext
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import Any
 
 import torch
@@ -22,6 +22,8 @@ from cosgnn.ops.attention import NEGATIVE_SLOPE
 
 MIN_PRODUCT = 2**21
 """In a matrix product of fewer multiplications, calling our kernel costs more than it saves."""
+MIN_MASK = 2**12
+"""Likewise for a dropout mask of fewer elements."""
 
 _STEPS = ("propagate", "message", "aggregate", "message_and_aggregate", "edge_update")
 _STEP_HOOKS = [f"_{step}_forward{when}_hooks" for step in _STEPS for when in ("_pre", "")]
@@ -237,6 +239,33 @@ def _linear(layer: Any, _: _Graphs, x: Any, /) -> Tensor | None:
     return higher_order.linear(x, weight, layer.bias)
 
 
+def _dropout(layer: Any, _: _Graphs, x: Any, /) -> Tensor | None:
+    """Torch's own mask, from uniform numbers, which a CPU draws faster than Bernoulli ones."""
+    if (
+        not (layer.training and 0 < layer.p < 1)
+        or layer.inplace
+        or not (_is_matrix(x) and x.is_cpu and x.is_contiguous())
+        or x.numel() < MIN_MASK
+        or not _masks_agree()
+    ):
+        return None
+    keep = 1 - layer.p
+    return x * _mask(x, keep).div_(keep)
+
+
+def _mask(like: Tensor, keep: float, generator: torch.Generator | None = None) -> Tensor:
+    uniform = torch.empty_like(like, dtype=torch.float64).uniform_(generator=generator)
+    return uniform.lt_(keep).float()
+
+
+@cache
+def _masks_agree() -> bool:
+    """Whether torch draws its masks as `_mask` does. Builds that leave them to MKL do not."""
+    ours, theirs = torch.Generator().manual_seed(0), torch.Generator().manual_seed(0)
+    expected = torch.empty(4096, device="cpu").bernoulli_(0.7, generator=theirs)
+    return _mask(expected, 0.7, ours).equal(expected) and ours.get_state().equal(theirs.get_state())
+
+
 ROUTES = {
     pyg.GCNConv: Route("forward", _gcn),
     pyg.GATConv: Route("forward", _gat),
@@ -245,4 +274,5 @@ ROUTES = {
     pyg.GraphConv: Route("propagate", _propagate),
     pyg.Linear: Route("forward", _linear),
     nn.Linear: Route("forward", _linear),
+    nn.Dropout: Route("forward", _dropout),
 }

@@ -51,7 +51,7 @@ def network_of(kind, data, **options):
 
 @contextmanager
 def kernel_calls():
-    """Counts the operations that are called, with the route of linear layers open at any size."""
+    """Counts the operations that are called, with every route open to inputs of any size."""
     calls = Counter()
 
     def counted(name, function):
@@ -61,6 +61,7 @@ def kernel_calls():
         undo.callback(torch.set_num_threads, torch.get_num_threads())
         torch.set_num_threads(1)
         undo.enter_context(mock.patch.object(pyg_layers, "MIN_PRODUCT", 0))
+        undo.enter_context(mock.patch.object(pyg_layers, "MIN_MASK", 0))
         for name in ("neighbour_sum", "attend", "linear"):
             undo.enter_context(mock.patch.object(ops, name, counted(name, getattr(ops, name))))
         yield calls

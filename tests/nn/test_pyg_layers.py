@@ -13,6 +13,7 @@ from torch_geometric import nn as pyg
 from torch_geometric.explain.algorithm.utils import set_masks
 from torch_geometric.utils import dropout_edge
 
+from cosgnn.nn import pyg_layers
 from tests.graphs import graph_lists
 from tests.nn.pyg_oracle import CHANNELS, OUTPUTS, Net, batch_of, compare, network_of
 
@@ -281,3 +282,25 @@ def test_linear_layers(kind, bias, call, products):
     data = batch_of()
     network = network_of(Net, data, layer=partial(kind, CHANNELS, 32, bias), call=call)
     assert [count["linear"] for count in compare(network, data)] == [products] * 2
+
+
+@pytest.mark.parametrize("inplace", [False, True])
+@pytest.mark.parametrize("transposed", [False, True])
+@pytest.mark.parametrize("p", [0.0, 0.2, 0.9, 1.0])
+def test_dropout_draws_torchs_masks(p, transposed, inplace):
+    def call(dropout, data):
+        x = data.x.repeat(1, 2)[:, :OUTPUTS].contiguous()
+        x = x.T.contiguous().T if transposed else x
+        return dropout(x) + x
+
+    data = batch_of()
+    compare(network_of(Net, data, layer=partial(nn.Dropout, p, inplace), call=call), data)
+
+
+def test_dropout_stays_with_a_torch_that_draws_other_masks(monkeypatch):
+    def other_mask(like, keep, generator=None):
+        return torch.empty_like(like).uniform_(generator=generator).lt_(keep)
+
+    monkeypatch.setattr(pyg_layers, "_mask", other_mask)
+    monkeypatch.setattr(pyg_layers, "_masks_agree", pyg_layers._masks_agree.__wrapped__)
+    test_dropout_draws_torchs_masks(0.2, transposed=False, inplace=False)
