@@ -11,6 +11,7 @@ from bench.cli.runs import report, status
 from bench.cli.sweep import sweep
 from bench.cli.timing import timing
 from bench.errors import SweepError
+from bench.garbage import spare_imports
 from cosgnn.errors import InputError
 from reports.errors import InputError as ReportInputError
 from search_spaces.errors import InputError as StudyInputError
@@ -51,6 +52,7 @@ app.command("list")(list_choices)
 
 def main(arguments: list[str] | None = None) -> None:
     """Exit with 0 if done, 2 if the input is at fault, 1 if work failed, 130 if interrupted."""
+    spare_imports()
     try:
         app(arguments, prog_name="cosgnn")
     except (InputError, ReportInputError, StudyInputError, SweepError, OSError) as error:
