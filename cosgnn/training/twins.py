@@ -5,11 +5,11 @@ Message passing gives twins equal embeddings at every depth, so one weighted row
 
 from typing import NamedTuple
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
 from cosgnn.data.graphs import Graphs
+from cosgnn.structure.machine import helper, kernel
 
 Indices = NDArray[np.int64]
 
@@ -40,11 +40,12 @@ class Quotient(NamedTuple):
 def merge_twins(graphs: Graphs, node_features: list[np.ndarray]) -> Quotient:
     """Merge nodes that agree in `node_features` (each [N, k]), edge features and surroundings."""
     edge_features: list[np.ndarray] = [graphs.edge_labels, graphs.edge_attributes]
-    leader = _refine(
-        *read_only_structure(graphs),
-        _hash_rows(node_features, graphs.num_nodes),
-        _hash_rows(edge_features, len(graphs.neighbours)),
-    )
+    colour = _hash_rows(node_features, graphs.num_nodes)
+    edge_colour = _hash_rows(edge_features, len(graphs.neighbours))
+    # Allocating here and not in the kernels shortens their compilation.
+    table = np.empty(4 * np.diff(graphs.node_ptr).max(initial=1), np.int64)
+    leader = np.empty(graphs.num_nodes, np.int64)
+    _refine(*read_only_structure(graphs), colour, edge_colour, np.empty_like(colour), table, leader)
     return _quotient(graphs, leader)
 
 
@@ -69,8 +70,11 @@ def _quotient(graphs: Graphs, leader: Indices) -> Quotient:
     rows_before = np.concatenate([[0], np.cumsum(leads)])
     node, row = np.flatnonzero(leads), rows_before[leader]
     size = np.bincount(row, minlength=len(node))
-    edges = _count_edges(*read_only_structure(graphs)[1:], node, row, size)
-    return Quotient(node, size, rows_before[graphs.node_ptr], *edges)
+    edge_ptr, tally = np.zeros(len(node) + 1, np.int64), np.zeros(len(node), np.int64)
+    room = [np.empty(len(graphs.neighbours), kind) for kind in (np.int32, np.float32, np.float32)]
+    _count_edges(*read_only_structure(graphs)[1:], node, row, size, tally, edge_ptr, *room)
+    edges = (array[: edge_ptr[-1]].copy() for array in room)
+    return Quotient(node, size, rows_before[graphs.node_ptr], edge_ptr, *edges)
 
 
 def _hash_rows(tables: list[np.ndarray], rows: int) -> NDArray[np.uint64]:
@@ -81,7 +85,7 @@ def _hash_rows(tables: list[np.ndarray], rows: int) -> NDArray[np.uint64]:
     return digest
 
 
-@numba.njit(cache=True)
+@helper
 def _mix(value: np.uint64) -> np.uint64:
     """One step of SplitMix64."""
     value += np.uint64(0x9E3779B97F4A7C15)
@@ -90,34 +94,36 @@ def _mix(value: np.uint64) -> np.uint64:
     return value ^ (value >> np.uint64(31))
 
 
-@numba.njit(cache=True)
+@kernel
 def _absorb(digest: NDArray[np.uint64], column: NDArray[np.uint64]) -> None:
     for i in range(len(digest)):
         digest[i] = _mix(_mix(digest[i]) ^ column[i])
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel
 def _refine(
     node_ptr: Indices,
     edge_ptr: Indices,
     neighbours: NDArray[np.int32],
     colour: NDArray[np.uint64],
     edge_colour: NDArray[np.uint64],
-) -> Indices:
-    """Return the first node of each node's class. Colours are 64-bit hashes."""
-    leader, refined = np.empty(len(colour), np.int64), np.empty_like(colour)
+    refined: NDArray[np.uint64],
+    table: Indices,
+    leader: Indices,
+) -> None:
+    """Fill `leader` with the first node of each node's class. Colours are 64-bit hashes."""
     for g in range(len(node_ptr) - 1):
         first, last = node_ptr[g], node_ptr[g + 1]
         slots = 4
         while slots < 2 * (last - first):
             slots *= 2
-        table, previous = np.empty(slots, np.int64), -1
+        previous = -1
         for _ in range(MAX_ROUNDS):
-            for slot in range(slots):
-                table[slot] = -1
+            for place in range(slots):
+                table[place] = -1
             classes = 0
             for v in range(first, last):
-                slot = int(np.int64(colour[v] >> np.uint64(1))) & (slots - 1)
+                slot = np.int64(colour[v] >> np.uint64(1)) & (slots - 1)
                 while table[slot] >= 0 and colour[table[slot]] != colour[v]:
                     slot = (slot + 1) & (slots - 1)
                 if table[slot] < 0:
@@ -137,18 +143,21 @@ def _refine(
         else:
             for v in range(first, last):
                 leader[v] = v
-    return leader
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel
 def _count_edges(
-    edge_ptr: Indices, neighbours: NDArray[np.int32], node: Indices, row: Indices, size: Indices
-) -> tuple[Indices, NDArray[np.int32], NDArray[np.float32], NDArray[np.float32]]:
-    ptr = np.zeros(len(node) + 1, np.int64)
-    offset = np.empty(len(neighbours), np.int32)
-    count = np.empty(len(neighbours), np.float32)
-    reverse_count = np.empty(len(neighbours), np.float32)
-    tally = np.zeros(len(node), np.int64)
+    edge_ptr: Indices,
+    neighbours: NDArray[np.int32],
+    node: Indices,
+    row: Indices,
+    size: Indices,
+    tally: Indices,
+    ptr: Indices,
+    offset: NDArray[np.int32],
+    count: NDArray[np.float32],
+    reverse_count: NDArray[np.float32],
+) -> None:
     edges = 0
     for i, v in enumerate(node):
         for e in range(edge_ptr[v], edge_ptr[v + 1]):
@@ -162,4 +171,3 @@ def _count_edges(
             count[e], reverse_count[e] = tally[j], tally[j] * size[i] // size[j]
             tally[j] = 0
         ptr[i + 1] = edges
-    return ptr, offset[:edges].copy(), count[:edges].copy(), reverse_count[:edges].copy()
