@@ -1,12 +1,13 @@
 """Kernels over balls: the subgraphs induced by the nodes within some hops of a root."""
 
-import numba
 import numpy as np
+
+from cosgnn.jit import jit
 
 Array = np.ndarray
 
 
-@numba.njit(cache=True, nogil=True)
+@jit()
 def _grow(
     edge_ptr: Array, neighbours: Array, root: int, hops: int, ball: Array, distance: Array
 ) -> int:
@@ -24,7 +25,7 @@ def _grow(
     return size
 
 
-@numba.njit(cache=True, nogil=True)
+@jit()
 def measure(edge_ptr: Array, neighbours: Array, roots: Array, hops: int, out: Array) -> None:
     """Fill `out` [2, roots] with each ball's nodes and directed edges."""
     ball, distance = np.empty(len(edge_ptr), np.int64), np.full(len(edge_ptr), -1, np.int64)
@@ -38,7 +39,7 @@ def measure(edge_ptr: Array, neighbours: Array, roots: Array, hops: int, out: Ar
         out[0, index], out[1, index] = size, edges
 
 
-@numba.njit(cache=True, nogil=True)
+@jit()
 def extract(
     edge_ptr: Array,
     neighbours: Array,
@@ -93,7 +94,7 @@ def extract(
             distance[ball[i]] = -1
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@jit(error_model="numpy")
 def _invert_grounded(matrix: Array, linked: Array, factors: Array) -> None:
     """Put on the diagonal each node's resistance to node 0, from a connected graph's Laplacian.
 
@@ -122,7 +123,7 @@ def _invert_grounded(matrix: Array, linked: Array, factors: Array) -> None:
         matrix[k, k] = resistance
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@jit(error_model="numpy")
 def _row_entries(matrix: Array, k: int, linked: Array, factors: Array) -> int:
     """List the entries between column 0 and the diagonal, divided by the diagonal's."""
     count = 0

@@ -1,11 +1,11 @@
 """How many cycles and cliques of each size a node lies in."""
 
-import numba
 import numpy as np
 
 from cosgnn.cache import Arrays, cached_arrays, content_hash
 from cosgnn.data.graphs import Graphs
 from cosgnn.errors import InputError
+from cosgnn.jit import jit
 
 Array = np.ndarray
 
@@ -55,7 +55,7 @@ def _cached_counts(graphs: Graphs, pattern: str, size: int) -> Array:
     return cached_arrays("substructures-1", key, build)["counts"]
 
 
-@numba.njit(cache=True, nogil=True)
+@jit()
 def _cliques(
     edge_ptr: Array, higher: Array, first: int, end: int, budget: int, level: Array, counts: Array
 ) -> bool:
@@ -93,7 +93,7 @@ def _cliques(
     return True
 
 
-@numba.njit(cache=True, nogil=True)
+@jit()
 def _cycles(
     edge_ptr: Array,
     neighbours: Array,
@@ -156,7 +156,7 @@ def _cycles(
     return True
 
 
-@numba.njit(cache=True, nogil=True)
+@jit()
 def _block(
     edge_ptr: Array, neighbours: Array, v: int, change: int, induced: bool, blocked: Array
 ) -> None:

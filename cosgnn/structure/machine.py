@@ -13,10 +13,12 @@ from numba import njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
+from cosgnn.jit import jit
+
 WIDE_WORDS = 8
 WIDE_BITS = 64 * WIDE_WORDS
 
-kernel = njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+kernel = jit(error_model="numpy")
 """Compiles a function that Python calls. Without the GIL, plain threads run it in parallel."""
 helper = njit(error_model="numpy", no_cfunc_wrapper=True, no_cpython_wrapper=True, forceinline=True)
 """Compiles a function that only kernels call."""

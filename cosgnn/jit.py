@@ -1,0 +1,57 @@
+"""Numba's `njit` with a cache that processes share well.
+
+Of several processes that need the same kernel, one compiles it and the others load it. A process
+that finds all of its kernels cached never loads the rest of Numba's compiler.
+"""
+
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Any
+
+import numba
+from numba.core.caching import FunctionCache
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.runtime import rtsys
+
+from cosgnn.cache import building
+
+
+def jit(**options: Any) -> Callable[[Callable[..., Any]], Any]:
+    """As `numba.njit(cache=True, nogil=True, **options)`."""
+
+    def decorate(function: Callable[..., Any]) -> Any:
+        dispatcher = numba.njit(function, nogil=True, no_cfunc_wrapper=True, **options)
+        if not numba.config.DISABLE_JIT:
+            _share_cache(dispatcher)
+        return dispatcher
+
+    return decorate
+
+
+class _Cache(FunctionCache):
+    def holds(self, signature: Any, context: Any) -> bool:
+        return self._index_key(signature, context.codegen()) in self._cache_file._load_index()
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        # Numba would first import all that it can compile, and SciPy's BLAS. Machine code needs
+        # only the allocator.
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
+
+
+def _share_cache(dispatcher: Any) -> None:
+    cache = dispatcher._cache = _Cache(dispatcher.py_func)
+    load_or_compile = dispatcher.compile
+    entry = Path(cache.cache_path, f"{dispatcher.__module__}.{dispatcher.__name__}")
+
+    def compile_in_turn(signature: Any) -> Any:
+        # Numba's lock comes first, or two threads could each hold one and wait for the other.
+        with global_compiler_lock, ExitStack() as stack:
+            if not cache.holds(signature, dispatcher.targetctx):
+                with suppress(OSError):  # Without file locks, each process compiles for itself.
+                    stack.enter_context(building(entry))
+            return load_or_compile(signature)
+
+    dispatcher.compile = compile_in_turn
