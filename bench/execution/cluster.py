@@ -8,7 +8,7 @@ import socket
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
@@ -23,11 +23,15 @@ from ray.job_config import JobConfig
 import bench
 import cosgnn
 import search_spaces
+from bench.execution.fork_server import fork_server
+from bench.execution.raylet import lean_raylet
 from cosgnn.errors import InputError
 
 _OUR_CODE = [Path(package.__path__[0]) for package in (bench, cosgnn, search_spaces)]
 _LONGEST_TEMP_DIR = 27
 """Socket paths may have 107 bytes; Ray adds up to 64 and our own folder 16."""
+_WORKERS_ON_DEMAND = {"enable_worker_prestart": False, "prestart_worker_first_driver": False}
+"""A fork needs no head start, and `ray.init` would wait for the workers that it started."""
 
 
 class _Job(JobConfig):
@@ -71,16 +75,22 @@ def short_temp_dir() -> Iterator[str]:
 
 
 @contextmanager
-def private_ray(cpus: int, gpus: int, preload: Sequence[str]) -> Iterator[None]:
+def private_ray(
+    cpus: int, gpus: int, preload: Sequence[str], *, threads: int = 1, runtime_envs: bool = True
+) -> Iterator[None]:
     """A Ray of our own, which leaves no process or file behind.
 
     Args:
-        preload: Modules that its workers import while the driver is still getting ready.
+        preload: Modules that are imported once for all workers, while the driver gets ready.
+        threads: What the libraries among those modules may use in each worker.
+        runtime_envs: Whether actors may have runtime environments, as Tune's have by default.
     """
     roots = list({str(package.parent) for package in _OUR_CODE})
-    with loopback_settings(), short_temp_dir() as folder:
+    with loopback_settings(), short_temp_dir() as folder, ExitStack() as stack:
         try:
             with _deaf_to_sigterm():
+                prefix = stack.enter_context(fork_server(folder, roots, preload, threads))
+                stack.enter_context(lean_raylet(prefix, runtime_envs))
                 _init(
                     "local",
                     num_cpus=cpus,
@@ -89,7 +99,7 @@ def private_ray(cpus: int, gpus: int, preload: Sequence[str]) -> Iterator[None]:
                     include_dashboard=False,
                     job_config=_Job(_py_driver_sys_path=roots),
                     _temp_dir=folder,
-                    _system_config={"preload_python_modules": list(preload)},
+                    _system_config=_WORKERS_ON_DEMAND,
                 )
             yield
         finally:

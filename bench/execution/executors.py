@@ -69,7 +69,13 @@ def _connection(plan: Plan, local: Placement | None, width: int) -> Iterator[tup
             slots = min(local.most or 1, width)
             gpus = math.ceil(slots / math.floor(1 / local.gpus + 1e-9)) if local.gpus else 0
             ours = [module for module in modules if module.startswith(("bench.", "cosgnn."))]
-            with private_ray(math.ceil(slots * local.cpus), gpus, ["ray.tune", *ours]):
+            with private_ray(
+                math.ceil(slots * local.cpus),
+                gpus,
+                ["bench.execution.trainable", *ours],
+                threads=max(1, math.floor(local.cpus)),
+                runtime_envs=False,
+            ):
                 yield folders
         else:
             with joined_ray(str(plan.study.address), code):

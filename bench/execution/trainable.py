@@ -14,6 +14,7 @@ from bench.environment import describe_worker
 from bench.errors import SweepError
 from bench.execution.worker import Setup, Worker
 from bench.fits import Fit, Report
+from bench.garbage import spare_imports
 from cosgnn.errors import InputError
 
 
@@ -55,6 +56,7 @@ class BundleTrainable(tune.Trainable):
     """Trains in a thread of its own, so that the device never waits for the driver."""
 
     def setup(self, config: dict[str, Any], sweep: Setup, data: Mapping[str, Any]) -> None:
+        spare_imports()
         self._worker = Worker(sweep, lambda name: ray.get(data[name]))
         self._environment: dict[str, Any] | None = describe_worker(sweep.device)
         self._device = sweep.device
