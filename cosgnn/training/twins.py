@@ -73,7 +73,7 @@ def _quotient(graphs: Graphs, leader: Indices) -> Quotient:
     edge_ptr, tally = np.zeros(len(node) + 1, np.int64), np.zeros(len(node), np.int64)
     room = [np.empty(len(graphs.neighbours), kind) for kind in (np.int32, np.float32, np.float32)]
     _count_edges(*read_only_structure(graphs)[1:], node, row, size, tally, edge_ptr, *room)
-    edges = (array[: edge_ptr[-1]].copy() for array in room)
+    edges: list[np.ndarray] = [array[: edge_ptr[-1]].copy() for array in room]
     return Quotient(node, size, rows_before[graphs.node_ptr], edge_ptr, *edges)
 
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
-from matplotlib.colors import Colormap, LinearSegmentedColormap
+from matplotlib.colors import Colormap, LinearSegmentedColormap, to_rgb
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
@@ -71,7 +71,7 @@ class Plot:
 
 def shades(colour: str) -> Colormap:
     """From nearly white at 0 to BLUE or ORANGE at 1."""
-    return LinearSegmentedColormap.from_list(colour, [_PALEST[colour], colour])
+    return LinearSegmentedColormap.from_list(colour, [_PALEST[colour], to_rgb(colour)])
 
 
 def shorten(name: str, limit: int = 40) -> str:

@@ -1,5 +1,7 @@
 """A row a method in each panel: the scores of the folds, and the measured costs."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -81,7 +83,7 @@ def costs(report: Report) -> Plot | None:
     named = len(datasets) <= len(COLOURS)
     legend = [shorten(name) for name in datasets] if named else ["One data set", "Geometric mean"]
     figure, all_axes = _rows_of_methods([*map(shorten, labels)], len(boards), legend, width=2.5)
-    styles = [
+    styles: list[dict[str, Any]] = [
         {"marker": marker, "color": colour, "markersize": 4, "linestyle": "", "alpha": 0.9}
         for marker, colour in zip(MARKERS, COLOURS, strict=True)
     ]

@@ -1,5 +1,7 @@
 """Pairwise significance, and the importance of hyperparameters."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
@@ -34,7 +36,7 @@ def significance(report: Report) -> Plot | None:
     levels = sides * ((p_values <= alpha).astype(int) + board.differs)
 
     light_blue, light_orange = (shades(colour)(1 / 3) for colour in (BLUE, ORANGE))
-    legend = {
+    legend: dict[str, Any] = {
         "Row is better, after Holm's correction": BLUE,
         "Row is better, uncorrected only": light_blue,
         "No significant difference": FAINT,
