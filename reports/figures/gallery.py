@@ -5,9 +5,11 @@ import math
 import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
+from unittest.mock import patch
 
 import matplotlib as mpl
 import matplotlib.style
+from fontTools import subset
 
 from reports.figures.canvas import STYLE, Plot
 from reports.figures.critical_difference import critical_difference
@@ -30,13 +32,21 @@ OF_SCORES = [
 ]
 OF_ANY = [costs, search_progress, importance, training_curves]
 _MAX_PIXELS = 4e6
+_LAYOUT_TABLES = ["GPOS", "GSUB", "MATH", "kern"]
+"""A PDF's glyphs are already placed, and cutting these tables down takes longer than drawing."""
+
+
+class _FontOptions(subset.Options):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self.drop_tables += _LAYOUT_TABLES
 
 
 def draw_figures(
     report: Report, only: Sequence[Callable[[Report], Plot | None]] = ()
 ) -> list[Image]:
     drawers = only or (OF_ANY if report.board.metrics[0].is_cost else OF_SCORES + OF_ANY)
-    with mpl.rc_context(), warnings.catch_warnings():
+    with mpl.rc_context(), warnings.catch_warnings(), patch.object(subset, "Options", _FontOptions):
         # The user's own settings, such as usetex, would break the layout.
         mpl.rcdefaults()
         mpl.style.use(STYLE)
