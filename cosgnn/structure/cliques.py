@@ -35,6 +35,10 @@ def count_cliques(
     adjacency: Adjacency, later: Adjacency, cores: Cores, support: Indices, stop: Flag
 ) -> Cliques:
     """Raises `TooManyCliques` for the first graph that takes more than `WORK_LIMIT` steps."""
+    if not support.any():
+        # Without triangles, as in most molecules, the cliques are the edges and isolated nodes.
+        degrees = adjacency.degrees.astype(np.int64)
+        return Cliques(np.minimum(degrees, 1) + 1, np.maximum(degrees, 1))
     nodes = len(adjacency.edge_ptr) - 1
     cliques = Cliques(*np.zeros((2, nodes), np.int64))
     degree = int(adjacency.degrees.max(initial=0))
