@@ -17,13 +17,16 @@ from numba.core.runtime import rtsys
 from cosgnn.cache import building
 
 
-def jit(**options: Any) -> Callable[[Callable[..., Any]], Any]:
-    """As `numba.njit(cache=True, nogil=True, **options)`."""
+def jit(signature: str | None = None, **options: Any) -> Callable[[Callable[..., Any]], Any]:
+    """As `numba.njit(signature, cache=True, nogil=True, **options)`."""
 
     def decorate(function: Callable[..., Any]) -> Any:
         dispatcher = numba.njit(function, nogil=True, no_cfunc_wrapper=True, **options)
         if not numba.config.DISABLE_JIT:
             _share_cache(dispatcher)
+            if signature:
+                dispatcher.compile(signature)
+                dispatcher.disable_compile()
         return dispatcher
 
     return decorate
