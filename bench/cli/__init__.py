@@ -1,5 +1,6 @@
 """The `cosgnn` command. Each subcommand imports what it needs when it runs."""
 
+import os
 import sys
 from typing import Annotated
 
@@ -53,6 +54,8 @@ app.command("list")(list_choices)
 def main(arguments: list[str] | None = None) -> None:
     """Exit with 0 if done, 2 if the input is at fault, 1 if work failed, 130 if interrupted."""
     spare_imports()
+    # By default OpenBLAS keeps a thread on each core spinning for 2**28 cycles once it is loaded.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
     try:
         app(arguments, prog_name="cosgnn")
     except (InputError, ReportInputError, StudyInputError, SweepError, OSError) as error:

@@ -1,0 +1,28 @@
+import subprocess
+import sys
+
+from tests.bench.support import ROOT
+
+SCRIPT = """
+import gc, weakref
+from bench.garbage import spare_imports
+
+class Cycle:
+    def __init__(self):
+        self.me = self
+
+spare_imports()
+early = weakref.ref(Cycle())
+import numpy
+kept = [[] for _ in range(100_000)]
+late = weakref.ref(Cycle())
+kept = [[] for _ in range(100_000)]
+print(early() is None, late() is None)
+gc.collect()
+print(early() is None)
+"""
+
+
+def test_cycles_from_before_an_import_wait_for_a_full_collection_and_later_ones_do_not():
+    printed = subprocess.check_output([sys.executable, "-c", SCRIPT], cwd=ROOT, text=True)
+    assert printed.split() == ["False", "True", "True"]
