@@ -23,6 +23,7 @@ _MEASURES = {
     "timing": "bench.experiments.timing:run",
     "expressiveness": "bench.experiments.expressiveness:run",
 }
+_REPORT_MODULES = ("reports.building", "reports.figures.gallery")
 _SUBJECTS = ("methods", "datasets")
 
 
@@ -73,7 +74,8 @@ def resolve_study(source: StudySource, folder: Path, options: Mapping[str, Any])
 def _sweep(
     study: Study, folder: Path, observer: Observer, with_report: bool, retry_failed: bool
 ) -> SweepResult:
-    work, tables = drive(study, folder, observer, retry_failed)
+    preload = _REPORT_MODULES if with_report and not study.serial else ()
+    work, tables = drive(study, folder, observer, retry_failed, preload)
     import pandas as pd
 
     from bench.experiments.embeddings import update_embeddings

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError
 from contextlib import closing, contextmanager
+from importlib import import_module
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -29,9 +30,17 @@ if TYPE_CHECKING:
 
 
 def drive(
-    study: Study, out: Path, observer: Observer, retry_failed: bool = False
+    study: Study,
+    out: Path,
+    observer: Observer,
+    retry_failed: bool = False,
+    preload: Sequence[str] = (),
 ) -> tuple[Work, "Tables"]:
-    """Run what is missing, until it is done or time is up, and write the run's tables."""
+    """Run what is missing, until it is done or time is up, and write the run's tables.
+
+    Args:
+        preload: Modules that the caller needs afterwards, to import while the workers start.
+    """
     try:
         with Stop(working_seconds(study.time_limit)) as stop:
             plan = make_plan(study)
@@ -47,7 +56,10 @@ def drive(
                     _statistics(work, unfinished, observer) as await_data,
                     start_executor(plan, local, ROUND * len(unfinished), stop) as executor,
                 ):
-                    return work, _train(work, await_data(), executor, out, stop, observer)
+                    data = await_data()
+                    for module in preload:
+                        import_module(module)
+                    return work, _train(work, data, executor, out, stop, observer)
     except TimeUp:
         raise SweepError("The time limit passed before training began. Raise it.") from None
 
