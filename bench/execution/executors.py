@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
+from pkgutil import resolve_name
 
 from bench.execution.placement import Placement, choose_placement, this_machine
 from bench.execution.stopping import Stop
@@ -68,11 +69,10 @@ def _connection(plan: Plan, local: Placement | None, width: int) -> Iterator[tup
         elif local:
             slots = min(local.most or 1, width)
             gpus = math.ceil(slots / math.floor(1 / local.gpus + 1e-9)) if local.gpus else 0
-            ours = [module for module in modules if module.startswith(("bench.", "cosgnn."))]
             with private_ray(
                 math.ceil(slots * local.cpus),
                 gpus,
-                ["bench.execution.trainable", *ours],
+                _preloaded(plan, modules),
                 threads=max(1, math.floor(local.cpus)),
                 runtime_envs=False,
             ):
@@ -82,3 +82,14 @@ def _connection(plan: Plan, local: Placement | None, width: int) -> Iterator[tup
                 yield ()
     except SystemExit:  # Ray's own SIGTERM handler, which is in place while it starts.
         raise KeyboardInterrupt from None
+
+
+def _preloaded(plan: Plan, modules: list[str]) -> list[str]:
+    """What all workers will import. A trainer names its late imports in `preload`.
+
+    The user's own code is left to each worker, since it may start threads or use a GPU on import.
+    """
+    trainers = [resolve_name(method.trainer) for method in plan.methods.values()]
+    late = [module for trainer in trainers for module in getattr(trainer, "preload", ())]
+    ours = [module for module in (*modules, *late) if module.startswith(("bench.", "cosgnn."))]
+    return ["bench.execution.trainable", *dict.fromkeys(ours)]

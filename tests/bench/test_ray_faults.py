@@ -30,10 +30,10 @@ from tests.bench.support import (
 pytestmark = pytest.mark.ray
 
 
-def assert_no_survivors(driver, spared=()):
+def assert_no_survivors(driver):
     def survivors():
         with suppress(psutil.Error):
-            return [process for process in driver.survivors() if process.name() not in spared]
+            return driver.survivors()
         return ["one that has just ended"]
 
     deadline = time.monotonic() + 20
@@ -56,8 +56,7 @@ def test_killed_drivers_lose_only_fits_in_flight(tmp_path, spawn, log, cli):
         time.sleep(rng.uniform(0, 1.6))
         driver.process.kill()
         driver.wait(-signal.SIGKILL)
-        # Ray's two idle agents take a minute to give up on their dead cluster.
-        assert_no_survivors(driver, spared=("ray::RuntimeEnvAgent", "ray::DashboardAgent"))
+        assert_no_survivors(driver)
         assert kept.isdisjoint(line["key"] for line in started(log))
         kept = recorded(run)
         assert len({line["key"] for line in started(log)} - kept) <= 8

@@ -51,6 +51,7 @@ class ToyTrainer:
                 "fault": fit.config.get("fault"),
                 "bundle": mates,
                 "pid": os.getpid(),
+                "parent": os.getppid(),
                 "node": os.environ.get("RAY_RAYLET_PID"),
                 "device": self.setup.device,
                 "share": self.setup.memory_share,
