@@ -103,7 +103,7 @@ def _sum_inverse_distances(
         if size > WIDE_BITS:
             for place in range(size):
                 queue[place] = sources[place]
-            tail = 0
+            tail = int64(0)
             for place in range(size):
                 node = queue[place]
                 if not placed[node]:
