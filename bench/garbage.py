@@ -27,5 +27,11 @@ def spare_imports() -> None:
 
     gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     gc.callbacks.append(promote_after_imports)
-    atexit.register(gc.freeze)
+    atexit.register(_skip_last_collections)
     atexit.register(gc.callbacks.remove, promote_after_imports)
+
+
+def _skip_last_collections() -> None:
+    # Extensions made with nanobind, such as Triton's, would print all that is left as leaks.
+    if not any(metaclass.__module__ == "nanobind" for metaclass in type.__subclasses__(type)):
+        gc.freeze()
