@@ -59,7 +59,7 @@ def build(
 def _render(report: Report, with_figures: bool) -> dict[str, bytes]:
     images: list[Image] = []
     if with_figures:
-        from reports.figures.gallery import draw_figures  # Matplotlib is slow to import.
+        from reports.figures.gallery import draw_figures  # Importing seaborn takes a second.
 
         images = draw_figures(report)
     leaderboard, *others = report.score_tables

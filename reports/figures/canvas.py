@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
+import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
-from matplotlib.colors import Colormap, LinearSegmentedColormap, to_rgb
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
@@ -21,24 +21,16 @@ from matplotlib.ticker import EngFormatter, FuncFormatter, LogLocator, MaxNLocat
 from reports.board import Board
 from reports.tables import row_labels
 
-COLOURS = ["#0173b2", "#d55e00", "#029e73", "#cc78bc", "#de8f05", "#56b4e9"]
-"""From seaborn's palette for colour-blind readers."""
+_PALETTE = sns.color_palette("colorblind").as_hex()
+COLOURS = [_PALETTE[index] for index in (0, 3, 2, 4, 1, 9)]
 MARKERS = "os^Dv<"
 BLUE, ORANGE = COLOURS[:2]
 INK, GREY, FAINT = "#22272e", "#8b949e", "#e6e9ed"
 FONT_SIZE = 8
 MAX_PANELS = 36
-_PALEST = {
-    BLUE: (0.9388457363122124, 0.9439956340324122, 0.9519875096706142),
-    ORANGE: (0.9523004918366874, 0.9413033255479649, 0.9389284793101915),
-}
 
 STYLE: dict[str, Any] = {
-    **dict.fromkeys(["text.color", "axes.labelcolor", "xtick.color", "ytick.color"], ".15"),
-    "axes.axisbelow": True,
-    "lines.solid_capstyle": "round",
-    "patch.edgecolor": "white",
-    "patch.force_edgecolor": True,
+    **sns.axes_style("ticks"),
     "font.family": "DejaVu Sans",
     "font.size": FONT_SIZE,
     "axes.titlesize": FONT_SIZE + 0.5,
@@ -67,11 +59,6 @@ class Plot:
     title: str
     caption: str
     figure: Figure
-
-
-def shades(colour: str) -> Colormap:
-    """From nearly white at 0 to BLUE or ORANGE at 1."""
-    return LinearSegmentedColormap.from_list(colour, [_PALEST[colour], to_rgb(colour)])
 
 
 def shorten(name: str, limit: int = 40) -> str:

@@ -1,8 +1,7 @@
 """A row a method in each panel: the scores of the folds, and the measured costs."""
 
-from typing import Any
-
 import numpy as np
+import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -25,7 +24,6 @@ from reports.figures.canvas import (
     method_names,
     panels,
     panels_per_row,
-    shades,
     shorten,
     widest,
 )
@@ -52,7 +50,7 @@ def fold_scores(report: Report) -> Plot | None:
         }
         low, high = np.array([np.quantile(values, [0.25, 0.75]) for values in drawn.values()]).T
         thickness = 7 if len(rows) <= 12 else 5
-        axes.hlines(list(drawn), low, high, colors=shades(BLUE)(1 / 6), lw=thickness)
+        axes.hlines(list(drawn), low, high, colors=sns.light_palette(BLUE, 7)[1], lw=thickness)
         # Folds often tie, so they are fanned out in their own order.
         ys = [y + np.linspace(-0.2, 0.2, len(values)) for y, values in drawn.items()]
         axes.plot(
@@ -83,7 +81,7 @@ def costs(report: Report) -> Plot | None:
     named = len(datasets) <= len(COLOURS)
     legend = [shorten(name) for name in datasets] if named else ["One data set", "Geometric mean"]
     figure, all_axes = _rows_of_methods([*map(shorten, labels)], len(boards), legend, width=2.5)
-    styles: list[dict[str, Any]] = [
+    styles = [
         {"marker": marker, "color": colour, "markersize": 4, "linestyle": "", "alpha": 0.9}
         for marker, colour in zip(MARKERS, COLOURS, strict=True)
     ]

@@ -1,7 +1,5 @@
 """Each method's graph embeddings, as the run projected them."""
 
-from typing import Any
-
 import pandas as pd
 from matplotlib.lines import Line2D
 
@@ -31,12 +29,12 @@ def embeddings(report: Report) -> Plot | None:
         return None
     shown = found[:MAX_PANELS]
     classes = sorted({name for *_, points in shown for name in points["class"]}, key=natural_order)
-    styles: dict[Any, dict[str, Any]] = {
+    styles = {
         name: {"color": colour, "marker": marker}
         for name, colour, marker in zip(classes, COLOURS, MARKERS, strict=False)
     }
     labels = [shorten(f"class {name}") if name else "graphs" for name in styles]
-    other: dict[str, Any] = {"color": GREY, "marker": "."}
+    other = {"color": GREY, "marker": "."}
     keys = [*styles.values(), *[other] * (len(classes) > len(styles))]
     labels += ["other classes"] * (len(keys) - len(labels))
     per_row = panels_per_row(len(shown))

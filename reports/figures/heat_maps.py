@@ -1,8 +1,7 @@
 """Pairwise significance, and the importance of hyperparameters."""
 
-from typing import Any
-
 import numpy as np
+import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
@@ -16,7 +15,6 @@ from reports.figures.canvas import (
     Plot,
     method_names,
     panels,
-    shades,
     shorten,
     widest,
 )
@@ -35,8 +33,8 @@ def significance(report: Report) -> Plot | None:
     sides = np.sign([[test.rank_biserial for test in row] for row in board.pairs])
     levels = sides * ((p_values <= alpha).astype(int) + board.differs)
 
-    light_blue, light_orange = (shades(colour)(1 / 3) for colour in (BLUE, ORANGE))
-    legend: dict[str, Any] = {
+    light_blue, light_orange = (sns.light_palette(colour, 7)[2] for colour in (BLUE, ORANGE))
+    legend = {
         "Row is better, after Holm's correction": BLUE,
         "Row is better, uncorrected only": light_blue,
         "No significant difference": FAINT,
@@ -85,7 +83,7 @@ def importance(report: Report) -> Plot | None:
     cell = (upright if upright * len(columns) < 6 else 0.6, 0.24)
     figure, axes = _matrix(rows, columns, cell, right=0.15)
     largest = max(float(np.nanmax(shares)), 10)
-    colours = shades(BLUE)
+    colours = sns.light_palette(BLUE, as_cmap=True)
     axes.pcolormesh(shares, cmap=colours, vmin=0, vmax=largest, edgecolors="white", linewidth=0.8)
     for row, column in np.argwhere(~np.isnan(shares)):
         share = shares[row, column]

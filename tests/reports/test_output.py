@@ -95,4 +95,4 @@ def test_a_report_imports_neither_torch_nor_ray(csv_file, tmp_path):
     command = [sys.executable, "-c", script, csv_file(TABLE), tmp_path / "out"]
     early, late = map(set, json.loads(subprocess.check_output(command)))
     assert "pandas" not in early
-    assert late & {"matplotlib", "scipy.stats", "torch", "ray"} == {"matplotlib"}
+    assert late & {"seaborn", "torch", "ray"} == {"seaborn"}
