@@ -12,10 +12,11 @@ from typing import TYPE_CHECKING, Any
 from bench.datasets import TrainingData, with_structure
 from bench.display import Observer
 from bench.errors import SweepError
-from bench.execution.executors import Executor, local_placement, start_executor
+from bench.execution.executors import Executor, checked_placement, start_executor
 from bench.execution.stopping import Stop, TimeUp, working_seconds
 from bench.execution.worker import Setup
 from bench.plan import make_plan
+from bench.search.fallback import GpuFallback
 from bench.search.protocol import ROUND
 from bench.search.scheduler import Scheduler
 from bench.search.search import Search
@@ -23,6 +24,7 @@ from bench.store.folder import claim
 from bench.store.ledger import Ledger, open_ledger
 from bench.store.recorder import Recorder
 from bench.work import Work, survey
+from cosgnn.gpu.levels import Level
 from search_spaces.study import Study
 
 if TYPE_CHECKING:
@@ -44,7 +46,7 @@ def drive(
     try:
         with Stop(working_seconds(study.time_limit)) as stop:
             plan = make_plan(study)
-            local = local_placement(study)
+            local = checked_placement(study, observer.preparing)
             with claim(out):
                 work = survey(plan, out, observer, retry_failed)
                 unfinished = [search for search in work.asked if not search.finished]
@@ -107,6 +109,7 @@ def _train(
     setup = Setup(
         methods=plan.methods,
         epochs=plan.study.epochs,
+        precision=work.record["study"]["precision"],
         device=placement.device,
         memory_share=placement.gpus or 1.0,
         import_path=executor.import_path,
@@ -120,14 +123,23 @@ def _train(
     }
     with open_ledger(out) as ledger, closing(Recorder(ledger)) as recorder:
 
+        def save_record() -> None:
+            recorder.wait()
+            ledger.write_record(work.record)
+
         def note_environment(environment: dict[str, Any]) -> None:
             work.record["environment"] = environment | {"device": setup.device}
             if work.record["environment"] not in work.record["environments"]:
                 work.record["environments"].append(work.record["environment"])
-                recorder.wait()
-                ledger.write_record(work.record)
+                save_record()
 
-        scheduler = Scheduler(work.asked, costs, recorder.add)
+        def note_fallback(method: str, level: Level, reason: str) -> None:
+            lowest = work.record.setdefault("gpu_fallbacks", {})
+            if method not in lowest or level < Level[lowest[method]["level"].upper()]:
+                lowest[method] = {"level": level.label, "reason": reason}
+                save_record()
+
+        scheduler = Scheduler(work.asked, costs, recorder.add, GpuFallback(note_fallback))
         with stop.held():
             _store(ledger, work)
             _publish(ledger, work, out, "running")

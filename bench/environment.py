@@ -11,6 +11,8 @@ from typing import Any
 
 import psutil
 
+from cosgnn.errors import InputError
+
 _PACKAGES = ("cosgnn", "torch", "torch-geometric", "triton", "numpy", "numba", "ray", "optuna")
 
 
@@ -58,6 +60,15 @@ def gpu_count() -> int:
     import torch
 
     return torch.cuda.device_count() if torch.cuda.is_available() else 0
+
+
+def choose_device(asked: str | None) -> str:
+    """The kind of device that was asked for, or else a GPU if there is one."""
+    if (device := asked and asked.lower()) not in (None, "cpu", "cuda"):
+        raise InputError(f"--device must be cpu or cuda, got {asked!r}.")
+    if device == "cuda" and not gpu_count():
+        raise InputError("--device cuda was given, but torch finds no GPU. Use --device cpu.")
+    return device or ("cuda" if gpu_count() else "cpu")
 
 
 def _gpu_names() -> list[str]:

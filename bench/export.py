@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import TypeAdapter
 
 from bench.datasets import Progress, TrainingData
-from bench.environment import describe, gpu_count
+from bench.environment import choose_device, describe
 from bench.execution.neural import NeuralTrainer
 from bench.execution.worker import Setup
 from bench.methods import METHODS, Method, find_method
@@ -80,7 +80,8 @@ def export_model(
             record, key.dataset, key.variant,
             source=data, data_dir=data_dir, structure=found.uses_structure, progress=progress,
         )  # fmt: skip
-        device = _device(device, record["environment"].get("device"))
+        on_gpu = record["environment"].get("device") == "cuda"
+        device = choose_device(device or (None if on_gpu else "cpu"))
         setup = Setup(
             methods={key.method: found},
             epochs=row[0].protocol.epochs,
@@ -109,14 +110,6 @@ def _own_method(run: Run, name: str) -> Method:
         return find_method(run.record["sources"]["methods"][name])
     except InputError as error:
         raise InputError(f"{error}\nIf its file has moved, pass --method FILE.py:Class.") from None
-
-
-def _device(given: str | None, trained_on: str | None) -> str:
-    if given not in (None, "cpu", "cuda"):
-        raise InputError(f"--device must be cpu or cuda, got {given!r}.")
-    if given == "cuda" and not gpu_count():
-        raise InputError("--device cuda was given, but torch finds no GPU. Use --device cpu.")
-    return given or ("cuda" if trained_on == "cuda" and gpu_count() else "cpu")
 
 
 def _describe(

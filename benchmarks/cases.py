@@ -1,10 +1,25 @@
 """The models and data sets that training is timed on."""
 
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from torch_geometric.data import Data
+
+from bench.peer.loop import to_data_list
 from bench.peer.race import Race
 from cosgnn.data.loading import load_dataset
+from cosgnn.data.splits import Split, stratified_folds
+from cosgnn.structure.cache import cached_structure
+
+
+@cache
+def load_folds(
+    name: str, data_dir: str, folds: int, *, statistics: bool
+) -> tuple[list[Data], list[Split]]:
+    dataset = load_dataset(name, data_dir)
+    data = to_data_list(dataset, cached_structure(dataset.graphs) if statistics else None)
+    return data, stratified_folds(dataset.labels, folds, 0)
 
 
 class Case(NamedTuple):

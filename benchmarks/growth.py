@@ -10,18 +10,17 @@ import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import psutil
 
-from benchmarks.cases import Case
+from bench.peer.race import Race
+from cosgnn.cache import bypassed
 from cosgnn.data.graphs import Graphs
 from cosgnn.data.loading import load_dataset
 from cosgnn.data.packing import pack_graphs
-from cosgnn.data.splits import stratified_folds
-from cosgnn.structure.compute import compute_structure
-from cosgnn.training.engine import Engine
 
 
 def repeated(graphs: Graphs, copies: int) -> Graphs:
@@ -37,14 +36,13 @@ def fit_cost(data_dir: Path, copies: int) -> tuple[float, int]:
     """Processor seconds for statistics and one epoch of CoS-GIN, and the process's peak bytes."""
     import resource
 
-    case = Case("NCI1", 64, 32)
-    dataset = load_dataset(case.dataset, data_dir)
+    dataset = load_dataset("NCI1", data_dir)
     for count in (1, copies):  # the first turn compiles
         graphs, labels = repeated(dataset.graphs, count), np.tile(dataset.labels, count)
+        race = Race("cos-gin", replace(dataset, graphs=graphs, labels=labels), "cpu", {})
         started = time.process_time()
-        engine = Engine(graphs, labels, 2, compute_structure(graphs))
-        (result,) = engine.run(case.specs(stratified_folds(labels, 10, 0)[:1], 1))
-        assert result.status == "done", result.reason
+        with bypassed():
+            race.ours(folds=1, epochs=1)
     return time.process_time() - started, 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 
 

@@ -48,7 +48,7 @@ def measure(data_dir: Path, quick: bool) -> list[Row]:
                 # The first call compiles or loads the kernels.
                 own = min(_seconds(_matrix, ours, graphs) for _ in range(3))
                 other = _seconds(theirs().fit_transform, converted)
-            rows.append(Row(f"{method} kernel matrix", "GraKeL", name, own, other))
+            rows.append(Row("a kernel matrix", "GraKeL", f"{method} {name}", own, other))
     return rows
 
 

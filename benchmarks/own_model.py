@@ -1,7 +1,6 @@
 """A user's plain PyG model in the sweep's loop, against that model in its own PyG loop."""
 
 import time
-import warnings
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -14,10 +13,10 @@ from torch.nn import functional
 from torch_geometric import nn as pyg
 from torch_geometric.data import Batch
 
-from benchmarks.pyg_loop import Loop, load_folds
+from bench.peer.loop import Loop
+from benchmarks.cases import load_folds
 from benchmarks.table import Row
 from cosgnn.data.loading import load_dataset
-from cosgnn.nn.batch import pointers
 from cosgnn.training.engine import Engine
 from cosgnn.training.spec import FitSpec, TrainConfig
 
@@ -80,22 +79,6 @@ class StockSAGE(nn.Module):
         return self.head(pyg.global_max_pool(x, data.batch))
 
 
-class Sparse(nn.Module):
-    """Gives a model `adj_t` in CSR form, made once a batch from its sorted, symmetric edges."""
-
-    def __init__(self, model: nn.Module) -> None:
-        super().__init__()
-        self.model = model
-
-    def forward(self, data: Batch) -> Tensor:
-        (row, column), nodes = data.edge_index, len(data.x)
-        data.edge_index = torch.sparse_csr_tensor(
-            pointers(row, nodes), column, torch.ones(len(row)), (nodes, nodes),
-            check_invariants=False,
-        )  # fmt: skip
-        return self.model(data)
-
-
 class Case(NamedTuple):
     kind: type
     dataset: str
@@ -149,10 +132,8 @@ def compare(case: Case, data_dir: Path) -> Row:
         config=TrainConfig(lr=LR, batch_size=BATCH_SIZE, epochs=epochs, averaging=AVERAGING),
     )  # fmt: skip
 
-    def peer(model: nn.Module) -> Callable[[], None]:
-        config = {"batch_size": BATCH_SIZE, "hidden_channels": width, "readout": "mean", "lr": LR}
-        loop = Loop("gcn", data, split, config | {"dropout": DROPOUT}, "cpu")
-        loop.model, loop.optimiser = model, torch.optim.Adam(model.parameters(), LR, fused=True)
+    def peer(model: nn.Module, sparse: bool) -> Callable[[], None]:
+        loop = Loop(model, data, split, {"batch_size": BATCH_SIZE, "lr": LR}, "cpu", sparse)
         test = loop.loader(split.test["test"])
 
         def train() -> None:
@@ -164,14 +145,12 @@ def compare(case: Case, data_dir: Path) -> Row:
 
     build = partial(kind, data[0].num_features, len(dataset.classes), width)
     # Ours also builds the model each time.
-    sides = (partial(engine.train, spec), peer(build()), peer(Sparse(build())))
+    sides = (partial(engine.train, spec), peer(build(), False), peer(build(), True))
     seconds = np.zeros((ROUNDS, len(sides)))
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Sparse (CSR tensor support|invariant checks)")
-        for turn, side in np.ndindex(seconds.shape):
-            started = time.process_time()
-            sides[side]()
-            seconds[turn, side] = (time.process_time() - started) / epochs
+    for turn, side in np.ndindex(seconds.shape):
+        started = time.process_time()
+        sides[side]()
+        seconds[turn, side] = (time.process_time() - started) / epochs
     ours, edge_list, sparse = seconds.min(axis=0)
     form = "adj_t" if sparse < edge_list else "edge_index"
     label = f"{kind.__name__} {name} {width}/{BATCH_SIZE}, against {form}"

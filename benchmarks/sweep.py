@@ -72,12 +72,14 @@ def stock_sweep(study: dict, run: Path) -> None:
     def train(config: dict) -> None:
         import torch
 
-        from benchmarks.pyg_loop import Loop, load_folds
+        from bench.peer.loop import Loop, build_model
+        from benchmarks.cases import load_folds
 
         torch.set_num_threads(1)
         source = study["datasets"][0], study["data_dir"], study["folds"]
         data, splits = load_folds(*source, statistics=config["method"].startswith("cos"))
-        loop = Loop(config["method"], data, splits[config["fold"]], config, "cpu")
+        model = build_model(config["method"], data, config)
+        loop = Loop(model, data, splits[config["fold"]], config, "cpu")
         tune.report({"score": max(loop.epoch() for _ in range(study["epochs"]))})
 
     with private_ray(usable_cores(), 0, []):

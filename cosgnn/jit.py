@@ -32,6 +32,12 @@ def jit(signature: str | None = None, **options: Any) -> Callable[[Callable[...,
     return decorate
 
 
+helper = numba.njit(
+    error_model="numpy", no_cfunc_wrapper=True, no_cpython_wrapper=True, forceinline=True
+)
+"""Compiles a function that only kernels call."""
+
+
 class _Cache(FunctionCache):
     def holds(self, signature: Any, context: Any) -> bool:
         return self._index_key(signature, context.codegen()) in self._cache_file._load_index()

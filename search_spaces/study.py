@@ -95,8 +95,8 @@ class Study(DataSettings):
     space: SpaceSource = "default"
     sampler: Annotated[Literal["tpe", "random", "grid"], Lower] = "tpe"
     pruning: bool = True
-    precision: Annotated[Literal["tf32", "float32"], Lower] = "tf32"
-    """Of a GPU's matrix products. A CPU's are always in float32."""
+    precision: Annotated[Literal["bf16", "tf32", "float32"] | None, Lower] = None
+    """How far matrix products may be rounded; by default as in the run so far, or else "bf16"."""
     trials: Trials | None = None
     """Distinct configurations in each search; by default 8, or a whole grid."""
     repeats: Whole = Field(default=1, ge=1, le=1000)

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from bench.cli.data import features, inspect, list_choices
+from bench.cli.doctor import doctor
 from bench.cli.models import export, predict
 from bench.cli.runs import report, status
 from bench.cli.sweep import sweep
@@ -46,7 +47,7 @@ def _options(
     """
 
 
-for _command in (sweep, report, timing, export, predict, status, features, inspect):
+for _command in (sweep, report, timing, export, predict, status, features, inspect, doctor):
     app.command()(_command)
 app.command("list")(list_choices)
 

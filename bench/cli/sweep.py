@@ -93,7 +93,7 @@ def sweep(
     ] = None,
     device: Annotated[str | None, _flag("cpu|cuda", "Default: a GPU if there is one.")] = None,
     precision: Annotated[
-        str | None, _flag("tf32|float32", "Of a GPU's matrix products. Default: tf32.")
+        str | None, _flag("bf16|tf32|float32", "How far products may be rounded. Default: bf16.")
     ] = None,
     address: Annotated[
         str | None, _flag("auto|HOST:PORT", "Join this Ray cluster instead of starting one.")

@@ -8,10 +8,13 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pkgutil import resolve_name
 
+from bench.datasets import Progress
 from bench.execution.placement import Placement, choose_placement, this_machine
 from bench.execution.stopping import Stop
 from bench.plan import Plan
 from bench.user_code import travelling_code
+from cosgnn.gpu.levels import Level
+from cosgnn.gpu.verdict import gpu_level
 from search_spaces.study import Study
 
 
@@ -31,6 +34,20 @@ def local_placement(study: Study) -> Placement | None:
     nodes = this_machine(study)
     placement = choose_placement(study, nodes)
     return replace(placement, most=1 if study.serial else placement.slots(nodes))
+
+
+def checked_placement(study: Study, progress: Progress) -> Placement | None:
+    """`local_placement`, but on all cores in place of a GPU that fails even the first check.
+
+    The workers then find the verdict in the cache.
+    """
+    placement = local_placement(study)
+    if placement and placement.gpus:
+        progress("Checking the GPU", 0, 0)
+        if gpu_level(0) == Level.CPU:
+            changes = {"device": "cpu", "gpus_per_bundle": None}
+            return local_placement(study.model_copy(update=changes))
+    return placement
 
 
 @contextmanager

@@ -24,6 +24,7 @@ TRAINING_KEYS = tuple(f.name for f in fields(TrainConfig) if f.name != "metric")
 
 class NeuralTrainer:
     timed = "bench.timing.neural:NeuralSubject"
+    preload = ("cosgnn.training.engine", "cosgnn.ops.cpu")
 
     def __init__(self, data: TrainingData, setup: Setup) -> None:
         import torch

@@ -15,7 +15,7 @@ from bench.fits import Fit, Report, report_failure, report_result
 from bench.methods import Method
 from bench.user_code import extend_import_path, method_fingerprint
 from cosgnn.errors import InputError
-from cosgnn.training.spec import FitResult, Precision
+from cosgnn.training.spec import DEFAULT_PRECISION, FitResult, Precision
 from search_spaces.space import Space
 
 Group = tuple[str, TrainingData]
@@ -29,7 +29,7 @@ class Setup:
     methods: Mapping[str, Method]
     epochs: int
     device: str
-    precision: Precision = "tf32"
+    precision: Precision = DEFAULT_PRECISION
     memory_share: float = 1.0
     import_path: tuple[str, ...] = ()
     """Folders with the user's own code, for workers on the driver's machine."""

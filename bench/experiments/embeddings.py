@@ -71,7 +71,7 @@ def _points(work: Work, search: Search) -> pd.DataFrame:
         methods=work.plan.methods,
         epochs=search.protocol.epochs,
         device=device,
-        precision=study.precision,
+        precision=work.record["study"]["precision"],
     )
     trainer = kind(data, setup)
     seed = search.protocol.training_seed(0, 0)

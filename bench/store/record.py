@@ -13,6 +13,7 @@ from bench.tasks import find_task
 from cosgnn.errors import InputError
 from cosgnn.gpu.levels import ABOUT, Level, Verdict
 from cosgnn.gpu.verdict import known_verdicts
+from cosgnn.training.spec import DEFAULT_PRECISION
 from search_spaces.space import Space, parse_space
 from search_spaces.variants import DATA_KEYS
 
@@ -39,6 +40,8 @@ SEARCH_VERSION = 1
 
 def merge_records(old: Record | None, new: Record, folder: str) -> Record:
     """The run after `new` is added to it: all methods and data sets, under the new budget."""
+    kept_precision = old["study"]["precision"] if old else DEFAULT_PRECISION
+    new = new | {"study": new["study"] | {"precision": new["study"]["precision"] or kept_precision}}
     if old is None:
         return _with_metric(new)
     if difference := next(_differences(old, new), None):

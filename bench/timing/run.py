@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from bench.datasets import Progress, load_datasets, with_structure
-from bench.environment import describe, gpu_count
+from bench.environment import choose_device, describe
 from bench.plan import find_obstacle, make_plan
 from bench.timing.cell import UNITS, Cell, Timings, time_cell
 from cosgnn.cache import atomic_write
@@ -46,9 +46,7 @@ def time_study(
         for name, space in make_plan(study).spaces.items()
     }
     plan = make_plan(study.model_copy(update={"space": {"methods": configs}}))
-    if study.device == "cuda" and not gpu_count():
-        raise InputError("--device cuda was given, but torch finds no GPU. Use --device cpu.")
-    device = study.device or ("cuda" if gpu_count() else "cpu")
+    device = choose_device(study.device)
     if out.exists() and not out.is_dir():
         raise InputError(f"{out} is a file. Give --out a folder.")
     if (out / "timing.csv").exists() or (out / "results.csv").exists():

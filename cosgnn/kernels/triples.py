@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cosgnn.baselines.learner import Floats, Indices
+from cosgnn.jit import helper
 from cosgnn.kernels.hashing import Hashes
-from cosgnn.structure.machine import helper, kernel
+from cosgnn.structure.machine import kernel
 
 
 @kernel

@@ -42,6 +42,8 @@ def as_network(kind: type) -> type[GraphNetwork]:
 class ForeignNetwork(GraphNetwork):
     """Hands the module real PyG batches. It is built once the edges' vocabulary is known."""
 
+    rounds_products = False  # Its routed layers must give what PyG's own would.
+
     constructor: ClassVar[Constructor]
     inputs: ClassVar[Mapping[str, str]]
     raw_labels: ClassVar[bool]

@@ -85,6 +85,7 @@ class GLocalKD(GraphNetwork):
     """Scores the student's mean squared error on the graph vector plus that on the nodes."""
 
     capturable = True
+    rounds_products = False  # The score is a small difference of large vectors.
 
     def __init__(
         self,

@@ -21,6 +21,7 @@ class OneClass(GraphNetwork):
 
     merges_twins = True
     capturable = True
+    rounds_products = False  # The score is a small difference of large vectors.
     make_layer: ClassVar[Any]
 
     centre: Tensor

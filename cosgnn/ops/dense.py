@@ -7,6 +7,7 @@ from torch import Tensor
 
 from cosgnn.errors import InputError
 from cosgnn.ops.backend import launch
+from cosgnn.ops.precision import may_round
 
 
 def linear(x: Tensor, weight: Tensor) -> Tensor:
@@ -33,7 +34,8 @@ class _Linear(torch.autograd.Function):
                 "Set in_channels to the width of `x`."
             )
         out = x.new_empty((x.shape[0], streams * out_channels))
-        launch("linear", x, weight, False, out)
+        ctx.bf16 = may_round(x.shape[0], in_channels, out_channels)
+        launch("linear", x, weight, False, ctx.bf16, out)
         ctx.save_for_backward(x, weight)
         return out
 
@@ -41,10 +43,10 @@ class _Linear(torch.autograd.Function):
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, Tensor]:
         x, weight = ctx.saved_tensors
         grad_x, grad_weight = None, weight.new_empty(weight.shape)
-        launch("linear_weight_gradient", grad, x, grad_weight)
+        launch("linear_weight_gradient", grad, x, ctx.bf16, grad_weight)
         if ctx.needs_input_grad[0]:
             grad_x = x.new_empty(x.shape)
-            launch("linear", grad, weight, True, grad_x)
+            launch("linear", grad, weight, True, ctx.bf16, grad_x)
         return grad_x, grad_weight
 
 
@@ -53,7 +55,10 @@ class _BiasRelu(torch.autograd.Function):
     def forward(ctx: Any, x: Tensor, bias: Tensor, dropout: float, key: Tensor | None) -> Tensor:
         out = torch.empty_like(x)
         ctx.scale = 1.0 if key is None else 1 / (1 - dropout)
-        launch("bias_relu", x, bias, key, int(dropout * 2**24), ctx.scale, out)
+        threshold = 0 if key is None else int(dropout * 2**24)
+        # Without dropout the key is not read, and any will do. A None would be compiled apart.
+        key = x.new_empty(1, dtype=torch.int64) if key is None else key
+        launch("bias_relu", x, bias, key, threshold, ctx.scale, out)
         ctx.save_for_backward(out)
         return out
 

@@ -193,12 +193,13 @@ def _streams(x: Tensor, streams: int) -> Tensor:
     return x.unflatten(1, (streams, x.shape[1] // streams)).transpose(0, 1)
 
 
-def linear(x: Tensor, weight: Tensor, transpose: bool, out: Tensor) -> None:
+def linear(x: Tensor, weight: Tensor, transpose: bool, bf16: bool, out: Tensor) -> None:
+    """`bf16` only allows rounding. Here torch's own setting for TF32 decides."""
     streams = len(weight)
     torch.bmm(_streams(x, streams), weight.mT if transpose else weight, out=_streams(out, streams))
 
 
-def linear_weight_gradient(grad: Tensor, x: Tensor, out: Tensor) -> None:
+def linear_weight_gradient(grad: Tensor, x: Tensor, bf16: bool, out: Tensor) -> None:
     # A product a stream: cuBLAS splits the long sum over rows better than it does in a batch.
     for a, b, target in zip(_streams(x, len(out)), _streams(grad, len(out)), out, strict=True):
         torch.mm(a.T, b, out=target)
@@ -213,10 +214,10 @@ def _mix(value: Tensor) -> Tensor:
 
 
 def bias_relu(
-    x: Tensor, bias: Tensor, key: Tensor | None, threshold: int, scale: float, out: Tensor
+    x: Tensor, bias: Tensor, key: Tensor, threshold: int, scale: float, out: Tensor
 ) -> None:
     torch.add(x, bias, out=out).relu_()
-    if key is not None:
+    if threshold:
         position = torch.arange(x.numel(), device=x.device).view(x.shape)
         out.mul_(_mix(_mix(position) ^ _mix(key)) >> 8 >= threshold).mul_(scale)
 

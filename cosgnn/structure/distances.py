@@ -4,13 +4,13 @@ import numpy as np
 from numba import int64
 from numpy.typing import NDArray
 
+from cosgnn.jit import helper
 from cosgnn.structure.adjacency import Adjacency, Flag, Indices, Words, scratch, wide_words
 from cosgnn.structure.machine import (
     WIDE_BITS,
     count_wide,
     either,
     empty_wide,
-    helper,
     is_set,
     kernel,
     load_wide,

@@ -9,7 +9,7 @@ __pycache__ folder beside it.
 from typing import Any
 
 from llvmlite import ir
-from numba import njit, types
+from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
@@ -20,8 +20,6 @@ WIDE_BITS = 64 * WIDE_WORDS
 
 kernel = jit(error_model="numpy")
 """Compiles a function that Python calls. Without the GIL, plain threads run it in parallel."""
-helper = njit(error_model="numpy", no_cfunc_wrapper=True, no_cpython_wrapper=True, forceinline=True)
-"""Compiles a function that only kernels call."""
 
 _WORD = ir.IntType(64)
 _VECTOR = ir.VectorType(_WORD, WIDE_WORDS)

@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cosgnn.data.graphs import Graphs
+from cosgnn.jit import helper
 from cosgnn.structure.adjacency import Indices, Words, slice_adjacency
-from cosgnn.structure.machine import helper, kernel
+from cosgnn.structure.machine import kernel
 
 _STEPS_PER_CALL = 3_000
 

@@ -25,7 +25,7 @@ from cosgnn.training.passes import finish, fits_whole
 from cosgnn.training.randomness import Randomness
 from cosgnn.training.scheduler import Clock, Scheduler
 from cosgnn.training.settings import fit_settings, usable_device
-from cosgnn.training.spec import FitResult, FitSpec, Precision
+from cosgnn.training.spec import DEFAULT_PRECISION, FitResult, FitSpec, Precision
 from cosgnn.training.store import DeviceStore
 from cosgnn.training.streams import stream_pool
 from cosgnn.training.trainer import Trainer
@@ -48,7 +48,7 @@ class Engine:
         objective: "classes", "tasks", "values" or "anomaly".
         merge_twins: Use one row for twin nodes, where the model allows.
         record: Pad batches and replay recorded steps, where the model allows.
-        precision: Of a GPU's matrix products.
+        precision: Of matrix products.
         level: Use a GPU no further than this, whatever its self-check has shown.
     """
 
@@ -67,7 +67,7 @@ class Engine:
         objective: str = "classes",
         merge_twins: bool = True,
         record: bool = True,
-        precision: Precision = "tf32",
+        precision: Precision = DEFAULT_PRECISION,
         level: Level = Level.STREAMS,
     ) -> None:
         with limited_to(level):
@@ -159,7 +159,13 @@ class Engine:
             self._make_room()
             with (stream := self._streams.open()).active():
                 trainer = Trainer(
-                    model, store, stream, spec.config, padded=padded, synthetic=synthetic
+                    model,
+                    store,
+                    stream,
+                    spec.config,
+                    padded=padded,
+                    bf16=self.precision == "bf16",
+                    synthetic=synthetic,
                 )
         trainer.stream.drain()  # The model's first tensors now go back to the building stream.
         return trainer
@@ -203,7 +209,14 @@ class Engine:
         """Compile the kernels on a copy of the model, so that no fit's time includes that."""
         if _architecture(spec) not in self._warm:
             double = copy.deepcopy(model)
-            trainer = Trainer(double, store, self._streams.building, spec.config, padded=False)
+            trainer = Trainer(
+                double,
+                store,
+                self._streams.building,
+                spec.config,
+                padded=False,
+                bf16=self.precision == "bf16",
+            )
             graphs = spec.split.train[:2]
             trainer.set_labels(graphs, self.labels[graphs])
             list(trainer.train(graphs))

@@ -47,7 +47,7 @@ def fit_settings(device: torch.device, precision: Precision) -> Iterator[None]:
         if device.type == "cuda":
             matmul = torch.backends.cuda.matmul
             undo.callback(setattr, matmul, "fp32_precision", matmul.fp32_precision)
-            matmul.fp32_precision = "tf32" if precision == "tf32" else "ieee"
+            matmul.fp32_precision = "ieee" if precision == "float32" else "tf32"
             undo.enter_context(torch.cuda.device(device))
             # Handing the backward pass to another thread takes longer than most of its kernels.
             undo.enter_context(torch.autograd.set_multithreading_enabled(False))

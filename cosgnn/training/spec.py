@@ -14,8 +14,10 @@ from cosgnn.structure.subsets import parse_statistics
 from cosgnn.training.metrics import find_metric
 
 Status = Literal["done", "pruned", "diverged", "out_of_memory", "failed"]
-Precision = Literal["tf32", "float32"]
-"""Of matrix products. With "tf32" a GPU rounds their factors to 10 bits; a CPU never does."""
+Precision = Literal["bf16", "tf32", "float32"]
+"""How far the factors of matrix products may be rounded. "tf32" lets a GPU use that format. "bf16"
+also lets a CPU that is faster in bfloat16 use it, for the large products of training steps."""
+DEFAULT_PRECISION: Precision = "bf16"
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -68,8 +68,13 @@ class Stream:
     def _bind(self, tape: Tape, room: int) -> Step:
         """If the arena is too small, a new one of `room` bytes serves this and later tapes."""
         if len(self._arena) < tape.size:
-            self._arena = self._arena.new_empty(-(-room // ALIGNMENT) * ALIGNMENT)
+            self._arena = self._allocate(-(-room // ALIGNMENT) * ALIGNMENT)
         return tape.bind(self._arena)
+
+    def _allocate(self, size: int) -> Tensor:
+        # NumPy, unlike torch, asks Linux for huge pages.
+        block = np.empty(size + ALIGNMENT, np.uint8)
+        return torch.from_numpy(block[-block.ctypes.data % ALIGNMENT :][:size])
 
 
 class CudaStream(Stream):
@@ -138,6 +143,9 @@ class CudaStream(Stream):
                 torch.cuda.empty_cache()
         warnings.warn(SlowerPathWarning(f"A step runs eagerly, since {reason}."), stacklevel=1)
         return reason
+
+    def _allocate(self, size: int) -> Tensor:
+        return self._arena.new_empty(size)
 
     def _capture(self, step: Step) -> Step:
         # Not `torch.cuda.graph`, which would wait for every other fit and empty the allocator's

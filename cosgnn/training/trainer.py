@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from cosgnn.nn.blocks import NormRelu
+from cosgnn.ops.precision import bf16_products
 from cosgnn.training.adam import FlatAdam
 from cosgnn.training.building import Model
 from cosgnn.training.passes import Part, Pass, join
@@ -25,7 +26,7 @@ class Trainer:
     """Queues training and prediction passes on its stream, which must be active.
 
     `synthetic` holds the soft labels, [graphs, classes], of the store's last graphs, if those were
-    made for this fit.
+    made for this fit. With `bf16`, training steps may round their products; predictions never do.
     """
 
     def __init__(
@@ -36,6 +37,7 @@ class Trainer:
         config: TrainConfig,
         *,
         padded: bool,
+        bf16: bool,
         synthetic: np.ndarray | None = None,
     ) -> None:
         self.model, self.store, self.stream, self.padded = model, store, stream, padded
@@ -45,7 +47,7 @@ class Trainer:
         # A model may keep some of its norms frozen in training.
         self._norms = [m for m in model.train().modules() if isinstance(m, NormRelu) and m.training]
         self._nodes_seen = [norm.nodes_seen for norm in self._norms]
-        self._clip = config.clip
+        self._clip, self._bf16 = config.clip, bf16 and model.network.rounds_products
         graph_bytes = model.network.graph_bytes(store.graph_rows)
         self._make_pass = partial(Pass, store, stream, graph_bytes=graph_bytes, padded=padded)
         batch_size = min(config.batch_size, store.spare_graph)
@@ -129,7 +131,7 @@ class Trainer:
         for batch, graph_ids, share in parts:
             labels = self._labels.index_select(0, graph_ids)
             criterion = partial(self.model.objective.loss, targets=labels)
-            with torch.enable_grad():
+            with torch.enable_grad(), bf16_products(self._bf16):
                 loss = self.model.network.loss(self.model.encode(batch), criterion)
                 loss = loss if share == 1 else share * loss
             self.optimiser.backward(loss, accumulate=bool(losses))

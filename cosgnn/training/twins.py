@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cosgnn.data.graphs import Graphs
-from cosgnn.structure.machine import helper, kernel
+from cosgnn.jit import helper
+from cosgnn.structure.machine import kernel
 
 Indices = NDArray[np.int64]
 

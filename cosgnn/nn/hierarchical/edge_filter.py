@@ -2,17 +2,17 @@
 
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
 import torch
 from torch import Tensor
 
 from cosgnn import ops
+from cosgnn.jit import jit
 
 Array = np.ndarray
 
 # A dot product becomes vector code only if its sum may be reordered.
-_kernel = numba.njit(cache=True, nogil=True, fastmath={"contract", "reassoc"})
+_kernel = jit(fastmath={"contract", "reassoc"})
 
 
 class Edges(NamedTuple):

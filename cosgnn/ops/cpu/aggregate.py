@@ -32,10 +32,13 @@ def neighbour_sum(
         else:
             for c in range(channels):
                 out[i, c] = loop * x[i, c]
-        for e in range(np.uint64(start[i]), np.uint64(stop[i])):
-            j = np.uint64(i + offset[e])
-            factor = receive * real(weight[e])
+        # Two edges at a time, which halves the loads and stores of the sum.
+        for e in range(start[i], stop[i], 2):
+            one, other = np.uint64(e), np.uint64(min(e + 1, stop[i] - 1))
+            j, k = np.uint64(i + offset[one]), np.uint64(i + offset[other])
+            a = receive * real(weight[one])
+            b = receive * real(weight[other]) if other > one else real(0)
             if before is not None:
-                factor *= real(before[j])
+                a, b = a * real(before[j]), b * real(before[k])
             for c in range(channels):
-                out[i, c] += factor * x[j, c]
+                out[i, c] = out[i, c] + a * x[j, c] + b * x[k, c]

@@ -4,9 +4,10 @@ from collections.abc import Callable
 from functools import partial, update_wrapper
 from typing import Any
 
-import numba
 import numpy as np
 from torch import Tensor
+
+from cosgnn.jit import jit
 
 Array = np.ndarray
 Call = Callable[[], None]
@@ -26,9 +27,7 @@ class Kernel:
 
 def kernel(function: Callable[..., None]) -> Kernel:
     # Not all of fastmath: NaN must survive, or a diverged fit would go unnoticed.
-    compiled = numba.njit(
-        function, cache=True, nogil=True, error_model="numpy", fastmath={"contract"}
-    )
+    compiled = jit(error_model="numpy", fastmath={"contract"})(function)
 
     def bind(*arguments: Any) -> Call:
         return partial(compiled, *[a.numpy() if isinstance(a, Tensor) else a for a in arguments])

@@ -1,7 +1,7 @@
-import numba
 import numpy as np
 from torch import Tensor
 
+from cosgnn.jit import helper
 from cosgnn.ops.cpu.compile import Array, Call, Kernel, kernel
 from cosgnn.ops.cpu.matmul import bind_matmul
 
@@ -12,20 +12,20 @@ def _streams(x: Tensor, streams: int) -> Array:
 
 
 @Kernel
-def linear(x: Tensor, weight: Tensor, transpose: bool, out: Tensor) -> Call:
+def linear(x: Tensor, weight: Tensor, transpose: bool, bf16: bool, out: Tensor) -> Call:
     matrices = weight.numpy().transpose(0, 2, 1) if transpose else weight.numpy()
-    return bind_matmul(_streams(x, len(matrices)), matrices, _streams(out, len(matrices)))
+    return bind_matmul(_streams(x, len(matrices)), matrices, _streams(out, len(matrices)), bf16)
 
 
 @Kernel
-def linear_weight_gradient(grad: Tensor, x: Tensor, out: Tensor) -> Call:
+def linear_weight_gradient(grad: Tensor, x: Tensor, bf16: bool, out: Tensor) -> Call:
     streams = out.shape[0]
     return bind_matmul(
-        _streams(x, streams).transpose(0, 2, 1), _streams(grad, streams), out.numpy()
+        _streams(x, streams).transpose(0, 2, 1), _streams(grad, streams), out.numpy(), bf16
     )
 
 
-@numba.njit(cache=True)
+@helper
 def _mix(value: np.uint32) -> np.uint32:
     """MurmurHash3's 32-bit finaliser."""
     value = np.uint32((value ^ (value >> np.uint32(16))) * np.uint32(0x85EBCA6B))
@@ -34,21 +34,17 @@ def _mix(value: np.uint32) -> np.uint32:
 
 
 @kernel
-def bias_relu(
-    x: Array, bias: Array, key: Array | None, threshold: int, scale: float, out: Array
-) -> None:
+def bias_relu(x: Array, bias: Array, key: Array, threshold: int, scale: float, out: Array) -> None:
     rows, channels = x.shape
-    real = x.dtype.type
+    real, salt = x.dtype.type, _mix(np.uint32(key[0] if threshold else 0))
     for i in range(rows):
-        row, target = x[i], out[i]
         for c in range(channels):
-            value = row[c] + bias[c]
-            target[c] = real(0) if value <= 0 else value
-        if key is not None:
-            salt = _mix(np.uint32(key[0]))
+            value = x[i, c] + bias[c]
+            out[i, c] = real(0) if value <= 0 else value
+        if threshold:
             for c in range(channels):
                 noise = _mix(np.uint32(_mix(np.uint32(i * channels + c)) ^ salt)) >> np.uint32(8)
-                target[c] *= real(0) if np.int32(noise) < np.int32(threshold) else real(scale)
+                out[i, c] *= real(0) if np.int32(noise) < np.int32(threshold) else real(scale)
 
 
 @kernel

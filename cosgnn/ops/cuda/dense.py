@@ -16,7 +16,7 @@ from cosgnn.ops.cuda.tiles import (
 
 
 def bias_relu(
-    x: Tensor, bias: Tensor, key: Tensor | None, threshold: int, scale: float, out: Tensor
+    x: Tensor, bias: Tensor, key: Tensor, threshold: int, scale: float, out: Tensor
 ) -> None:
     _bias_relu[row_tiles(x), channel_tiles(x)](x, bias, key, threshold, scale, out, *x.shape)
 
@@ -56,7 +56,7 @@ def _bias_relu(
     _, at, inside = tile(tl.program_id(0).to(tl.int64) * ROWS, rows, c, channels)
     value = tl.load(x + at, inside, 0.0) + tl.load(bias + c, c < channels, 0.0)[None, :]
     value = tl.where(value <= 0, 0.0, value)
-    if key is not None:
+    if threshold > 0:
         noise = _mix(_mix(at.to(tl.uint32)) ^ _mix(tl.load(key).to(tl.uint32))) >> 8
         value *= tl.where(noise.to(tl.int32) < threshold, 0.0, scale)
     tl.store(out + at, value, inside)
