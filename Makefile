@@ -1,8 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 WORKERS ?= 2
+# The older releases that come with supported releases of torch. `make test` covers the newest.
+TRITONS := 3.6.0 3.7.1 3.8.0
 
-.PHONY: setup demo lint test benchmark leaderboard leaderboard-study
+.PHONY: setup demo lint test test-triton benchmark leaderboard leaderboard-study
 
 setup: .venv/installed
 
@@ -22,6 +24,15 @@ lint: setup
 
 test: lint
 	$(BIN)/pytest --numprocesses $(WORKERS) --dist loadfile
+
+# Each Triton goes into a folder of its own, since only one can be installed beside torch.
+test-triton: setup $(TRITONS:%=.venv/triton-%)
+	for version in $(TRITONS); do \
+	  PYTHONPATH=.venv/triton-$$version $(BIN)/pytest --quiet tests/ops/test_compilation.py || exit; \
+	done
+
+.venv/triton-%: | .venv/installed
+	$(BIN)/pip install --quiet --no-deps --no-compile --target $@ triton==$*
 
 benchmark: setup
 	$(BIN)/python -m benchmarks

@@ -153,7 +153,8 @@ def _points(plan: Plan, row: Row, trainers: list[NeuralTrainer]) -> pairs.Points
         spec = trainers[0].spec(fit)
         with fit_settings(torch.device("cpu"), "float32"), torch.random.fork_rng(devices=[]):
             model = trainers[0].engine.trainer(spec).model.eval().double()
-            parts.append(np.stack([_embed(model, each.engine.store(spec)) for each in trainers]))
+            stores = (each.engine.store(spec, model.claims.merges_twins) for each in trainers)
+            parts.append(np.stack([_embed(model, store) for store in stores]))
     embedded = np.concatenate(parts, axis=2)
     return embedded @ np.random.default_rng(0).normal(size=(embedded.shape[2], _DIMENSIONS))
 

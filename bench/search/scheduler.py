@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from bench.fits import FAULTS, Fit, Report, SearchKey, report_failure
-from bench.search.fallback import GpuFallback
+from bench.search.fallback import DEVICE_FAULT, GpuFallback
 from bench.search.protocol import ROUND
 from bench.search.search import Search
 from cosgnn.training.spec import Status
@@ -130,14 +130,16 @@ class Scheduler:
         fits = list(bundle.pending.values())
         if fits and not bundle.alone and bundle.on_gpu:
             self._fallback.failed_together(reason)
-        if (
-            bundle.alone
-            and fits
-            and not (status == "failed" and self._step_down(bundle, fits[0], reason))
-        ):
+        if fits and bundle.alone:
             self._losses[fits[0].key] += 1
-            if self._losses[fits[0].key] == MAX_LOSSES:
-                reason = f"Its worker died {MAX_LOSSES} times: {reason}"
+            losses = self._losses[fits[0].key]
+            # A node may be lost for reasons of its own, which a lower level would not mend.
+            blames_gpu = status == "failed" and (DEVICE_FAULT in reason or losses >= MAX_LOSSES)
+            if (
+                not (blames_gpu and self._step_down(bundle, fits[0], reason))
+                and losses >= MAX_LOSSES
+            ):
+                reason = f"Its worker died {losses} times: {reason}"
                 self.report(bundle, [report_failure(fits[0], reason, status)])
                 return
         for fit in fits[: GPU_FITS if device == "cuda" else 1]:

@@ -29,7 +29,7 @@ class GraphNetwork(nn.Module):
     """Its step can be recorded and replayed: it ignores padding, never reads a tensor's value on
     the host, keeps no state in Python, and takes its noise from a key, as `ops.bias_relu` does."""
     rounds_products: ClassVar[bool] = True
-    """Its large `ops.linear` products may be rounded to bfloat16 in training, if the study allows."""
+    """A study's precision may round its large `ops.linear` products to bfloat16 in training."""
 
     classifier: nn.Module
 

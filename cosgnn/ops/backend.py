@@ -67,4 +67,7 @@ def _load(backend: str) -> ModuleType:
     return import_module(f"cosgnn.ops.{backend}")
 
 
-_LAUNCHERS = {"cpu": partial(_run, "cpu"), "cuda": _launch_on_own_gpu}
+_LAUNCHERS: dict[str, Callable[[str, tuple], None]] = {
+    "cpu": partial(_run, "cpu"),
+    "cuda": _launch_on_own_gpu,
+}

@@ -56,7 +56,7 @@ def encode(
 
 
 class _Edges(NamedTuple):
-    index: Tensor
+    place: Tensor
     near: Tensor
     far: Tensor
     counts: Tensor
@@ -69,8 +69,8 @@ class _Edges(NamedTuple):
 def _edges(start: Tensor, stop: Tensor, offset: Tensor) -> _Edges:
     counts = stop - start
     near = torch.repeat_interleave(counts)
-    index = (stop - counts.cumsum(0))[near] + torch.arange(len(near), device=near.device)
-    return _Edges(index, near, near + offset[index], counts)
+    place = (stop - counts.cumsum(0))[near] + torch.arange(len(near), device=near.device)
+    return _Edges(place, near, near + offset[place], counts)
 
 
 def _segments(values: Tensor, lengths: Tensor, how: str) -> Tensor:
@@ -94,7 +94,7 @@ def neighbour_sum(
 ) -> None:
     edges = _edges(start, stop, offset)
     sent = x if before is None else before[:, None] * x
-    total = edges.reduce(weight[edges.index, None] * sent[edges.far])
+    total = edges.reduce(weight[edges.place, None] * sent[edges.far])
     if self_loops:
         total += sent
     if cross_streams:
@@ -117,7 +117,7 @@ def attend(
     own = leaky_relu(receive + send, negative_slope)
     others = leaky_relu(receive[edges.near] + send[edges.far], negative_slope)
     peak = edges.reduce(others, "max").maximum(own)
-    own, others = (own - peak).exp(), weight[edges.index, None] * (others - peak[edges.near]).exp()
+    own, others = (own - peak).exp(), weight[edges.place, None] * (others - peak[edges.near]).exp()
     total = own + edges.reduce(others)
     mixed = own[..., None] * x + edges.reduce(others[..., None] * x[edges.far])
     out.copy_(mixed / total[..., None])
@@ -149,8 +149,8 @@ def attend_backward(
 
     edges, row = _edges(start, stop, offset), torch.arange(len(x), device=x.device)
     own_values, own_scores = pull(row, row, 1.0)
-    _, received = pull(edges.near, edges.far, weight[edges.index, None])
-    values, sent = pull(edges.far, edges.near, reverse_weight[edges.index, None])
+    _, received = pull(edges.near, edges.far, weight[edges.place, None])
+    values, sent = pull(edges.far, edges.near, reverse_weight[edges.place, None])
     grad_x.copy_(own_values + edges.reduce(values))
     grad_scores.copy_(own_scores[..., None] + edges.reduce(torch.stack([received, sent], dim=2)))
 

@@ -95,7 +95,7 @@ def _disturb(model: Model, seed: int) -> None:
     """Move the weights a little, since a layer that starts at zero would hide all before it."""
     generator = torch.Generator().manual_seed(seed)
     for weight in model.parameters():
-        weight += 0.05 * torch.randn(weight.shape, generator=generator).to(weight.device)
+        weight.add_(torch.randn(weight.shape, generator=generator).to(weight.device), alpha=0.05)
 
 
 def _try(model: Model, batch: RawBatch, graphs: int) -> list[Tensor]:

@@ -2,7 +2,8 @@
 
 A fit's result is a function of its configuration, fold and seed. Environment variables:
 TOY_LOG names a file that gets a line as each fit starts; TOY_SECONDS is how long a fit takes;
-with TOY_MENDED set, the configurations that name a `fault` work like the others.
+with TOY_MENDED set, the configurations that name a `fault` work like the others;
+TOY_BROKEN_LEVEL is the level from which alpha's fits fault on a GPU, or for "streams" all in company.
 """
 
 import json
@@ -15,8 +16,17 @@ from pathlib import Path
 
 import numpy as np
 
+from bench.execution.worker import WorkerBroken
 from bench.methods import Method
+from cosgnn.gpu.levels import Level
 from cosgnn.training.spec import FitResult, Selection
+
+
+def _breaks_gpu(fit, mates):
+    level = Level[os.environ.get("TOY_BROKEN_LEVEL", "cpu").upper()]
+    if level == Level.STREAMS:
+        return fit.gpu_level == level and mates > 1
+    return fit.search.method == "alpha" and Level.CPU < level <= fit.gpu_level
 
 
 class ToyTrainer:
@@ -36,6 +46,8 @@ class ToyTrainer:
                 raise ZeroDivisionError("the toy [b]broke")
             if fault == "memory":
                 raise MemoryError("the toy is too large")
+            if self.setup.device == "cuda" and _breaks_gpu(fit, len(fits)):
+                raise WorkerBroken("CUDA error: an illegal memory access was encountered")
             if fault == "kill":
                 os.kill(os.getpid(), signal.SIGKILL)
             if fault == "diverge" or (fault == "unlucky" and fit.repeat):
@@ -54,6 +66,7 @@ class ToyTrainer:
                 "parent": os.getppid(),
                 "node": os.environ.get("RAY_RAYLET_PID"),
                 "device": self.setup.device,
+                "level": fit.gpu_level.label,
                 "share": self.setup.memory_share,
                 "gpus": os.environ.get("CUDA_VISIBLE_DEVICES"),
             }

@@ -39,7 +39,7 @@ def trainer_of(name, dataset, **options):
         config=TrainConfig(), seed=0,
     )  # fmt: skip
     engine = Engine(dataset.graphs, dataset.labels, 2)
-    return engine.trainer(spec), engine.store(spec)
+    return (trainer := engine.trainer(spec)), trainer.store
 
 
 @pytest.mark.parametrize(
@@ -166,3 +166,14 @@ def test_a_mistake_stops_the_sweep_before_it_starts(old, new, told, home, cli):
         assert words in outcome.stderr
     assert "cosgnn/training" not in outcome.stderr
     assert not (home / "run").exists()
+
+
+@pytest.mark.filterwarnings("ignore::cosgnn.gpu.verdict.SlowerPathWarning")
+def test_an_export_relies_on_no_claim_that_its_fit_found_false(tmp_path):
+    from tests.training.test_claims import CountsRows
+
+    sweep(tmp_path / "run", ["tests.training.test_claims:CountsRows"], ["demo-cycles"])
+    bench.export_model(tmp_path / "run", out=tmp_path / "m", fold=0)
+    predictor = bench.load_model(tmp_path / "m", CountsRows)
+    assert not predictor.description.members[0].merges_twins
+    assert_as_in_run(predictor, tmp_path / "run", "demo-cycles")

@@ -105,3 +105,17 @@ def test_pooling_equals_pooling_of_repeated_rows(device, readout):
     # Rounded, so that maxima tie, and shifted, so that some are negative.
     x = randn(len(graph), 67).round() - 1
     assert_same_function(lambda x: ops.pool(x, segments, readout), oracle, x, device=device)
+
+
+def test_strided_inputs_count_as_their_values(device):
+    dense, adjacency = weighted(awkward_graphs(), device)
+    table = randn(len(dense), 3, seed=2)
+    before, _, after = table.to(device).T
+    assert_same_function(
+        lambda x: ops.bias_relu(
+            ops.neighbour_sum(x.T, adjacency, before=before, after=after), x[:, 0]
+        ),
+        lambda x: (table[:, 2:] * (dense @ (table[:, :1] * x.T)) + x[:, 0]).relu(),
+        randn(5, len(dense)),
+        device=device,
+    )

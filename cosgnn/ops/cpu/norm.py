@@ -64,7 +64,7 @@ def norm_relu(
         centre, variance = np.float64(running[0, c]), np.float64(running[1, c])
         if training:
             centre = total[c] / nodes
-            variance = max(squares[c] / nodes - centre * centre, 0.0)
+            variance = max(squares[c] / nodes - centre * centre, np.float64(0))
             running[2, c] += nodes
             uptake = max(momentum, nodes / running[2, c])
             running[0, c] += uptake * (centre - running[0, c])

@@ -52,7 +52,7 @@ class _Recorder(TorchDispatchMode):
             kernel(*arguments)
             self._note(kernel, arguments, {})
 
-    def __torch_dispatch__(  # type: ignore[override]
+    def __torch_dispatch__(
         self, func: OpOverload, types: Any, args: tuple = (), kwargs: dict[str, Any] | None = None
     ) -> Any:
         kwargs = kwargs or {}
