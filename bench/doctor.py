@@ -74,6 +74,7 @@ def _examine_training(device: str) -> Iterator[str]:
     for method in METHODS:
         race = Race(method, _dataset(), device, {})
         _require_plain_results(race)
+        race.ours(1, 1)  # This compiles the kernels.
         epochs = int(np.clip(SECONDS / (folds * race.ours(folds, 3)), 10, 100))
         ours, loop = race.ours(folds, epochs), race.faster_loop()
         theirs = race.theirs(loop, int(np.clip(SECONDS / 2 / race.theirs(loop, 1), 1, 20)))
@@ -83,14 +84,17 @@ def _examine_training(device: str) -> Iterator[str]:
 
 
 def _require_plain_results(race: Race) -> None:
-    """A few steps on the fast path against the same on the CPU's plain one. This also compiles."""
-    spec = race.spec(0, 2)
+    """A few steps on the fast path against the same on the CPU's plain one."""
+    spec = race.spec(0, 1)
     config = replace(spec.config, lr=1e-4)
-    spec = replace(spec, config=config, split=replace(spec.split, train=spec.split.train[:96]))
+    spec = replace(spec, config=config, split=replace(spec.split, train=spec.split.train[:160]))
     data = race.dataset.graphs, race.dataset.labels, len(race.dataset.classes), race.structure
-    engines = race.engine(), Engine(*data, merge_twins=False, record=False)
-    fast, plain = (engine.train(spec)[0].curves["train_loss"] for engine in engines)
-    assert_close(fast, plain, rtol=0.01, atol=0)
+    engines = (
+        Engine(*data, race.device, precision="float32"),
+        Engine(*data, merge_twins=False, record=False, precision="float32"),
+    )
+    fast, plain = (engine.train(spec)[0].selections["validation"] for engine in engines)
+    assert_close(fast.probabilities, plain.probabilities, rtol=0, atol=5e-4)
 
 
 @cache

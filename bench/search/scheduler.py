@@ -115,8 +115,7 @@ class Scheduler:
             status, reason = report.outcome.status, report.outcome.reason
             crowded = status in FAULTS and not bundle.alone
             if crowded or (status == "failed" and self._step_down(bundle, fit, reason)):
-                self._suspects.append(fit)
-                self.ready += 1
+                self._retry(bundle, fit)
             else:
                 if status not in FAULTS:
                     self._fallback.passed(fit)
@@ -143,10 +142,14 @@ class Scheduler:
                 self.report(bundle, [report_failure(fits[0], reason, status)])
                 return
         for fit in fits[: GPU_FITS if device == "cuda" else 1]:
-            self._suspects.append(bundle.pending.pop(fit.key))
+            self._retry(bundle, bundle.pending.pop(fit.key))
             self.running -= 1
-            self.ready += 1
         self.give_back(bundle)
+
+    def _retry(self, bundle: Bundle, fit: Fit) -> None:
+        """One that was alone goes first, as what mends it may spare the other suspects a fault."""
+        self._suspects.insert(0 if bundle.alone else len(self._suspects), fit)
+        self.ready += 1
 
     def _step_down(self, bundle: Bundle, fit: Fit, reason: str) -> bool:
         return bundle.on_gpu and self._fallback.step_down(fit, reason)

@@ -59,7 +59,7 @@ class FlatAdam:
 
     def backward(self, loss: Tensor, *, accumulate: bool = False) -> None:
         grads = torch.autograd.grad(
-            loss.reshape(()), self._parameters, self._one, materialize_grads=True
+            loss, self._parameters, self._one.view(loss.shape), materialize_grads=True
         )
         if accumulate:
             torch._foreach_add_(self._grad_views, grads)

@@ -50,7 +50,7 @@ def test_each_record_gets_its_row_whatever_the_chunks(chunk, home, cli, monkeypa
 
 def test_threads_and_pieces_change_nothing(featureless, monkeypatch):
     whole = featureless.predict("demo-cycles", embeddings=True)
-    monkeypatch.setattr(ensemble, "PIECE_NODES", 200)
+    monkeypatch.setattr(ensemble, "PIECE_NODES", (200, 200))
     assert_frame_equal(featureless.predict("demo-cycles", embeddings=True), whole, atol=1e-5)
 
 

@@ -248,7 +248,7 @@ def test_a_timing_folder_alone(tmp_path):
     assert list(shown(report).index) == [*"abc"]
     assert shown(report).loc["c", "Y"] == "OOM"
     assert shown(report).loc["b", "X"].endswith("‡")
-    assert "CUDA graphs: a and c. Run eagerly: b." in report.methods
+    assert "recorded steps: a and c. Run eagerly: b." in report.methods
     assert (folder / "figures/costs.pdf").exists()
     assert json.loads((folder / "timing.json").read_text())["settings"]
 
