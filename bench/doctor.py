@@ -74,10 +74,8 @@ def _examine_training(device: str) -> Iterator[str]:
     for method in METHODS:
         race = Race(method, _dataset(), device, {})
         _require_plain_results(race)
-        race.ours(1, 1)  # This compiles the kernels.
-        epochs = int(np.clip(SECONDS / (folds * race.ours(folds, 3)), 10, 100))
-        ours, loop = race.ours(folds, epochs), race.faster_loop()
-        theirs = race.theirs(loop, int(np.clip(SECONDS / 2 / race.theirs(loop, 1), 1, 20)))
+        ours = race.ours(folds, race.affordable_epochs(folds, SECONDS))
+        theirs = race.theirs(*race.faster_loop(SECONDS / 2))
         yield (
             f"  {method:9}cosgnn {1e3 * ours:6.1f}   PyG {1e3 * theirs:6.1f}   {theirs / ours:.1f}x"
         )

@@ -12,6 +12,7 @@ from typing import Any
 import psutil
 
 from cosgnn.errors import InputError
+from cosgnn.gpu.verdict import gpu_verdict
 
 _PACKAGES = ("cosgnn", "torch", "torch-geometric", "triton", "numpy", "numba", "ray", "optuna")
 
@@ -36,8 +37,6 @@ def describe_worker(device: str) -> dict[str, Any]:
     """`describe`, and on a GPU the level at which this process uses it."""
     if device != "cuda" or not gpu_count():
         return describe(gpus=False)
-    from cosgnn.gpu.verdict import gpu_verdict
-
     level, reason = gpu_verdict(0)
     return describe() | {"gpu_level": level.label, "gpu_reason": reason}
 

@@ -4,29 +4,26 @@ import multiprocessing
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor, ProcessPoolExecutor
 from pathlib import Path
-from statistics import median
 from threading import Barrier
 
 from bench.peer.race import FOLDS, Race
 from benchmarks.cases import HELD_OUT, TUNED, Case
 from benchmarks.table import Row
 
-EPOCHS = 100
-"""The default. Long cases run fewer, over which our fixed costs weigh more."""
-ROUNDS = 3
-CPU_SECONDS, GPU_SECONDS, PEER_SECONDS = 1.5, 3.0, 0.7
-"""Roughly how long each timing may take."""
+CPU_SECONDS, GPU_SECONDS, PEER_SECONDS = 8.0, 6.0, 1.0
+"""Roughly how long a timing may take. With fewer epochs, our fixed costs weigh more."""
 
 
 def measure(data_dir: Path, quick: bool, cases: Sequence[Case] = ()) -> Iterator[Row]:
-    """One fit on one thread, which shares nothing with other fits. The sides take turns."""
+    """One fit on one thread, sharing nothing with other fits. The peer runs before and after it."""
     for case in cases or (TUNED[::3] if quick else TUNED + HELD_OUT):
         race = case.race(data_dir, "cpu")
-        race.ours(1, 1)
-        epochs, loop = _epochs(CPU_SECONDS, race.ours(1, 3), 5), race.faster_loop()
-        peer_epochs = _epochs(PEER_SECONDS, race.theirs(loop, 1), 1)
-        rounds = [(race.ours(1, epochs), race.theirs(loop, peer_epochs)) for _ in range(ROUNDS)]
-        ours, theirs = map(median, zip(*rounds, strict=True))
+        epochs, (loop, peer_epochs) = (
+            race.affordable_epochs(1, CPU_SECONDS),
+            race.faster_loop(PEER_SECONDS),
+        )
+        before, ours = race.theirs(loop, peer_epochs), race.ours(1, epochs)
+        theirs = min(before, race.theirs(loop, peer_epochs))
         yield Row("CPU training", "the PyG loop", _label(case, loop.sparse, epochs), ours, theirs)
 
 
@@ -37,19 +34,12 @@ def measure_gpu(data_dir: Path, quick: bool, cases: Sequence[Case] = ()) -> Iter
         barrier = manager.Barrier(FOLDS, timeout=600)
         for case in cases or (TUNED[::3] if quick else TUNED + HELD_OUT):
             race = case.race(data_dir, "cuda")
-            race.ours(1, 2)
-            epochs = _epochs(GPU_SECONDS, FOLDS * race.ours(1, 3) / 4, 20)
-            ours, loop = FOLDS * race.ours(FOLDS, epochs), race.faster_loop()
-            peer_epochs = _epochs(PEER_SECONDS, race.theirs(loop, 1), 1)
-            label = _label(case, loop.sparse, epochs)
-            theirs = FOLDS * race.theirs(loop, peer_epochs)
-            yield Row("GPU training", "the PyG loop", label, ours, theirs)
+            epochs = race.affordable_epochs(FOLDS, GPU_SECONDS)
+            ours, (loop, peer_epochs) = race.ours(FOLDS, epochs), race.faster_loop(PEER_SECONDS / 2)
+            label, theirs = _label(case, loop.sparse, epochs), race.theirs(loop, peer_epochs)
+            yield Row("GPU training", "the PyG loop", label, FOLDS * ours, FOLDS * theirs)
             theirs = _in_processes(pool, barrier, case, data_dir, loop.sparse, peer_epochs)
-            yield Row("GPU training", "ten PyG processes", label, ours, theirs)
-
-
-def _epochs(seconds: float, seconds_each: float, least: int) -> int:
-    return min(max(round(seconds / seconds_each), least), EPOCHS)
+            yield Row("GPU training", "ten PyG processes", label, FOLDS * ours, theirs)
 
 
 def _label(case: Case, sparse: bool, epochs: int) -> str:

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import warnings
 from typing import Annotated
 
 import typer
@@ -55,6 +56,7 @@ app.command("list")(list_choices)
 def main(arguments: list[str] | None = None) -> None:
     """Exit with 0 if done, 2 if the input is at fault, 1 if work failed, 130 if interrupted."""
     spare_imports()
+    warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
     # By default OpenBLAS keeps a thread on each core spinning for 2**28 cycles once it is loaded.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
     try:

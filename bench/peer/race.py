@@ -20,7 +20,8 @@ from cosgnn.training.settings import fit_settings, usable_device
 from cosgnn.training.spec import FitSpec, TrainConfig
 from search_spaces.space import load_spaces
 
-FOLDS = 10
+FOLDS, EPOCHS = 10, 100
+"""As in a sweep by default."""
 
 
 @dataclass(frozen=True)
@@ -91,9 +92,17 @@ class Race:
                 loop.epoch()
             return (time.perf_counter() - started) / epochs
 
-    def faster_loop(self, epochs: int = 1) -> Loop:
-        """PyG's edge-list or sparse form, whichever is faster here, warmed up."""
+    def faster_loop(self, seconds: float) -> tuple[Loop, int]:
+        """PyG's edge-list or sparse form, whichever is faster, and its epochs in that time."""
         loops = [self.loop(0, sparse) for sparse in (False, True)]
-        for loop in loops:
-            self.theirs(loop, 1)
-        return min(loops, key=lambda loop: self.theirs(loop, epochs))
+        times = [min(self.theirs(loop, 1) for _ in range(2)) for loop in loops]
+        return loops[times.index(min(times))], max(round(seconds / min(times)), 1)
+
+    def affordable_epochs(self, folds: int, seconds: float) -> int:
+        """The default number, or fewer if that would take far longer. This also compiles."""
+        engine = self.engine()
+        for _ in range(2):
+            (result,) = engine.run([self.spec(0, 2)])
+        # A GPU gets through ten folds in about the time of three.
+        each = result.train_seconds / 2 * (max(folds / 3, 1) if self.device == "cuda" else folds)
+        return min(max(round(seconds / each), 10), EPOCHS)

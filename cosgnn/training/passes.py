@@ -39,7 +39,7 @@ def bucket(rows: int, on_gpu: bool) -> int:
 
     A GPU's sizes are further apart, as its padding is nearly free and its recordings cost more.
     """
-    least, per_doubling = (512, 4) if on_gpu else (64, 8)
+    least, per_doubling = (1024, 4) if on_gpu else (64, 8)
     unit = max(least, 2 ** (rows.bit_length() - 1) // per_doubling) if rows else least
     return unit * max(math.ceil(rows / unit), 1)
 

@@ -3,7 +3,8 @@
 A fit's result is a function of its configuration, fold and seed. Environment variables:
 TOY_LOG names a file that gets a line as each fit starts; TOY_SECONDS is how long a fit takes;
 with TOY_MENDED set, the configurations that name a `fault` work like the others;
-TOY_BROKEN_LEVEL is the level from which alpha's fits fault on a GPU, or for "streams" all in company.
+TOY_BROKEN_LEVEL is the level from which alpha's fits fault on a GPU. If it is "streams", any fit
+faults that shares its worker.
 """
 
 import json

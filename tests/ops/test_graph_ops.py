@@ -87,8 +87,9 @@ def test_spreading_equals_indexing(device):
 
 
 @pytest.mark.parametrize("readout", ops.READOUTS)
-def test_pooling_equals_pooling_of_repeated_rows(device, readout):
-    sizes, padding = torch.tensor([3, 0, 1, 75, 0]), 5
+@pytest.mark.parametrize("largest", [75, 700])
+def test_pooling_equals_pooling_of_repeated_rows(device, readout, largest):
+    sizes, padding = torch.tensor([3, 0, 1, largest, 0]), 5
     graph = torch.repeat_interleave(torch.cat([sizes, torch.tensor([padding])]))
     weight = (torch.arange(len(graph)) % 3 + 1) * (graph < len(sizes))
     ptr = torch.cat([sizes.new_zeros(1), sizes.cumsum(0)])

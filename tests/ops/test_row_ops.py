@@ -11,8 +11,9 @@ from tests.ops.compare import assert_same_function, randn
 
 
 @pytest.mark.parametrize("streams", [1, 2])
-def test_linear_equals_block_diagonal_product(device, streams):
-    inputs = randn(9, streams * 5), randn(streams, 5, 3, seed=2)
+@pytest.mark.parametrize(("rows", "inner", "outer"), [(9, 5, 3), (2100, 70, 65), (70, 1, 1)])
+def test_linear_equals_block_diagonal_product(device, streams, rows, inner, outer):
+    inputs = randn(rows, streams * inner), randn(streams, inner, outer, seed=2)
     assert_same_function(ops.linear, lambda x, w: x @ torch.block_diag(*w), *inputs, device=device)
 
 

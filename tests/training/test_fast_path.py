@@ -91,7 +91,7 @@ def test_a_graph_that_does_not_settle_is_left_unmerged():
 @given(st.integers(0, 10**8))
 def test_buckets_fit_with_little_waste(rows):
     assert rows <= bucket(rows, on_gpu=False) <= max(1.125 * rows, rows + 64)
-    assert rows <= bucket(rows, on_gpu=True) <= max(1.25 * rows, rows + 512)
+    assert rows <= bucket(rows, on_gpu=True) <= max(1.25 * rows, rows + 1024)
 
 
 @pytest.mark.parametrize("method", PATHS)

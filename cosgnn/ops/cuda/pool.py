@@ -8,7 +8,11 @@ from cosgnn.ops.cuda.tiles import CHANNELS, ROWS, channel_tiles, own_channels, r
 def pool(
     x: Tensor, ptr: Tensor, weight: Tensor, is_max: bool, is_mean: bool, out: Tensor, share: Tensor
 ) -> None:
-    _pool[len(out), channel_tiles(x)](x, ptr, weight, out, share, x.shape[1], is_max, is_mean)
+    # A graph's rows are read by one program, so large graphs get taller tiles and more threads.
+    height, warps = (256, 16) if len(x) > 128 * len(out) else (ROWS.value, 4)
+    _pool[len(out), channel_tiles(x)](
+        x, ptr, weight, out, share, x.shape[1], is_max, is_mean, height, num_warps=warps
+    )
 
 
 def pool_backward(
@@ -35,15 +39,16 @@ def _pool(
     channels: tl.tensor,
     is_max: tl.constexpr,
     is_mean: tl.constexpr,
+    height: tl.constexpr,
 ) -> None:
     graph, c = tl.program_id(0).to(tl.int64), own_channels()
     start, stop = tl.load(ptr + graph), tl.load(ptr + graph + 1)
     empty: tl.constexpr = float("-inf") if is_max else 0.0
     # Each row of the tile keeps its own result and node count, and they are combined at the end.
-    result = tl.full((ROWS, CHANNELS), empty, tl.float32)
-    nodes = tl.zeros((ROWS, CHANNELS), tl.float32)
-    for first in range(start, stop, ROWS):
-        r, at, inside = tile(first, stop, c, channels)
+    result = tl.full((height, CHANNELS), empty, tl.float32)
+    nodes = tl.zeros((height, CHANNELS), tl.float32)
+    for first in range(start, stop, height):
+        r, at, inside = tile(first, stop, c, channels, height)
         value, count = tl.load(x + at, inside, empty), tl.load(weight + r, r < stop, 0.0)[:, None]
         if is_max:
             nodes = tl.where(value > result, count, tl.where(value == result, nodes + count, nodes))

@@ -43,7 +43,13 @@ def own_chunk(rows: tl.tensor, chunk_rows: tl.tensor) -> tuple:
 
 
 @triton.jit
-def tile(first: tl.tensor, stop: tl.tensor, c: tl.tensor, channels: tl.tensor) -> tuple:
+def tile(
+    first: tl.tensor,
+    stop: tl.tensor,
+    c: tl.tensor,
+    channels: tl.tensor,
+    height: tl.constexpr = ROWS,
+) -> tuple:
     """The rows from `first`, their elements' positions, and which of those exist."""
-    r = first + tl.arange(0, ROWS)
+    r = first + tl.arange(0, height)
     return r, r[:, None] * channels + c[None, :], (r < stop)[:, None] & (c < channels)[None, :]
