@@ -40,6 +40,7 @@ def _first_and_later(study: dict) -> tuple[float, float]:
         file = Path(scratch, "study.yaml")
         file.write_text(json.dumps(study))
         environment = os.environ | {name: str(Path(scratch, name)) for name in _CACHES}
+        environment.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed package has its bytecode.
 
         def sweep(run: str) -> float:
             command = [Path(sys.executable).with_name("cosgnn"), "sweep", file, "--small"]

@@ -15,13 +15,8 @@ import pandas as pd
 
 from benchmarks.table import Row
 
-SPACE = {
-    "lr": [0.003, 0.01, 0.001],
-    "batch_size": [32, 64, 128],
-    "hidden_channels": [64, 32, 128],
-    "readout": ["mean", "sum", "max"],
-    "dropout": 0.5,
-}
+SPACE = {"base": "default", "num_layers": 3}
+"""The peer's models have three layers, and it does not average weights."""
 CASES = [
     {"methods": ["cos-gin", "gin"], "datasets": ["MUTAG"], "folds": 10, "epochs": 50},
     {"methods": ["cos-gcn", "gcn"], "datasets": ["PROTEINS_full"], "folds": 3, "epochs": 30},

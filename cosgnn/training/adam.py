@@ -35,7 +35,6 @@ class FlatAdam:
         """The average, or the trained state while the model shows the average."""
         # In tensors, so that a replayed step sees new values.
         self._rates, self._rates_held = self.state.new_zeros(2), (0.0, 0.0)
-        self._one = self.state.new_ones(())
         self._steps = self.state.new_zeros(1, dtype=torch.int64)
 
     def reset(self) -> None:
@@ -58,9 +57,7 @@ class FlatAdam:
             self._average_shown = shown
 
     def backward(self, loss: Tensor, *, accumulate: bool = False) -> None:
-        grads = torch.autograd.grad(
-            loss, self._parameters, self._one.view(loss.shape), materialize_grads=True
-        )
+        grads = torch.autograd.grad(loss, self._parameters, materialize_grads=True)
         if accumulate:
             torch._foreach_add_(self._grad_views, grads)
         else:

@@ -1,5 +1,7 @@
 """A replayed step computes the bits of an eager one, and what cannot be replayed is refused."""
 
+import subprocess
+import sys
 from functools import cache
 
 import numpy as np
@@ -179,3 +181,13 @@ def test_a_chain_of_results_needs_room_for_two():
             y = y + 1
 
     assert record(step, CPU).size < 2.1 * x.nbytes
+
+
+def test_a_recorded_fit_imports_neither_torchs_compiler_nor_sympy():
+    """Each would add a good part of a second to every worker's start."""
+    script = (
+        "import sys, numpy; from cosgnn.training import self_check as c; "
+        "(r,) = c.Engine(c._graphs(), numpy.arange(48) % 2, 2).run([c._spec('gin:GIN', 0, 2)]); "
+        "print(r.recorded, {'sympy', 'torch._dynamo'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "True set()\n"

@@ -22,6 +22,11 @@ _REFUSED_NAMES = {
 }
 _INDEXING = {"index", "index_put", "index_put_", "_index_put_impl_"}
 _ALLOCATING = {"empty", "empty_like", "empty_strided", "new_empty", "new_empty_strided"}
+_FILLING = {
+    form.format(name): value
+    for name, value in (("zeros", 0), ("ones", 1))
+    for form in ("{}", "{}_like", "new_{}")
+}
 
 
 class Operator(NamedTuple):
@@ -32,6 +37,8 @@ class Operator(NamedTuple):
     computes: bool
     """It does more than allocate, or view a tensor's memory anew."""
     mutates: bool
+    fill: int | None
+    """The constant that its result is made of, if so."""
     call: Callable[..., Any]
     out_call: Callable[..., Any] | None
     """The form that writes its results into the keyword arguments `out_names`, if there is one."""
@@ -52,6 +59,7 @@ def describe(operator: OpOverload) -> Operator:
         refusal=f"{refusal} ({name})" if refusal and name not in _INDEXING else "",
         indexes=name in _INDEXING,
         computes=not (operator.is_view or Tag.inplace_view in tags or name in _ALLOCATING),
+        fill=_FILLING.get(name),
         mutates=schema.is_mutable,
         call=operator._op,
         out_call=out._op if out else None,

@@ -87,7 +87,9 @@ class _Recorder(TorchDispatchMode):
         if not (operator.computes and any(tensor.numel() for tensor in fresh)):
             return
         results = result if type(result) is tuple else (result,)
-        if operator.out_call and len(fresh) == len(results) == len(operator.out_names):
+        if operator.fill is not None:
+            self._note(Tensor.fill_, (result, operator.fill), {})
+        elif operator.out_call and len(fresh) == len(results) == len(operator.out_names):
             kept = {key: value for key, value in kwargs.items() if key not in operator.out_drops}
             outs = dict(zip(operator.out_names, results, strict=True))
             self._note(operator.out_call, args, kept | outs)
