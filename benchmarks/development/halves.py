@@ -74,7 +74,7 @@ def turns(method: str, config: Mapping[str, Any], dataset: str, folder: Path) ->
 
 
 def _train(method: str, config: Mapping[str, Any], dataset: str) -> Iterator[Turn]:
-    setup = Setup(methods=METHODS, epochs=EPOCHS, device="cpu")
+    setup = Setup(methods=METHODS, epochs=EPOCHS, device="cpu", precision="float32")
     trainer = pkgutil.resolve_name(METHODS[method].trainer)(load(dataset), setup)
     for fold in range(FOLDS):
         key = SearchKey(method, "", dataset, fold)

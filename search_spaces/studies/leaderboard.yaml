@@ -7,6 +7,7 @@ datasets: [
 metric: accuracy
 reference: auto
 seed: 0
+precision: float32
 
 # Set by cost alone. --trials and --epochs give every data set the same budget.
 trials: 4
