@@ -32,7 +32,8 @@ def neighbour_sum(
     Returns:
         [R, C].
     """
-    return _NeighbourSum.apply(x, (adjacency, before, after, self_loops, cross_streams))
+    matrix = (adjacency, before, after, self_loops, cross_streams)
+    return _NeighbourSum.apply(x, matrix) if torch.is_grad_enabled() else _multiply(x, *matrix)
 
 
 def _multiply(

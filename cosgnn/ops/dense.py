@@ -12,7 +12,14 @@ from cosgnn.ops.precision import may_round
 
 def linear(x: Tensor, weight: Tensor) -> Tensor:
     """Multiply S side-by-side streams by a matrix each: [R, S * I] and [S, I, O] to [R, S * O]."""
-    return _Linear.apply(x, weight)
+    streams, in_channels, out_channels = weight.shape
+    if x.shape[1] != streams * in_channels:
+        raise InputError(
+            f"A layer built for {streams * in_channels} input channels got {x.shape[1]}. "
+            "Set in_channels to the width of `x`."
+        )
+    bf16 = may_round(x.shape[0], in_channels, out_channels)
+    return (_Linear.apply if torch.is_grad_enabled() else _multiply)(x, weight, bf16)
 
 
 def bias_relu(x: Tensor, bias: Tensor, dropout: float = 0.0, key: Tensor | None = None) -> Tensor:
@@ -24,30 +31,28 @@ def bias_relu(x: Tensor, bias: Tensor, dropout: float = 0.0, key: Tensor | None 
     return _BiasRelu.apply(x.contiguous(), bias, dropout, key)
 
 
+def _multiply(x: Tensor, weight: Tensor, bf16: bool) -> Tensor:
+    out = x.new_empty((x.shape[0], weight.shape[0] * weight.shape[2]))
+    launch("linear", x, weight, False, bf16, out)
+    return out
+
+
 class _Linear(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, x: Tensor, weight: Tensor) -> Tensor:
-        streams, in_channels, out_channels = weight.shape
-        if x.shape[1] != streams * in_channels:
-            raise InputError(
-                f"A layer built for {streams * in_channels} input channels got {x.shape[1]}. "
-                "Set in_channels to the width of `x`."
-            )
-        out = x.new_empty((x.shape[0], streams * out_channels))
-        ctx.bf16 = may_round(x.shape[0], in_channels, out_channels)
-        launch("linear", x, weight, False, ctx.bf16, out)
+    def forward(ctx: Any, x: Tensor, weight: Tensor, bf16: bool) -> Tensor:
         ctx.save_for_backward(x, weight)
-        return out
+        ctx.bf16 = bf16
+        return _multiply(x, weight, bf16)
 
     @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, Tensor]:
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, Tensor, None]:
         x, weight = ctx.saved_tensors
         grad_x, grad_weight = None, weight.new_empty(weight.shape)
         launch("linear_weight_gradient", grad, x, ctx.bf16, grad_weight)
         if ctx.needs_input_grad[0]:
             grad_x = x.new_empty(x.shape)
             launch("linear", grad, weight, True, ctx.bf16, grad_x)
-        return grad_x, grad_weight
+        return grad_x, grad_weight, None
 
 
 class _BiasRelu(torch.autograd.Function):
