@@ -22,6 +22,7 @@ from bench.search.scheduler import Scheduler
 from bench.search.search import Search
 from bench.store.folder import claim
 from bench.store.ledger import Ledger, open_ledger
+from bench.store.record import lowest_gpu_level
 from bench.store.recorder import Recorder
 from bench.work import Work, survey
 from cosgnn.gpu.levels import Level
@@ -134,8 +135,8 @@ def _train(
                 save_record()
 
         def note_fallback(method: str, level: Level, reason: str) -> None:
-            lowest = work.record.setdefault("gpu_fallbacks", {})
-            if method not in lowest or level < Level[lowest[method]["level"].upper()]:
+            if level < lowest_gpu_level(work.record, method):
+                lowest = work.record.setdefault("gpu_fallbacks", {})
                 lowest[method] = {"level": level.label, "reason": reason}
                 save_record()
 

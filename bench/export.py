@@ -17,6 +17,7 @@ from bench.retraining import Retrained, retrain
 from bench.search.search import Search
 from bench.store.readers import Run, open_run
 from bench.store.recall import training_data
+from bench.store.record import lowest_gpu_level
 from bench.user_code import method_fingerprint
 from bench.winners import choose_folds, choose_searches
 from cosgnn.errors import InputError
@@ -87,6 +88,7 @@ def export_model(
             epochs=row[0].protocol.epochs,
             device=device,
             precision=record["study"]["precision"],
+            gpu_level=lowest_gpu_level(record, key.method),
         )
         trainer = NeuralTrainer(training, setup)
         winners = []

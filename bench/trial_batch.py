@@ -27,14 +27,38 @@ def try_own_methods(
     plan: Plan, data: Mapping[str, TrainingData], searches: Iterable[SearchKey]
 ) -> None:
     """Each own model's first configuration on each data set, and each other value on the first."""
-    cells = (key._replace(fold=0) for key in searches if is_own_network(plan.methods[key.method]))
+    own = (key._replace(fold=0) for key in searches if is_own_network(plan.methods[key.method]))
+    if not (cells := list(dict.fromkeys(own))):
+        return
+    device = "cuda" if plan.study.device != "cpu" and gpu_count() else "cpu"
+    try:
+        _try_cells(plan, data, cells, device)
+    except (InputError, RuntimeError):
+        if device == "cpu" or not _gpu_has_faulted():
+            raise
+        # If the model is to blame, a CPU says so more clearly. If not, the sweep falls back.
+        _try_cells(plan, data, cells, "cpu")
+
+
+def _gpu_has_faulted() -> bool:
+    import torch
+
+    try:
+        torch.cuda.synchronize()
+    except RuntimeError:
+        return True
+    return False
+
+
+def _try_cells(
+    plan: Plan, data: Mapping[str, TrainingData], cells: list[SearchKey], device: str
+) -> None:
     varied = set()
-    for key in dict.fromkeys(cells):
+    for key in cells:
         method, space = plan.methods[key.method], plan.rows[key.method, key.variant]
         form = data[key.dataset].form(key.variant)
         if method.uses_structure:
             form = with_structure(form, plan.study.cliques, lambda *_: None)
-        device = "cuda" if plan.study.device != "cpu" and gpu_count() else "cpu"
         trainer = NeuralTrainer(form, Setup(methods=plan.methods, epochs=1, device=device))
         for config in [space.first, *(() if key[:2] in varied else _other_values(space))]:
             try:

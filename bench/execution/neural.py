@@ -55,7 +55,7 @@ class NeuralTrainer:
                 memory_share=setup.memory_share,
                 objective=data.objective,
                 precision=setup.precision,
-                level=level,
+                level=min(level, setup.gpu_level),
             )
         return self._engines[level]
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import BrokenExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
+from functools import partial
 from typing import Any
 
 from bench.datasets import TrainingData
@@ -21,47 +22,58 @@ def run_serially(
     stop: Stop,
     note_environment: Callable[[dict[str, Any]], None],
 ) -> None:
-    run: Callable[[Sequence[Fit]], Iterator[Report]] = Worker(setup, data.__getitem__).run
-    note_environment(describe_worker(setup.device))
+    worker: _Here | _InChild = _Here(setup, data)
+    note_environment(worker.describe())
     with ExitStack() as child:
         while bundle := scheduler.next_bundle(1, setup.device):
             try:
-                for report in run(list(bundle.pending.values())):
+                for report in worker.run(list(bundle.pending.values())):
                     with stop.held():
                         scheduler.report(bundle, [report])
                     stop.check()
+                if setup.device == "cuda":  # A kernel that failed may have lowered the level.
+                    note_environment(worker.describe())
             except (WorkerBroken, BrokenExecutor) as error:
                 # A CUDA fault lasts as long as its process, so a new one takes over.
                 with stop.held():
                     scheduler.lose(bundle, setup.device, summary(error))
                 child.close()
-                run = _start_child(setup, data, child)
-            if setup.device == "cuda":  # A kernel that failed may have lowered the level.
-                note_environment(describe_worker(setup.device))
+                worker = child.enter_context(closing(_InChild(setup, data)))
 
 
-def _start_child(
-    setup: Setup, data: Mapping[str, TrainingData], stack: ExitStack
-) -> Callable[[Sequence[Fit]], Iterator[Report]]:
-    # Unlike the standard library's, this pool does not run the user's script again.
-    from joblib.externals.loky import ProcessPoolExecutor
+class _Here:
+    def __init__(self, setup: Setup, data: Mapping[str, TrainingData]) -> None:
+        self.run = Worker(setup, data.__getitem__).run
+        self.describe = partial(describe_worker, setup.device)
 
-    pool = ProcessPoolExecutor(1, initializer=_open_worker, initargs=(setup, dict(data)))
-    stack.callback(pool.shutdown, kill_workers=True)
 
-    def run(fits: Sequence[Fit]) -> Iterator[Report]:
-        pool.submit(_begin, fits).result()
-        while report := pool.submit(_next_report).result():
+class _InChild:
+    """The same, in a process of its own."""
+
+    def __init__(self, setup: Setup, data: Mapping[str, TrainingData]) -> None:
+        # Unlike the standard library's, this pool does not run the user's script again.
+        from joblib.externals.loky import ProcessPoolExecutor
+
+        self._pool = ProcessPoolExecutor(1, initializer=_open, initargs=(setup, dict(data)))
+        self._device = setup.device
+
+    def run(self, fits: Sequence[Fit]) -> Iterator[Report]:
+        self._pool.submit(_begin, fits).result()
+        while report := self._pool.submit(_next_report).result():
             yield report
 
-    return run
+    def describe(self) -> dict[str, Any]:
+        return self._pool.submit(describe_worker, self._device).result()
+
+    def close(self) -> None:
+        self._pool.shutdown(kill_workers=True)
 
 
 _in_child: dict[str, Any] = {}
 
 
-def _open_worker(setup: Setup, data: Mapping[str, TrainingData]) -> None:
-    _in_child["worker"] = Worker(setup, data.__getitem__)
+def _open(setup: Setup, data: Mapping[str, TrainingData]) -> None:
+    _in_child["worker"] = _Here(setup, data)
 
 
 def _begin(fits: Sequence[Fit]) -> None:

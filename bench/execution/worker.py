@@ -15,6 +15,7 @@ from bench.fits import Fit, Report, report_failure, report_result
 from bench.methods import Method
 from bench.user_code import extend_import_path, method_fingerprint
 from cosgnn.errors import InputError
+from cosgnn.gpu.levels import Level
 from cosgnn.training.spec import DEFAULT_PRECISION, FitResult, Precision
 from search_spaces.space import Space
 
@@ -30,6 +31,8 @@ class Setup:
     epochs: int
     device: str
     precision: Precision = DEFAULT_PRECISION
+    gpu_level: Level = Level.STREAMS
+    """The most that any fit may ask of a GPU."""
     memory_share: float = 1.0
     import_path: tuple[str, ...] = ()
     """Folders with the user's own code, for workers on the driver's machine."""

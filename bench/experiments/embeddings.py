@@ -13,6 +13,7 @@ from bench.execution.neural import NeuralTrainer
 from bench.execution.worker import Setup
 from bench.fits import Fit
 from bench.search.search import Search
+from bench.store.record import lowest_gpu_level
 from bench.work import Work
 from cosgnn.errors import InputError
 from reports.csv_text import read_csv, write_csv
@@ -72,6 +73,7 @@ def _points(work: Work, search: Search) -> pd.DataFrame:
         epochs=search.protocol.epochs,
         device=device,
         precision=work.record["study"]["precision"],
+        gpu_level=lowest_gpu_level(work.record, method.name),
     )
     trainer = kind(data, setup)
     seed = search.protocol.training_seed(0, 0)

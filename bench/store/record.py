@@ -153,6 +153,12 @@ def _rows(record: Record) -> Iterator[tuple[str, str, Space]]:
             yield name, variant, parse_space(axes, skip=DATA_KEYS)
 
 
+def lowest_gpu_level(record: Record, method: str) -> Level:
+    """The lowest level that faults have made a fit of this method run at."""
+    fallback = record.get("gpu_fallbacks", {}).get(method)
+    return Level[fallback["level"].upper()] if fallback else Level.STREAMS
+
+
 def gpu_notes(record: Record) -> Iterator[str]:
     """Where a GPU was used below its top level, unless this process has already said so."""
     verdicts = (
@@ -164,7 +170,7 @@ def gpu_notes(record: Record) -> Iterator[str]:
         if verdict not in known_verdicts():
             yield f"On some worker, {verdict.explain()}"
     for subject, about in record.get("gpu_fallbacks", {}).items():
-        use = ABOUT[Level[about["level"].upper()]].use
+        use = ABOUT[lowest_gpu_level(record, subject)].use
         yield f"After a fault on a GPU, some fits of {subject} used {use}: {about['reason']}"
 
 

@@ -15,6 +15,7 @@ from pathlib import Path
 
 from bench.datasets import TrainingData
 from bench.methods import Method
+from cosgnn.training.spec import Precision
 from search_spaces.space import Config
 
 UNITS = {
@@ -36,6 +37,7 @@ class Cell:
     data: TrainingData
     device: str
     eager: bool
+    precision: Precision
     cliques: bool
     repeats: int
 

@@ -7,6 +7,7 @@ import numpy as np
 from bench.datasets import TrainingData
 from cosgnn.baselines.learner import Stage, Workspace
 from cosgnn.baselines.selection import choose_stages, one_thread
+from cosgnn.training.spec import Precision
 from search_spaces.space import Config
 
 _CHUNK = 1024
@@ -22,7 +23,13 @@ class ClassicalSubject:
     mode = "eager"
 
     def __init__(
-        self, network: str, config: Config, data: TrainingData, device: str, eager: bool
+        self,
+        network: str,
+        config: Config,
+        data: TrainingData,
+        device: str,
+        eager: bool,
+        precision: Precision,
     ) -> None:
         self._dataset, self._split = data.dataset, data.splits[0]
         self._learner = pkgutil.resolve_name(network)(**config)

@@ -76,7 +76,7 @@ def _prepare(cell: Cell) -> Subject:
     if cell.method.uses_structure:
         data = replace(data, structure=cached_structure(data.dataset.graphs, cell.cliques))
     subject = pkgutil.resolve_name(pkgutil.resolve_name(cell.method.trainer).timed)
-    return subject(cell.method.network, cell.config, data, cell.device, cell.eager)
+    return subject(cell.method.network, cell.config, data, cell.device, cell.eager, cell.precision)
 
 
 def _use_once(cell: Cell) -> None:
@@ -126,7 +126,7 @@ def main(answer: Path) -> None:
     cell: Cell = pickle.load(sys.stdin.buffer)
     try:
         # A GPU's verdict is read here, before the measurements empty the cache.
-        with fit_settings(device := usable_device(cell.device), "tf32"):
+        with fit_settings(device := usable_device(cell.device), cell.precision):
             timings = measure(replace(cell, device=device.type), answer.parent)
     except Exception as error:
         status = "OOM" if is_out_of_memory(error) else "failed"

@@ -7,13 +7,19 @@ import numpy as np
 from bench.datasets import TrainingData
 from bench.execution.neural import divide
 from cosgnn.training.engine import Engine
-from cosgnn.training.spec import FitSpec, TrainConfig
+from cosgnn.training.spec import FitSpec, Precision, TrainConfig
 from search_spaces.space import Config
 
 
 class NeuralSubject:
     def __init__(
-        self, network: str, config: Config, data: TrainingData, device: str, eager: bool
+        self,
+        network: str,
+        config: Config,
+        data: TrainingData,
+        device: str,
+        eager: bool,
+        precision: Precision,
     ) -> None:
         training, options = divide(config)
         dataset, split = data.dataset, data.splits[0]
@@ -24,6 +30,7 @@ class NeuralSubject:
         engine = Engine(
             dataset.graphs, dataset.labels, len(dataset.classes), data.structure, device,
             objective=data.objective, merge_twins=not eager, record=not eager,
+            precision=precision,
         )  # fmt: skip
         self._trainer = trainer = engine.trainer(spec)
         with trainer.stream.active():

@@ -13,6 +13,7 @@ from bench.plan import find_obstacle, make_plan
 from bench.timing.cell import UNITS, Cell, Timings, time_cell
 from cosgnn.cache import atomic_write
 from cosgnn.errors import InputError
+from cosgnn.training.spec import DEFAULT_PRECISION
 from reports.csv_text import write_csv
 from search_spaces.space import ignored_axes
 from search_spaces.study import Study
@@ -56,7 +57,14 @@ def time_study(
         for data in datasets.values():  # Refuse an explosion of cliques before anything is timed.
             with_structure(data, study.cliques, progress)
 
-    settings = {"device": device, "eager": eager, "cliques": study.cliques, "repeats": repeats}
+    precision = study.precision or DEFAULT_PRECISION
+    settings = {
+        "device": device,
+        "precision": precision,
+        "eager": eager,
+        "cliques": study.cliques,
+        "repeats": repeats,
+    }
     record = {
         "format_version": FORMAT_VERSION,
         "settings": {**settings, **sizes},
@@ -75,7 +83,8 @@ def time_study(
             timings = time_cell(
                 Cell(
                     method=method, config=configs[name], data=data,
-                    device=device, eager=eager, cliques=study.cliques, repeats=repeats,
+                    device=device, precision=precision, eager=eager, cliques=study.cliques,
+                    repeats=repeats,
                 )
             )  # fmt: skip
         rows += ({"method": name, "dataset": dataset} | row for row in _rows(timings))

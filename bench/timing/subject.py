@@ -3,6 +3,7 @@
 from typing import Protocol
 
 from bench.datasets import TrainingData
+from cosgnn.training.spec import Precision
 from search_spaces.space import Config
 
 
@@ -20,7 +21,13 @@ class Subject(Protocol):
         """Either "captured", if its training steps have been replayed, or "eager"."""
 
     def __init__(
-        self, network: str, config: Config, data: TrainingData, device: str, eager: bool
+        self,
+        network: str,
+        config: Config,
+        data: TrainingData,
+        device: str,
+        eager: bool,
+        precision: Precision,
     ) -> None: ...
 
     def train_epoch(self) -> None:

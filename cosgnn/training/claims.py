@@ -4,10 +4,10 @@ A false `merges_twins` or `capturable` raises nothing. It would just train anoth
 """
 
 import copy
-import pickle
-import random
 import warnings
 from collections.abc import Callable
+from functools import cache
+from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
@@ -15,13 +15,13 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
-from torch.utils._pytree import tree_leaves
 
 from cosgnn.errors import summary
 from cosgnn.gpu.verdict import SlowerPathWarning
 from cosgnn.training import passes
 from cosgnn.training.building import Claims, Model
 from cosgnn.training.memory import is_out_of_memory
+from cosgnn.training.python_state import PythonState
 from cosgnn.training.randomness import Randomness
 from cosgnn.training.recording.recorder import record
 from cosgnn.training.settings import fit_settings
@@ -30,8 +30,8 @@ from cosgnn.training.store import DeviceStore, RawBatch
 GRAPHS = 16
 MAX_ROWS = 4096
 """Fewer graphs are tried if they are large."""
-TOLERANCES = (1e-3, 1e-2, 1e-3)
-"""Of the relative error in the loss, the gradient and the predictions."""
+OUTPUT_TOLERANCE, CHANGE_TOLERANCE = 1e-3, 1e-2
+"""Of the relative error in the loss and predictions, and in the gradient and buffer steps."""
 
 
 def check_claims(
@@ -56,8 +56,12 @@ def check_claims(
             )
         return not fault
 
+    @cache
+    def expected() -> list[Tensor]:
+        return _try(model, plain.exact_batch(graphs), len(graphs))
+
     def differs(batch: RawBatch, fault: str) -> str:
-        return "" if _agree(_try(model, batch, len(graphs)), expected) else fault
+        return "" if _agree(_try(model, batch, len(graphs)), expected()) else fault
 
     def merging_fault() -> str:
         return differs(merged.exact_batch(graphs), "merging twins changes its results")
@@ -70,7 +74,6 @@ def check_claims(
     with fit_settings(plain.device, "float32"), Randomness(0, plain.device).active():
         model = copy.deepcopy(model)
         _disturb(model, 0)
-        expected = _try(model, plain.exact_batch(graphs), len(graphs))
         merges = claims.merges_twins and holds("merges_twins", merging_fault)
         store = merged if merges else plain
         return Claims(merges, claims.capturable and holds("capturable", recording_fault))
@@ -94,8 +97,9 @@ def _sample(
 def _disturb(model: Model, seed: int) -> None:
     """Move the weights a little, since a layer that starts at zero would hide all before it."""
     generator = torch.Generator().manual_seed(seed)
-    for weight in model.parameters():
-        weight.add_(torch.randn(weight.shape, generator=generator).to(weight.device), alpha=0.05)
+    for weight in (weight for weight in model.parameters() if weight.requires_grad):
+        noise = 0.05 * torch.randn(weight.shape, generator=generator).to(weight.device)
+        weight.add_(noise * weight.where(weight != 0, 1))  # This keeps each weight's sign.
 
 
 def _try(model: Model, batch: RawBatch, graphs: int) -> list[Tensor]:
@@ -104,25 +108,34 @@ def _try(model: Model, batch: RawBatch, graphs: int) -> list[Tensor]:
 
 
 def _results(model: Model, batch: RawBatch, graphs: int) -> list[Tensor]:
-    """A training step's loss and gradient, and the predictions after it, for the first graphs."""
+    """A training step's loss, the predictions after it, its gradient, and how it moved each buffer.
+
+    Only the first `graphs` of the batch count.
+    """
 
     def criterion(outputs: Tensor) -> Tensor:
         own = outputs[:graphs].flatten()
         return (own * torch.arange(len(own), device=own.device).cos()).square().mean()
 
     weights = [weight for weight in model.parameters() if weight.requires_grad]
+    before = [buffer.to(torch.float64, copy=True) for buffer in model.buffers()]
     with torch.enable_grad():
         loss = model.train().network.loss(model.encode(batch), criterion)
     gradients = torch.autograd.grad(loss, weights, materialize_grads=True)
     with torch.no_grad():
         predictions = model.eval()(batch)[:graphs]
-    return [loss.detach(), torch.cat([part.flatten() for part in gradients]), predictions]
+        moves = [now.double() - was for now, was in zip(model.buffers(), before, strict=True)]
+    return [loss.detach(), predictions, torch.cat([part.flatten() for part in gradients]), *moves]
 
 
 def _agree(found: list[Tensor], expected: list[Tensor]) -> bool:
+    tolerances = chain([OUTPUT_TOLERANCE] * 2, repeat(CHANGE_TOLERANCE))
+    # A buffer that only rounding has moved agrees too.
+    floors = chain([0.0] * 3, repeat(1e-6))
     return all(
-        a.shape == b.shape and bool((a - b).norm() <= tolerance * b.norm())
-        for a, b, tolerance in zip(found, expected, TOLERANCES, strict=True)
+        a.shape == b.shape
+        and bool((a - b).norm() <= tolerance * b.norm() + floor * b.numel() ** 0.5)
+        for a, b, tolerance, floor in zip(found, expected, tolerances, floors, strict=False)
     )
 
 
@@ -137,20 +150,25 @@ def _replay_fault(model: Model, store: DeviceStore, graphs: NDArray[np.int64]) -
         return _results(network, store.batch(plan[0, :-1], plan[1], rows), half)
 
     found = [torch.empty_like(result) for result in run(eager)]
-    before = _python_state(recorded)
+    before = PythonState(recorded)
     with _HostReads() as reads:
-        tape = record(lambda: torch._foreach_copy_(found, run(recorded)), store.device)
+        tape = record(lambda: _copy(run(recorded), found), store.device)
     if isinstance(tape, str):
         return tape
     if reads.name:
         return f"it reads a tensor's values on the host ({reads.name})"
-    if not _unchanged(before, _python_state(recorded)):
+    if PythonState(recorded) != before:
         return "a step changes its attributes or draws from a generator of Python's or NumPy's"
     plan.copy_(torch.from_numpy(plans[1]))
     for each in (recorded, eager):
         _disturb(each, 1)
     tape.bind(torch.empty(tape.size, dtype=torch.uint8, device=store.device))()
     return "" if _agree(found, run(eager)) else "a replayed step differs from an eager one"
+
+
+def _copy(results: list[Tensor], targets: list[Tensor]) -> None:
+    for result, target in zip(results, targets, strict=True):
+        target.copy_(result)
 
 
 class _HostReads(TorchFunctionMode):
@@ -162,18 +180,3 @@ class _HostReads(TorchFunctionMode):
         if getattr(func, "__name__", "") in ("numpy", "tolist", "__array__", "data_ptr"):
             self.name = func.__name__
         return func(*args, **(kwargs or {}))
-
-
-def _python_state(model: Model) -> list[Any]:
-    """The objects that the modules hold, with those that change in place as bytes."""
-    held = tree_leaves([vars(module) for module in model.modules()])
-    held += [random.getstate(), np.random.get_state()]  # noqa: NPY002
-    mutable = (np.ndarray, np.random.Generator, np.random.RandomState, random.Random, tuple)
-    return [pickle.dumps(item) if isinstance(item, mutable) else item for item in held]
-
-
-def _unchanged(before: list[Any], after: list[Any]) -> bool:
-    return len(before) == len(after) and all(
-        a is b or (type(a) is type(b) and type(a) in (bytes, int, float, str) and a == b)
-        for a, b in zip(before, after, strict=True)
-    )

@@ -21,7 +21,7 @@ from cosgnn.training.claims import check_claims
 from cosgnn.training.loop import Work, fit
 from cosgnn.training.memory import find_memory
 from cosgnn.training.objectives import OBJECTIVES
-from cosgnn.training.passes import finish, fits_whole
+from cosgnn.training.passes import finish
 from cosgnn.training.randomness import Randomness
 from cosgnn.training.scheduler import Clock, Scheduler
 from cosgnn.training.settings import fit_settings, usable_device
@@ -148,8 +148,7 @@ class Engine:
             model = self._build(spec)
             store = self.store(spec, model.claims.merges_twins)
             self._warm_up(spec, model, store)
-            sizes = model.network.graph_bytes(store.graph_rows[spec.split.train])
-            padded = model.claims.capturable and fits_whole(sizes, spec.config.batch_size)
+            padded = model.claims.capturable
             store, synthetic = self._synthesise(spec, store, model.claims.merges_twins)
             building.drain()
         if padded and (trainer := self._cache.take(_shape(spec, model))):

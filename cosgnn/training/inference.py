@@ -10,7 +10,7 @@ from torch import Tensor
 
 from cosgnn.nn.batch import GraphBatch
 from cosgnn.training.building import Model
-from cosgnn.training.passes import Part, Pass, finish, fits_whole, join
+from cosgnn.training.passes import Part, Pass, finish, join
 from cosgnn.training.store import DeviceStore
 from cosgnn.training.streams import stream_pool
 
@@ -39,8 +39,7 @@ def apply(
     wanted = BATCH_ROWS * (1 if store.device.type == "cpu" else 32)
     size = int(np.clip(wanted / (store.graph_rows[graphs].mean() + 1), 1, len(graphs)))
     graph_bytes = model.network.graph_bytes(store.graph_rows)
-    repeats = len(graphs) >= MIN_USES * size
-    padded = repeats and model.claims.capturable and fits_whole(graph_bytes, size)
+    padded = model.claims.capturable and len(graphs) >= MIN_USES * size
     with closing(stream_pool(store.device).open()) as stream, stream.active():
         one_pass = Pass(
             store, stream, size, (size, width),

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Generator, Iterable
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -44,11 +44,6 @@ def bucket(rows: int, on_gpu: bool) -> int:
     return unit * max(math.ceil(rows / unit), 1)
 
 
-def fits_whole(graph_bytes: np.ndarray | None, batch_size: int) -> bool:
-    """Whether no batch of these graphs need be run in parts, which a padded one cannot be."""
-    return graph_bytes is None or np.sort(graph_bytes)[-batch_size:].sum() <= PART_BYTES
-
-
 class Pass:
     """Runs a step on every batch and collects the results on the device.
 
@@ -59,7 +54,10 @@ class Pass:
         result_shape: Of a full batch's result.
         graph_bytes: The memory that each graph takes, if batches may have to run in parts.
         padded: Give batches a few fixed shapes. A padded step computes the same bits whether it is
-            replayed or not, so no result depends on what could be recorded.
+            replayed or not, so no result depends on what could be recorded. A batch that must run
+            in parts is not padded.
+        always_sets_mode: Even a pass that only replays calls `train` or `eval`, as a user's model
+            may have put a schedule there.
         min_uses: A shape is recorded once it is known to come up so often.
     """
 
@@ -72,10 +70,12 @@ class Pass:
         *,
         graph_bytes: np.ndarray | None,
         padded: bool,
+        always_sets_mode: bool = False,
         min_uses: int = 2,
     ) -> None:
         self.store, self.stream, self.batch_size, self.padded = store, stream, batch_size, padded
         self._graph_bytes, self._min_uses = graph_bytes, min_uses
+        self._always_sets_mode = always_sets_mode
         self._uses: Counter[int] = Counter()
         self.replays: dict[int, Callable[[], None] | str] = {}
         """By number of rows: the recorded step, or why there is none."""
@@ -97,7 +97,7 @@ class Pass:
         """Queue the steps, yielding now and then; `step` must be the same in every call.
 
         Args:
-            set_mode: Readies the model for `step`. A pass that only replays does not need that.
+            set_mode: Readies the model for `step`.
 
         Returns:
             [steps, *result_shape], valid once the stream is no longer busy.
@@ -108,12 +108,16 @@ class Pass:
         orders = self.store.plan(batches)
         orders[0] = 0
         self.stream.upload(orders, self._orders[: 1 + steps])
-        sizes = self._buckets(orders[1:, 1, -1].tolist(), len(graphs)) if self.padded else []
-        self._uses.update(sizes)
-        if not (sizes and all(callable(self.replays.get(size)) for size in sizes)):
+        whole = [self.padded] * steps
+        if self.padded and self._graph_bytes is not None:
+            whole = (self._graph_bytes[batches[1:]].sum(axis=1) <= PART_BYTES).tolist()
+        sizes = self._buckets(orders[1:, 1, -1].tolist(), len(graphs))
+        self._uses.update(compress(sizes, whole))
+        replays_only = all(whole) and all(callable(self.replays.get(size)) for size in sizes)
+        if self._always_sets_mode or not replays_only:
             set_mode()
         for index in range(steps):
-            if self.padded:
+            if whole[index]:
                 self._run_padded(step, sizes[index])
             else:
                 batch = graphs[index * self.batch_size : (index + 1) * self.batch_size]
@@ -125,7 +129,7 @@ class Pass:
     def _buckets(self, rows: list[int], graphs: int) -> list[int]:
         on_gpu = self.stream.asynchronous
         # There, smaller batches share the usual one's recording.
-        usual = sum(rows) * min(self.batch_size, graphs) // graphs if on_gpu else 0
+        usual = sum(rows) * min(self.batch_size, graphs) // max(graphs, 1) if on_gpu else 0
         return [bucket(max(count, usual), on_gpu) for count in rows]
 
     def _run_padded(self, step: Step, rows: int) -> None:

@@ -1,7 +1,7 @@
 """A model with its optimiser and recorded steps, which later fits of the same shape take over."""
 
 from collections.abc import Generator, Iterable
-from functools import partial, reduce
+from functools import cached_property, partial, reduce
 
 import numpy as np
 import torch
@@ -11,7 +11,7 @@ from torch import Tensor
 from cosgnn.nn.blocks import NormRelu
 from cosgnn.ops.precision import bf16_products
 from cosgnn.training.adam import FlatAdam
-from cosgnn.training.building import Model
+from cosgnn.training.building import Model, is_shipped
 from cosgnn.training.passes import Part, Pass, join
 from cosgnn.training.spec import TrainConfig
 from cosgnn.training.store import DeviceStore
@@ -44,12 +44,17 @@ class Trainer:
         self.optimiser = FlatAdam(model, config.averaging)
         self.synthetic, self._spare_graph = synthetic, store.spare_graph
         self._labels = torch.from_numpy(self._unknown_targets()).to(store.device)
-        # A model may keep some of its norms frozen in training.
-        self._norms = [m for m in model.train().modules() if isinstance(m, NormRelu) and m.training]
-        self._nodes_seen = [norm.nodes_seen for norm in self._norms]
+        self._nodes_seen = [m.nodes_seen for m in model.modules() if isinstance(m, NormRelu)]
         self._clip, self._bf16 = config.clip, bf16 and model.network.rounds_products
         graph_bytes = model.network.graph_bytes(store.graph_rows)
-        self._make_pass = partial(Pass, store, stream, graph_bytes=graph_bytes, padded=padded)
+        self._make_pass = partial(
+            Pass,
+            store,
+            stream,
+            graph_bytes=graph_bytes,
+            padded=padded,
+            always_sets_mode=not is_shipped(type(model.network)),
+        )
         batch_size = min(config.batch_size, store.spare_graph)
         self._training = self._make_pass(batch_size, ())
         size = max(batch_size, MIN_PREDICTION_BATCH)
@@ -111,6 +116,11 @@ class Trainer:
             sample = graphs[:MOMENT_GRAPHS]
             yield from self._moments.run(self._predict_step, sample, self._train_norms_only)
         return losses
+
+    @cached_property
+    def _norms(self) -> list[NormRelu]:
+        """Those that the first training pass left training. A model may keep others frozen."""
+        return [m for m in self.model.modules() if isinstance(m, NormRelu) and m.training]
 
     def _restart_moments(self) -> None:
         if self._nodes_seen:

@@ -125,7 +125,7 @@ def test_the_timed_model_is_the_one_that_a_sweep_fits(name):
     data = TrainingData(
         source="", dataset=dataset(GRAPHS, LABELS), splits=[SPLIT], structure=structure
     )
-    subject = ClassicalSubject(METHODS[name].network, {}, data, "cpu", False)
+    subject = ClassicalSubject(METHODS[name].network, {}, data, "cpu", False, "float32")
     subject.train_epoch()
     subject.predict_all()
     subject.predict_one(3)

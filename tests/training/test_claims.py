@@ -1,6 +1,7 @@
 """A user's network that claims too much still trains the model that its code describes."""
 
 import random
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -78,15 +79,65 @@ class RebindsBuffer(GCN):
         return super().loss(batch, criterion) * (1 + (self.steps[0] > 6))
 
 
+class CountsInAHelper(GCN):
+    def __init__(self, *sizes, **options):
+        super().__init__(*sizes, **options)
+        self.schedule = SimpleNamespace(steps=0)
+
+    def loss(self, batch, criterion):
+        self.schedule.steps += 1
+        return super().loss(batch, criterion) * (1 if self.schedule.steps < 7 else 3)
+
+
+class RebindsData(RebindsBuffer):
+    def loss(self, batch, criterion):
+        self.steps.data = self.steps.data + 1
+        return GCN.loss(self, batch, criterion) * (1 + (self.steps[0] > 6))
+
+
+class SlowMeanOfAllRows(RebindsBuffer):
+    def loss(self, batch, criterion):
+        self.steps.lerp_(batch.degree.mean(), 0.001)
+        return GCN.loss(self, batch, criterion) * (1 + self.steps[0].clone())
+
+
+class Unusual(GCN):
+    """All of this can be replayed."""
+
+    def __init__(self, *sizes, **options):
+        super().__init__(*sizes, **options)
+        self.order = nn.Parameter(torch.randperm(self.pooled_channels), requires_grad=False)
+        self.deviation = nn.Parameter(torch.full((9,), 0.01))
+        self.register_buffer("temperature", torch.ones(1))
+
+    def train(self, mode=True):
+        if mode:
+            self.temperature.mul_(0.8)
+        return super().train(mode)
+
+    def embed(self, batch):
+        return super().embed(batch)[:, self.order] / self.temperature
+
+    def loss(self, batch, criterion):
+        chance = self.deviation.log().sigmoid()
+        penalty = nn.functional.binary_cross_entropy(chance, torch.zeros_like(chance))
+        return super().loss(batch, criterion) + penalty + nn.functional.mse_loss(chance, 2 * chance)
+
+
 class PythonNoise(GCN):
     def loss(self, batch, criterion):
         return super().loss(batch, criterion) * (random.random() + np.random.rand())  # noqa: NPY002
 
 
 @pytest.mark.filterwarnings("error::cosgnn.gpu.verdict.SlowerPathWarning")
-def test_true_claims_are_kept(gpu):
-    result, trainer = engine(gpu).train(spec(f"{__name__}:Honest", options={"norm": True}))
+@pytest.mark.parametrize("name", ["Honest", "Unusual"])
+def test_true_claims_are_kept(gpu, name, capfd):
+    fit = spec(f"{__name__}:{name}", lr=1e-4, epochs=6, options={"norm": True, "readout": "mean"})
+    result, trainer = engine(gpu).train(fit)
     assert result.recorded and trainer.model.claims == Claims(True, True)
+    plain = run(fit, engine(merge_twins=False, record=False))
+    torch.testing.assert_close(outcome(result), outcome(plain), rtol=0, atol=1e-4)
+    assert not capfd.readouterr().err
 
 
 @pytest.mark.parametrize(
@@ -100,6 +151,9 @@ def test_true_claims_are_kept(gpu):
         (ThroughNumpy, Claims(True, False), "on the host|another device"),
         (WarmsUp, Claims(True, False), "changes its attributes"),
         (RebindsBuffer, Claims(True, False), "changes its attributes"),
+        (RebindsData, Claims(True, False), "changes its attributes"),
+        (CountsInAHelper, Claims(True, False), "changes its attributes"),
+        (SlowMeanOfAllRows, Claims(False, False), "padding changes"),
         (PythonNoise, Claims(True, False), "generator of Python's"),
     ],
 )

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -104,6 +105,16 @@ def test_prediction_replays_and_equals_one_plain_batch(gpu, monkeypatch, embeddi
         assert_close(predicted, trainer.model.network(batch).softmax(1).cpu().numpy())
         if embeddings:
             assert_close(embedded, trainer.model.network.embed(batch).cpu().numpy())
+
+
+@pytest.mark.parametrize("name", ["dgcnn", "mvpool-gin", "rgin", "patchy-san"])
+def test_prediction_replays_rightly_in_inference_mode(name, monkeypatch):
+    fit = replace(spec(METHODS[name].network, epochs=1), options={})
+    trainer, graphs = engine().train(fit)[1], np.arange(GRAPHS.num_graphs)
+    expected, _ = inference.apply(trainer.model, trainer.store, graphs)
+    monkeypatch.setattr(inference, "BATCH_ROWS", 32)
+    with torch.inference_mode():
+        assert_close(inference.apply(trainer.model, trainer.store, graphs)[0], expected)
 
 
 OPERATIONS = [

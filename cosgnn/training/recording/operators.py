@@ -22,6 +22,8 @@ _REFUSED_NAMES = {
 }
 _INDEXING = {"index", "index_put", "index_put_", "_index_put_impl_"}
 _ALLOCATING = {"empty", "empty_like", "empty_strided", "new_empty", "new_empty_strided"}
+_FURTHER_OUT_FORMS = {"nll_loss_forward", "nll_loss_backward", "_log_softmax_backward_data"}
+"""Some other `out` forms, such as that of `mse_loss`, resize their outputs as they work."""
 _FILLING = {
     form.format(name): value
     for name, value in (("zeros", 0), ("ones", 1))
@@ -35,7 +37,7 @@ class Operator(NamedTuple):
     indexes: bool
     """Its second argument lists indices. With a mask among them, it reads the mask on the host."""
     computes: bool
-    """It does more than allocate, or view a tensor's memory anew."""
+    """It does more than allocate, or change how a tensor views its memory."""
     mutates: bool
     fill: int | None
     """The constant that its result is made of, if so."""
@@ -53,12 +55,13 @@ def describe(operator: OpOverload) -> Operator:
     refusal = _REFUSED_NAMES.get(name) or next(
         (_REFUSED_TAGS[t] for t in tags if t in _REFUSED_TAGS), ""
     )
-    out = None if schema.is_mutable else _out_form(operator)
+    is_simple = Tag.core in tags or Tag.pointwise in tags or name in _FURTHER_OUT_FORMS
+    out = _out_form(operator) if is_simple and not schema.is_mutable else None
     out_arguments = out._schema.arguments if out else []
     return Operator(
         refusal=f"{refusal} ({name})" if refusal and name not in _INDEXING else "",
         indexes=name in _INDEXING,
-        computes=not (operator.is_view or Tag.inplace_view in tags or name in _ALLOCATING),
+        computes=not (Tag.inplace_view in tags or name in _ALLOCATING),
         fill=_FILLING.get(name),
         mutates=schema.is_mutable,
         call=operator._op,

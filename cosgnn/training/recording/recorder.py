@@ -4,6 +4,7 @@ It refuses whatever a CUDA graph could not hold, on a CPU too. What it cannot se
 NumPy calls and Python's own state, `cosgnn.training.claims` looks for in users' models.
 """
 
+import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -16,6 +17,9 @@ from cosgnn.ops import backend
 from cosgnn.training.recording.operators import Operator, copying, describe, tensors_in
 from cosgnn.training.recording.tape import Buffer, Call, Tape, View
 
+_one_at_a_time = threading.RLock()
+"""Torch keeps some of a dispatch mode's state for the whole process."""
+
 
 def record(step: Callable[[], None], device: torch.device) -> Tape | str:
     """Run the step once. Return its tape, or else the reason why it cannot be replayed."""
@@ -23,7 +27,7 @@ def record(step: Callable[[], None], device: torch.device) -> Tape | str:
     token = backend.listener.set(recorder.run_kernel)
     try:
         # On autograd's own threads, the backward pass would not find the listener.
-        with torch.autograd.set_multithreading_enabled(False), recorder:
+        with _one_at_a_time, torch.autograd.set_multithreading_enabled(False), recorder:
             step()
     finally:
         backend.listener.reset(token)
@@ -60,7 +64,9 @@ class _Recorder(TorchDispatchMode):
         self.refusal = self.refusal or operator.refusal
         if operator.indexes and any(i is not None and i.element_size() == 1 for i in args[1]):
             self.refusal = self.refusal or "it indexes with a mask"
-        if not (self.refusal or func.is_view):
+        # In inference mode `reshape` arrives whole, and is declared a view even when it copies.
+        is_view = func.is_view and isinstance(result, Tensor) and _shares(result, args[0])
+        if not (self.refusal or is_view):
             self._take(operator, args, kwargs, result)
         return result
 
@@ -77,7 +83,7 @@ class _Recorder(TorchDispatchMode):
             if operator.computes:
                 self._note(operator.call, args, kwargs)
             return
-        # Some operators return a view without declaring it.
+        # Some operators return a view without declaring it, and `split` returns several.
         known = {_address(tensor) for tensor in inputs}
         fresh = [tensor for tensor in outputs if _address(tensor) not in known]
         for tensor in fresh:
@@ -110,6 +116,10 @@ class _Recorder(TorchDispatchMode):
         buffer.last = len(self.calls)
         buffer.size = max(buffer.size, value.untyped_storage().nbytes())  # `out=` may enlarge it.
         return View(buffer, value.dtype, value.shape, value.stride(), int(value.storage_offset()))
+
+
+def _shares(one: Tensor, other: Tensor) -> bool:
+    return one.layout == other.layout == torch.strided and _address(one) == _address(other)
 
 
 def _address(tensor: Tensor) -> int:
