@@ -10,7 +10,7 @@ from bench.peer.race import FOLDS, Race
 from benchmarks.cases import HELD_OUT, TUNED, Case
 from benchmarks.table import Row
 
-CPU_SECONDS, GPU_SECONDS, PEER_SECONDS = 8.0, 6.0, 1.0
+CPU_SECONDS, GPU_SECONDS, PEER_SECONDS = 8.0, 4.0, 1.0
 """Roughly how long a timing may take. With fewer epochs, our fixed costs weigh more."""
 
 

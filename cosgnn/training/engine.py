@@ -216,7 +216,7 @@ class Engine:
                 padded=False,
                 bf16=self.precision == "bf16",
             )
-            graphs = spec.split.train[:2]
+            graphs = spec.split.train[: spec.config.batch_size]
             trainer.set_labels(graphs, self.labels[graphs])
             list(trainer.train(graphs))
             list(trainer.predict(graphs))
@@ -264,10 +264,5 @@ def _shape(spec: FitSpec, model: Model) -> Hashable:
     sizes = [tuple(model.encoder.sizes), *(value.shape for value in model.state_dict().values())]
     config = spec.config
     step = (config.batch_size, config.clip, config.averaging, config.metric)
-    return (
-        _architecture(spec),
-        *step,
-        config.without_statistics,
-        repr(model.network.sizes()),
-        *sizes,
-    )
+    data = (config.without_statistics, repr(model.network.sizes()))
+    return _architecture(spec), *step, *data, *sizes
