@@ -30,14 +30,19 @@ def try_own_methods(
     own = (key._replace(fold=0) for key in searches if is_own_network(plan.methods[key.method]))
     if not (cells := list(dict.fromkeys(own))):
         return
-    device = "cuda" if plan.study.device != "cpu" and gpu_count() else "cpu"
+    if plan.study.device == "cpu" or not gpu_count():
+        return _try_cells(plan, data, cells, "cpu")
     try:
-        _try_cells(plan, data, cells, device)
-    except (InputError, RuntimeError):
-        if device == "cpu" or not _gpu_has_faulted():
-            raise
-        # If the model is to blame, a CPU says so more clearly. If not, the sweep falls back.
         _try_cells(plan, data, cells, "cpu")
+    except InputError as error:
+        # On a GPU this mistake could end the process. Any other may only mean that it needs a GPU.
+        if isinstance(error.__cause__, IndexError) or "out of bounds" in str(error.__cause__):
+            raise
+    try:
+        _try_cells(plan, data, cells, "cuda")
+    except (InputError, RuntimeError):
+        if not _gpu_has_faulted():  # A device fault is left to the sweep's fallbacks.
+            raise
 
 
 def _gpu_has_faulted() -> bool:

@@ -10,7 +10,6 @@ from typing import Any, Self
 import ray
 from ray import tune
 
-from bench.environment import describe_worker
 from bench.errors import SweepError
 from bench.execution.worker import Setup, Worker
 from bench.fits import Fit, Report
@@ -58,7 +57,7 @@ class BundleTrainable(tune.Trainable):
     def setup(self, config: dict[str, Any], sweep: Setup, data: Mapping[str, Any]) -> None:
         spare_imports()
         self._worker = Worker(sweep, lambda name: ray.get(data[name]))
-        self._environment: dict[str, Any] | None = describe_worker(sweep.device)
+        self._environment: dict[str, Any] | None = self._worker.describe()
         self._device = sweep.device
         self._orders: queue.SimpleQueue[Sequence[Fit]] = queue.SimpleQueue()
         self._events: queue.SimpleQueue[Report | BaseException | None] = queue.SimpleQueue()
@@ -91,7 +90,7 @@ class BundleTrainable(tune.Trainable):
         reports = [event for event in events if isinstance(event, Report)]
         done = bool(events) and events[-1] is None
         if done and self._device == "cuda":  # A kernel that failed may have lowered the level.
-            self._environment = describe_worker(self._device)
+            self._environment = self._worker.describe()
         delivery = Delivery(reports, self._environment, fatal)
         self._environment = None
         return {"delivery": Parcel(delivery), "done": done}

@@ -10,6 +10,7 @@ from importlib import import_module
 from typing import Any, Protocol
 
 from bench.datasets import TrainingData
+from bench.environment import describe_worker
 from bench.errors import SweepError
 from bench.fits import Fit, Report, report_failure, report_result
 from bench.methods import Method
@@ -63,6 +64,9 @@ class Worker:
         self._setup = setup
         # Trainers hold device memory, and a worker seldom returns to an earlier data set.
         self._datasets = lru_cache(2)(lambda name: (fetch(name), dict[Group, Trainer]()))
+
+    def describe(self) -> dict[str, Any]:
+        return describe_worker(self._setup.device)
 
     def run(self, fits: Sequence[Fit]) -> Iterator[Report]:
         """Report each fit, all of one data set, as it ends. A fit's own error is its report."""

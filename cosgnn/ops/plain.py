@@ -189,7 +189,7 @@ def pool_backward(
 # Rows
 
 
-def by_stream(x: Tensor, streams: int) -> Tensor:
+def _streams(x: Tensor, streams: int) -> Tensor:
     """View [R, S * C] as [S, R, C]."""
     return x.unflatten(1, (streams, x.shape[1] // streams)).transpose(0, 1)
 
@@ -197,14 +197,12 @@ def by_stream(x: Tensor, streams: int) -> Tensor:
 def linear(x: Tensor, weight: Tensor, transpose: bool, bf16: bool, out: Tensor) -> None:
     """`bf16` only allows rounding. Here torch's own setting for TF32 decides."""
     streams = len(weight)
-    torch.bmm(
-        by_stream(x, streams), weight.mT if transpose else weight, out=by_stream(out, streams)
-    )
+    torch.bmm(_streams(x, streams), weight.mT if transpose else weight, out=_streams(out, streams))
 
 
 def linear_weight_gradient(grad: Tensor, x: Tensor, bf16: bool, out: Tensor) -> None:
     # A product a stream: cuBLAS splits the long sum over rows better than it does in a batch.
-    for a, b, target in zip(by_stream(x, len(out)), by_stream(grad, len(out)), out, strict=True):
+    for a, b, target in zip(_streams(x, len(out)), _streams(grad, len(out)), out, strict=True):
         torch.mm(a.T, b, out=target)
 
 

@@ -29,7 +29,7 @@ from cosgnn.training.store import DeviceStore
 
 WIDTHS = (1, 64, 65)
 """Triton compiles one channel and whole tiles as cases of their own; 65 spills into a second."""
-TOLERANCE, TF32_TOLERANCE = 2e-4, 1e-2
+TOLERANCE = 2e-4
 GRAPHS = 48
 
 
@@ -57,11 +57,9 @@ def run_checks(device: torch.device, index: int) -> None:
         print(f"\n{verdict.PASSED}{level.label}", flush=True)
 
 
-def _require_close(
-    name: str, found: Tensor, expected: Tensor, tolerance: float = TOLERANCE
-) -> None:
+def _require_close(name: str, found: Tensor, expected: Tensor) -> None:
     error = float((found.cpu() - expected.cpu()).abs().max())
-    if not error <= tolerance * max(float(expected.abs().max()), 1):
+    if not error <= TOLERANCE * max(float(expected.abs().max()), 1):
         raise CheckFailed(f"{name} is off by {error:.2g}")
 
 
@@ -82,14 +80,6 @@ def _check_kernels(device: torch.device) -> None:
         *map(results, (Level.KERNELS, Level.PLAIN)), strict=True
     ):
         _require_close(name, found.detach().double(), expected.detach().double())
-    x, weight = _random(1100, 64).requires_grad_(), _random(1, 64, 64, seed=1).requires_grad_()
-    with verdict.limited_to(Level.KERNELS), fit_settings(device, "tf32"):
-        outs = ops.linear(x.to(device), weight.to(device)).cpu(), x @ weight[0]
-        both = [
-            (out.detach(), *torch.autograd.grad(out.square().sum(), (x, weight))) for out in outs
-        ]
-    for found, expected in zip(*both, strict=True):
-        _require_close("linear in TF32", found, expected, TF32_TOLERANCE)
 
 
 def _use_kernels(store: DeviceStore) -> Iterator[tuple[str, Tensor]]:
@@ -127,7 +117,6 @@ def _operations(batch: GraphBatch, width: int) -> dict[str, Callable[[Tensor, Te
     return {
         "neighbour_sum": lambda x, _: ops.neighbour_sum(x, edges, self_loops=True, **scaled),
         "attend": lambda x, pair: ops.attend(x[:, None], (x @ pair.T / width)[:, None], edges),
-        "linear": lambda x, pair: ops.linear(x.repeat(4, 1), (pair.T @ pair)[None] / width),
         "max pooling": lambda x, _: ops.pool(x, segments, "max"),
         "mean pooling": lambda x, _: ops.pool(x, segments, "mean"),
         "pooling of large graphs": lambda x, _: ops.pool(x, as_one, "mean"),

@@ -1,14 +1,16 @@
 """A fault on a GPU costs time, and never a fit or a score."""
 
 import json
+import os
 from collections import Counter
 
+import psutil
 import pytest
 
 from bench.execution import executors, placement
 from bench.search.scheduler import MAX_LOSSES
 from cosgnn.gpu.levels import Level
-from tests.bench.support import ALPHA, BETA, assert_same_run, started, toy_sweep
+from tests.bench.support import ALPHA, BETA, assert_same_run, started, toy_sweep, write_one_fold
 from tests.bench.test_search import deliver, scheduler
 
 STUDY = {"methods": [ALPHA, BETA], "trials": 8}
@@ -70,3 +72,16 @@ def test_a_gpu_that_fails_every_check_leaves_the_sweep_to_the_cpu(
     monkeypatch.setattr(executors, "gpu_level", lambda index: Level.CPU)
     assert toy_sweep(tmp_path, device="cuda", trials=1).complete
     assert {line["device"] for line in started(log)} == {"cpu"}
+
+
+def test_a_serial_sweep_outlives_a_worker_that_dies_and_keeps_one_that_grows(
+    tmp_path, one_gpu, log
+):
+    result = toy_sweep(tmp_path / "grown", space={"fault": "grow"}, trials=1)
+    assert result.complete
+    (worker,) = {line["pid"] for line in started(log)}
+    assert worker != os.getpid() and not psutil.pid_exists(worker)
+
+    splits = write_one_fold(tmp_path)
+    result = toy_sweep(tmp_path / "killed", space={"fault": ["none", "kill"]}, splits=splits)
+    assert Counter(result.fits.status) == {"done": 1, "failed": 1}

@@ -22,6 +22,8 @@ from bench.methods import Method
 from cosgnn.gpu.levels import Level
 from cosgnn.training.spec import FitResult, Selection
 
+_HELD = []
+
 
 def _breaks_gpu(fit, mates):
     level = Level[os.environ.get("TOY_BROKEN_LEVEL", "cpu").upper()]
@@ -49,6 +51,9 @@ class ToyTrainer:
                 raise MemoryError("the toy is too large")
             if self.setup.device == "cuda" and _breaks_gpu(fit, len(fits)):
                 raise WorkerBroken("CUDA error: an illegal memory access was encountered")
+            if fault == "grow" and not _HELD:
+                _HELD.append(np.ones(50_000_000))
+                time.sleep(1.2)
             if fault == "kill":
                 os.kill(os.getpid(), signal.SIGKILL)
             if fault == "diverge" or (fault == "unlucky" and fit.repeat):

@@ -34,7 +34,7 @@ def test_awkward_featureless_graphs_train(method):
 
 
 def test_the_loop_learns():
-    result = run(spec(epochs=45, options={"hidden_channels": 16}))
+    result = run(spec(epochs=30, options={"hidden_channels": 16, "dropout": 0.0}))
     assert result.curves["train_loss"][-1] < 0.2
     assert result.selections["validation"].score == 1
 

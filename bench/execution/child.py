@@ -1,0 +1,67 @@
+"""A worker in a process of its own, without Ray."""
+
+import math
+import os
+import signal
+import threading
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from bench.datasets import TrainingData
+from bench.execution.worker import Setup, Worker
+from bench.fits import Fit, Report
+
+
+class ChildWorker:
+    """Offers what `Worker` does. If its process dies, a call raises `BrokenExecutor`."""
+
+    def __init__(self, setup: Setup, data: Mapping[str, TrainingData]) -> None:
+        # Unlike the standard library's, this pool does not run the user's script again.
+        from joblib.externals.loky import ProcessPoolExecutor
+
+        arguments = (setup, dict(data), os.getpid())
+        self._pool = ProcessPoolExecutor(1, initializer=_open, initargs=arguments)
+
+    def run(self, fits: Sequence[Fit]) -> Iterator[Report]:
+        self._pool.submit(_begin, fits).result()
+        while report := self._pool.submit(_next_report).result():
+            yield report
+
+    def describe(self) -> dict[str, Any]:
+        return self._pool.submit(_describe).result()
+
+    def close(self) -> None:
+        self._pool.shutdown(kill_workers=True)
+
+
+_in_child: dict[str, Any] = {}
+
+
+def _open(setup: Setup, data: Mapping[str, TrainingData], driver: int) -> None:
+    from joblib.externals.loky import process_executor
+
+    # The pool would take a process that has grown for one that leaks, and replace it in mid-bundle.
+    process_executor._MAX_MEMORY_LEAK_SIZE = math.inf
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the driver to handle.
+    threading.Thread(target=_end_with, args=(driver,), daemon=True).start()
+    _in_child["worker"] = Worker(setup, data.__getitem__)
+
+
+def _end_with(driver: int) -> None:
+    """A driver that was killed must not leave a process on the GPU."""
+    while os.getppid() == driver:
+        time.sleep(0.5)
+    os._exit(1)
+
+
+def _describe() -> dict[str, Any]:
+    return _in_child["worker"].describe()
+
+
+def _begin(fits: Sequence[Fit]) -> None:
+    _in_child["reports"] = _in_child["worker"].run(fits)
+
+
+def _next_report() -> Report | None:
+    return next(_in_child["reports"], None)
