@@ -26,11 +26,12 @@ test: lint
 	$(BIN)/pytest --numprocesses $(WORKERS) --dist loadfile
 
 # Each Triton goes into a folder of its own, since only one can be installed beside torch.
-test-triton: setup $(TRITONS:%=.venv/triton-%)
-	for version in $(TRITONS); do \
-	  PYTHONPATH=.venv/triton-$$version $(BIN)/pytest --quiet tests/ops/test_compilation.py || exit; \
-	done
+test-triton: $(TRITONS:%=test-triton-%)
 
+test-triton-%: .venv/triton-% setup
+	PYTHONPATH=$< $(BIN)/pytest --quiet tests/ops/test_compilation.py
+
+.PRECIOUS: .venv/triton-%
 .venv/triton-%: | .venv/installed
 	$(BIN)/pip install --quiet --no-deps --no-compile --target $@ triton==$*
 

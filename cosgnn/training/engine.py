@@ -216,7 +216,10 @@ class Engine:
                 padded=False,
                 bf16=self.precision == "bf16",
             )
-            graphs = spec.split.train[: spec.config.batch_size]
+            # Only a batch of the usual size reaches the kernel for rounded products.
+            graphs = spec.split.train[
+                : spec.config.batch_size if model.network.rounds_products else 2
+            ]
             trainer.set_labels(graphs, self.labels[graphs])
             list(trainer.train(graphs))
             list(trainer.predict(graphs))
