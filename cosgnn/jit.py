@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import Any
 
 import numba
+from llvmlite import ir
+from numba.core import cgutils
 from numba.core.caching import FunctionCache
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.runtime import rtsys
@@ -36,6 +38,12 @@ helper = numba.njit(
     error_model="numpy", no_cfunc_wrapper=True, no_cpython_wrapper=True, forceinline=True
 )
 """Compiles a function that only kernels call."""
+
+
+def call_llvm(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+    """Emit a call of one of LLVM's intrinsic functions."""
+    signature = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
 
 
 class _Cache(FunctionCache):

@@ -118,7 +118,7 @@ class Dispatcher:
                 self._scheduler.give_back(bundle)
         elif bundle:
             status: Status = "out_of_memory" if out_of_memory else "failed"
-            self._scheduler.lose(bundle, self._device, reason, status)
+            self._scheduler.lose(bundle, reason, status)
 
     def abandon(self) -> None:
         """The Tuner itself broke down, which is no fit's fault."""

@@ -37,7 +37,7 @@ def run_serially(
                     note_environment(worker.describe())
             except (WorkerBroken, BrokenExecutor) as error:
                 with stop.held():
-                    scheduler.lose(bundle, setup.device, summary(error))
+                    scheduler.lose(bundle, summary(error))
                 return
 
     while not scheduler.finished:

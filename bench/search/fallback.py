@@ -18,9 +18,7 @@ ALL_METHODS = "every method"
 
 
 class GpuFallback:
-    """Args:
-    note: Told a method, a lower level that it has run at, and the fault that led to that.
-    """
+    """`note` is told a method, a lower level that it has run at, and the fault behind that."""
 
     def __init__(self, note: Callable[[str, Level, str], None] = lambda *_: None) -> None:
         self._note = note

@@ -14,13 +14,12 @@ from bench.fits import FAULTS, Fit, Report, SearchKey, report_failure
 from bench.search.fallback import DEVICE_FAULT, GpuFallback
 from bench.search.protocol import ROUND
 from bench.search.search import Search
+from cosgnn.gpu.levels import MAX_FITS_AT_ONCE
 from cosgnn.training.spec import Status
 
 MAX_BUNDLE = 256
 BUNDLE_SECONDS = 5.0
 """Work in a CPU bundle: enough to hide the cost of a Tune trial."""
-GPU_FITS = 31
-"""How many fits a GPU trains at once."""
 MAX_LOSSES = 3
 """How often a fit may lose its worker while running alone before it counts as failed."""
 
@@ -124,7 +123,7 @@ class Scheduler:
         for report in final:
             self._tell(report)
 
-    def lose(self, bundle: Bundle, device: str, reason: str, status: Status = "failed") -> None:
+    def lose(self, bundle: Bundle, reason: str, status: Status = "failed") -> None:
         """The bundle's worker died. The fits that it was training run again, each alone."""
         fits = list(bundle.pending.values())
         if fits and not bundle.alone and bundle.on_gpu:
@@ -141,7 +140,7 @@ class Scheduler:
                 reason = f"Its worker died {losses} times: {reason}"
                 self.report(bundle, [report_failure(fits[0], reason, status)])
                 return
-        for fit in fits[: GPU_FITS if device == "cuda" else 1]:
+        for fit in fits[: MAX_FITS_AT_ONCE if bundle.on_gpu else 1]:
             self._retry(bundle, bundle.pending.pop(fit.key))
             self.running -= 1
         self.give_back(bundle)

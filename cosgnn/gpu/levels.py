@@ -3,6 +3,9 @@
 from enum import IntEnum
 from typing import NamedTuple
 
+MAX_FITS_AT_ONCE = 31
+"""Torch has 32 distinct streams, and models are built on one of them."""
+
 
 class Level(IntEnum):
     CPU = 0

@@ -13,7 +13,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
-from cosgnn.jit import jit
+from cosgnn.jit import call_llvm, jit
 
 WIDE_WORDS = 8
 WIDE_BITS = 64 * WIDE_WORDS
@@ -37,11 +37,6 @@ class _WideModel(models.PrimitiveModel):
 
 
 _WIDE = _WideType()
-
-
-def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
-    signature = ir.FunctionType(result, [argument.type for argument in arguments])
-    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
 
 
 def _data(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -125,7 +120,7 @@ def count_wide(_: Any, wide: Any) -> Any:
     """The number of ones in a wide word."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        counts = _call(builder, f"llvm.ctpop.v{WIDE_WORDS}i64", _VECTOR, arguments[0])
-        return _call(builder, f"llvm.vector.reduce.add.v{WIDE_WORDS}i64", _WORD, counts)
+        counts = call_llvm(builder, f"llvm.ctpop.v{WIDE_WORDS}i64", _VECTOR, arguments[0])
+        return call_llvm(builder, f"llvm.vector.reduce.add.v{WIDE_WORDS}i64", _WORD, counts)
 
     return types.int64(_WIDE), build

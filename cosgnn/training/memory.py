@@ -4,11 +4,9 @@ import math
 
 import torch
 
-from cosgnn.gpu.levels import Level
+from cosgnn.gpu.levels import MAX_FITS_AT_ONCE, Level
 from cosgnn.gpu.verdict import gpu_level
 
-MAX_FITS_AT_ONCE = 31
-"""Torch has 32 distinct streams, and models are built on one of them."""
 HEADROOM = 0.15
 
 

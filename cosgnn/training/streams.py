@@ -12,9 +12,9 @@ import torch
 from torch import Tensor
 
 from cosgnn.errors import summary
-from cosgnn.gpu.levels import Level
+from cosgnn.gpu.levels import MAX_FITS_AT_ONCE, Level
 from cosgnn.gpu.verdict import SlowerPathWarning, gpu_level
-from cosgnn.training.memory import MAX_FITS_AT_ONCE, is_out_of_memory
+from cosgnn.training.memory import is_out_of_memory
 from cosgnn.training.recording.recorder import record
 from cosgnn.training.recording.tape import ALIGNMENT, Tape
 

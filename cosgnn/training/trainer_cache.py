@@ -3,7 +3,7 @@
 import math
 from collections.abc import Hashable
 
-from cosgnn.training.memory import MAX_FITS_AT_ONCE
+from cosgnn.gpu.levels import MAX_FITS_AT_ONCE
 from cosgnn.training.trainer import Trainer
 
 

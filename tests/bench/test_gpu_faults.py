@@ -60,7 +60,7 @@ def test_a_lost_node_lowers_no_level_until_it_keeps_happening():
     for _ in range(MAX_LOSSES + 1):
         bundle = dealer.next_bundle(1, "cuda")
         levels += [fit.gpu_level for fit in bundle.pending.values()]
-        dealer.lose(bundle, "cuda", "The node was preempted.")
+        dealer.lose(bundle, "The node was preempted.")
     assert levels == [Level.STREAMS] * MAX_LOSSES + [Level.KERNELS]
     deliver(dealer, bundle := dealer.next_bundle(1, "cuda"), list(bundle.pending.values()))
     assert dealer.finished

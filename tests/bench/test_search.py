@@ -147,7 +147,7 @@ def test_timing_bundling_and_lost_workers_change_no_outcome(rng, slots, device):
             live.append(bundle)
         bundle = rng.choice(live)
         if rng.random() < 0.1 and (losses := losses + 1) < MAX_LOSSES:
-            dealer.lose(bundle, device, "gone")
+            dealer.lose(bundle, "gone")
         else:
             deliver(dealer, bundle, [rng.choice(list(bundle.pending.values()))])
         live = [bundle for bundle in live if bundle.pending]

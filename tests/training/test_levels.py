@@ -11,10 +11,9 @@ import torch
 from torch.testing import assert_close
 
 from cosgnn.gpu import verdict
-from cosgnn.gpu.levels import Level, Verdict
+from cosgnn.gpu.levels import MAX_FITS_AT_ONCE, Level, Verdict
 from cosgnn.gpu.verdict import SlowerPathWarning
 from cosgnn.nn.gin import GIN
-from cosgnn.training import memory
 from tests.training import simulated_gpu
 from tests.training.fits import GRAPHS, SPLIT, engine, outcome, run, spec
 from tests.training.simulated_gpu import inject, simulate_gpu
@@ -140,7 +139,7 @@ def test_a_full_gpu_reuses_its_captured_steps(monkeypatch, free_bytes):
     gpu.free_bytes = free_bytes
     specs = [spec("gcn", seed=seed, epochs=40 if seed < 31 else 2) for seed in range(96)]
     assert {result.status for result in engine().run(specs)} == {"done"}
-    assert gpu.captures <= 2 * (memory.MAX_FITS_AT_ONCE if free_bytes else 1)
+    assert gpu.captures <= 2 * (MAX_FITS_AT_ONCE if free_bytes else 1)
 
 
 def test_fits_of_many_shapes_never_share_a_stream(monkeypatch):

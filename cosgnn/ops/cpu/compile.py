@@ -14,9 +14,7 @@ Call = Callable[[], None]
 
 
 class Kernel:
-    """Args:
-    bind: From the kernel's arguments to a call that takes none, which a replay keeps.
-    """
+    """`bind` turns the kernel's arguments into a call that takes none, which a replay keeps."""
 
     def __init__(self, bind: Callable[..., Call]) -> None:
         self.bind = bind

@@ -8,12 +8,15 @@ __pycache__ folder beside it.
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numba
 from llvmlite import ir
 from numba.core import cgutils
 from numba.extending import intrinsic
+
+from cosgnn.jit import call_llvm
 
 LANES = 16
 TILE_ROWS = 6
@@ -38,18 +41,13 @@ class _Code:
     """Emits vector instructions on two-dimensional arrays of 32-bit elements."""
 
     def __init__(self, context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        self.builder = builder
+        self.builder, self.call = builder, partial(call_llvm, builder)
         self.arguments = [
             context.make_array(kind)(context, builder, value)
             if isinstance(kind, numba.types.Array)
             else value
             for kind, value in zip(signature.args, arguments, strict=True)
         ]
-
-    def call(self, name: str, result: Any, *operands: Any) -> Any:
-        kind = ir.FunctionType(result, [operand.type for operand in operands])
-        function = cgutils.get_or_insert_function(self.builder.module, kind, name)
-        return self.builder.call(function, operands)
 
     def size(self, array: Any, axis: int) -> Any:
         return self.builder.extract_value(array.shape, axis)
