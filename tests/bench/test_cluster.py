@@ -123,6 +123,8 @@ def test_a_sweep_survives_losing_a_node_and_its_driver_and_equals_serial(cluster
     before = len(recorded(run))
 
     second = cluster.add_node(num_cpus=1)
+    # Only the toy logs its node, and a whole round of the other method's fits may come first.
+    driver.wait_until(lambda: str(second) in {line["node"] for line in started(cluster.log)})
     driver.wait_until(lambda: len(recorded(run)) >= before + 12)
     driver.process.kill()
     driver.wait(-signal.SIGKILL)
