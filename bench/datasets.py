@@ -14,7 +14,7 @@ from bench.fits import Arrays
 from bench.tasks import Task, find_task
 from cosgnn.data.dataset import Dataset
 from cosgnn.data.incidence import edges_into_nodes
-from cosgnn.data.options import DataOptions
+from cosgnn.data.options import DATA_VERSION, DataOptions
 from cosgnn.data.splits import Split, splits_fingerprint
 from cosgnn.errors import InputError
 from cosgnn.structure.cache import cached_structure
@@ -53,6 +53,8 @@ class TrainingData:
     """Columns of node labels and attributes, then of the edges', before any were folded in."""
     forms: Mapping[str, "TrainingData"] = field(default_factory=dict)
     """What the variants that change the graphs train on, by name. Equal ones are one object."""
+    version: int = DATA_VERSION
+    """That of the rules by which it was read and split."""
 
     def form(self, variant: str) -> "TrainingData":
         return self.forms.get(variant, self)

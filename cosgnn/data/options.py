@@ -5,6 +5,8 @@ from dataclasses import dataclass, fields, replace
 from cosgnn.errors import InputError
 
 SHIFTS = ("size-covariate", "size-concept", "scaffold-covariate", "scaffold-concept")
+DATA_VERSION = 2
+"""Raise it when a source would give other graphs, labels or splits; see docs/run-format.md."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,6 +37,8 @@ class DataOptions:
     """Columns of numbers."""
     edge_labels: tuple[str, ...] = ()
     edge_attributes: tuple[str, ...] = ()
+    version: int = DATA_VERSION
+    """The rules of reading and splitting. A stored run or model keeps those it was made with."""
 
     def __post_init__(self) -> None:
         for name in (field.name for field in fields(self) if field.default == ()):
