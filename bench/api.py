@@ -16,6 +16,7 @@ from bench.store.readers import read_record
 from bench.store.recall import recorded_study
 from bench.store.record import gpu_notes, obstacle_notes
 from bench.work import Work
+from cosgnn.data.options import DATA_VERSION
 from search_spaces.study import Study, load_study
 
 StudySource = str | Path | Mapping[str, Any] | None
@@ -125,6 +126,8 @@ def notes(work: Work) -> Iterator[str]:
         counts = ", ".join(f"{n:,} {status.replace('_', ' ')}" for status, n in faults.items())
         yield f"Some fits gave no score ({counts}). `cosgnn status` gives their reasons."
     yield from work.revisions.notes
+    if kept := work.plan.kept_spaces:
+        yield f"The shipped space has changed, and the run keeps its own for {', '.join(kept)}."
     yield from obstacle_notes(work.record)
     yield from gpu_notes(work.record)
     if work.plan.study.splits:
@@ -134,7 +137,13 @@ def notes(work: Work) -> Iterator[str]:
                 own = folds if len(item.splits) > 1 else f"its {item.split_kind} split"
                 yield f"{name} has no split file, so it uses {own}."
     for name, item in work.data.items():
+        yield from (f"{name}: {heading}: {line}." for heading, line in item.reading.items())
         yield from (f"{name}: {note}" for note in item.dataset.notes)
+        if item.version < DATA_VERSION:
+            yield (
+                f"The run keeps the classes, splits and metric of {name} from an earlier release. "
+                "CHANGELOG.md says where those were wrong; a new --out gets today's."
+            )
     if len(asked) < len(work.searches):
         lacking = sum(s.remaining for s in work.searches) - sum(s.remaining for s in asked)
         yield "The run keeps its earlier methods, variants and data sets."

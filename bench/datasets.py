@@ -1,21 +1,31 @@
 """A study's data sets: loaded, split and described once, in the driver."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, fields, replace
-from multiprocessing.pool import ThreadPool
-from pathlib import Path
-from typing import Any, TypeVar
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
+from cosgnn.data.tu_names import tu_name
+from numpy.typing import NDArray
 
 from bench import shaping
-from bench.environment import usable_cores
 from bench.fits import Arrays
+from bench.reading import (
+    Progress,
+    Recorded,
+    data_options,
+    load_all,
+    read_as_recorded,
+    read_source,
+    refuse_ineffective,
+)
 from bench.tasks import Task, find_task
+from cosgnn.data.classes import in_order_of_appearance
 from cosgnn.data.dataset import Dataset
 from cosgnn.data.incidence import edges_into_nodes
 from cosgnn.data.options import DATA_VERSION, DataOptions
 from cosgnn.data.splits import Split, splits_fingerprint
+from cosgnn.data.standard_metrics import standard_metric
 from cosgnn.errors import InputError
 from cosgnn.structure.cache import cached_structure
 from cosgnn.structure.table import Structure
@@ -23,13 +33,11 @@ from search_spaces.fields import InMemory
 from search_spaces.study import DataSettings, Study
 from search_spaces.variants import Variant
 
-Progress = Callable[[str, int, int], None]
-"""Told what is being done, how much of it is, and how much there is."""
-Loaded = TypeVar("Loaded")
-
 _FEATURES = ("node_labels", "node_attributes", "edge_labels", "edge_attributes")
-IMBALANCED = 0.9
-"""Once one class has this share, accuracy mostly rewards ignoring the others."""
+IMBALANCED = 0.8
+"""Once one class has more than this share, accuracy mostly rewards ignoring the others."""
+IMBALANCED_TU = 0.9
+"""The literature scores TU sets by accuracy, but for those in which one class has this share."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -37,6 +45,8 @@ class TrainingData:
     source: str
     """The name or path that the study gave; empty for a data set in memory."""
     dataset: Dataset
+    fingerprint: str = ""
+    """Of the data set before its classes were reordered and unused edge features left out."""
     splits: list[Split]
     split_kind: str = "stratified"
     sampled: bool = False
@@ -55,13 +65,19 @@ class TrainingData:
     """What the variants that change the graphs train on, by name. Equal ones are one object."""
     version: int = DATA_VERSION
     """That of the rules by which it was read and split."""
+    copies: NDArray[np.int64] | None = None
+    """[graphs]; equal for copies."""
+    reading: Mapping[str, str] = field(default_factory=dict)
+    """What was taken from the source, in words."""
 
     def form(self, variant: str) -> "TrainingData":
         return self.forms.get(variant, self)
 
     @property
     def options(self) -> DataOptions:
-        return data_options(self.settings, regression=self.objective == "values")
+        return data_options(
+            self.settings, regression=self.objective == "values", version=self.version
+        )
 
     @property
     def cost(self) -> float:
@@ -72,7 +88,8 @@ class TrainingData:
         dataset = self.dataset
         binary = dataset.target_kind == "classes" and len(dataset.classes) == 2
         return {
-            "fingerprint": dataset.fingerprint,
+            "version": self.version,
+            "fingerprint": self.fingerprint,
             "splits_fingerprint": splits_fingerprint(self.splits),
             "splits": self.split_kind,
             "shift": dataset.shift,
@@ -86,12 +103,15 @@ class TrainingData:
             "metric": self.metric,
             "settings": self.settings.model_dump(mode="json", exclude_defaults=True),
             "budget": dict(self.budget),
+            "reading": dict(self.reading),
             "notes": list(dataset.notes),
         }
 
     def arrays(self) -> Arrays:
         """The labels and splits, with which a run scores its predictions without the data."""
         arrays = {"labels": self.dataset.labels}
+        if self.copies is not None:
+            arrays["copies"] = self.copies
         for fold, split in enumerate(self.splits):
             arrays[f"{fold}/train"] = split.train
             for kind, sets in (("validation", split.validation), ("test", split.test)):
@@ -99,62 +119,35 @@ class TrainingData:
         return arrays
 
 
-def data_options(settings: DataSettings, **others: Any) -> DataOptions:
-    """The part of the settings that says how to read a source."""
-    names = {option.name for option in fields(DataOptions)}
-    return DataOptions(**settings.model_dump(include=names) | others)
-
-
-def read_source(
-    source: Any, data_dir: Path | None, options: DataOptions, progress: Progress
-) -> Dataset:
-    from cosgnn.data.loading import load_dataset
-
-    if isinstance(source, InMemory):
-        return replace(load_dataset(source.graphs, options=options), name=source.name)
-    return load_dataset(
-        source, data_dir, lambda done, total: progress(f"Reading {source}", done, total), options
-    )
-
-
-def load_all(study: Study, load: Callable[[Any], Loaded]) -> list[Loaded]:
-    """Load side by side. One message names every data set that cannot be had."""
-    from cosgnn.data.loading import available_datasets
-
-    def attempt(source: Any) -> Any:
-        try:
-            return load(source)
-        except InputError as error:
-            return error
-
-    sources, found = study.datasets, dict[Any, Any]()
-    local = {name.lower() for name in available_datasets(study.data_dir)} if sources[1:] else set()
-    with ThreadPool(min(len(sources), usable_cores(), 8)) as pool:
-        # What may be missing goes first, so that its message does not wait for the rest.
-        for at_hand in (False, True):
-            turn = [source for source in sources if (str(source).lower() in local) == at_hand]
-            found |= dict(zip(turn, pool.imap(attempt, turn), strict=True))
-            if errors := {
-                s: str(item) for s, item in found.items() if isinstance(item, InputError)
-            }:
-                break
-    if not errors:
-        return [found[source] for source in sources]
-    message = "\n".join(dict.fromkeys(errors.values()))
-    others = [source for source in sources if source not in errors]
-    if others and all(isinstance(source, str) for source in sources):
-        message += f" To run on the others alone, pass --datasets {','.join(others)}"
-    raise InputError(message)
-
-
 def load_datasets(
-    study: Study, progress: Progress, variants: Sequence[Variant] = ()
+    study: Study,
+    progress: Progress,
+    variants: Sequence[Variant] = (),
+    recorded: Recorded | None = None,
 ) -> dict[str, TrainingData]:
-    """By name, in the study's order, without their statistics."""
+    """By name, in the study's order, without their statistics.
+
+    Args:
+        recorded: The data sets that the run already has, which keep their rules and metric.
+    """
+    known = recorded or {}
+
+    def load(source: Any) -> tuple[Dataset, TrainingData]:
+        dataset, version = read_as_recorded(
+            lambda version: read_labelled(source, study, progress, version), known
+        )
+        is_new = dataset.name not in known
+        if is_new and "task" not in study.model_fields_set and not tu_name(dataset.name):
+            shaping.refuse_measurements(dataset)
+        metric = None if is_new else known[dataset.name]["metric"]
+        return dataset, training_data_of(dataset, source, study, variants, version, metric)
+
+    loaded = load_all(study, load)
+    refuse_ineffective(study, [dataset for dataset, _ in loaded], known)
     found: dict[str, TrainingData] = {}
-    for data in load_all(study, lambda source: _load(source, study, variants, progress)):
+    for _, data in loaded:
         name = data.dataset.name
-        if found.setdefault(name, data).dataset.fingerprint != data.dataset.fingerprint:
+        if found.setdefault(name, data).fingerprint != data.fingerprint:
             raise InputError(f"Two different data sets are called {name}. Rename one of them.")
     if study.splits and not any(data.split_kind == "published" for data in found.values()):
         raise InputError(
@@ -183,23 +176,42 @@ def with_structure(
     return replace(done.get(data, data), forms=forms)
 
 
-def _load(
-    source: Any, study: Study, variants: Sequence[Variant], progress: Progress
+def read_labelled(source: Any, study: Study, progress: Progress, version: int) -> Dataset:
+    regression = "values" in find_task(study.task).target_kinds
+    return read_source(source, study, progress, regression=regression, version=version)
+
+
+def training_data_of(
+    dataset: Dataset,
+    source: Any,
+    study: Study,
+    variants: Sequence[Variant],
+    version: int,
+    kept_metric: str | None = None,
 ) -> TrainingData:
+    """Split and shape a data set. `kept_metric` selects, unless the study names a metric."""
+    from bench.account import describe_reading
+    from cosgnn.data.copies import copy_groups
     from cosgnn.data.partition import make_splits
 
     task, settings = find_task(study.task), study.settings_of(source)
-    options = data_options(settings, regression="values" in task.target_kinds)
-    dataset = read_source(source, study.data_dir, options, progress)
     objective = _objective(task, dataset)
     found: dict[str, Any] = {"edge_features": shaping.wants_edge_features(dataset, settings)}
     if objective == "anomaly":
+        if settings.positive_class is not None:
+            raise InputError("Anomalies are the positive class. Leave --positive-class out.")
         found["anomalous_class"] = shaping.find_anomalous_class(dataset, settings.anomalous_class)
         dataset = shaping.as_anomalies(dataset, found["anomalous_class"])
     elif settings.anomalous_class is not None:
         raise InputError("An anomalous class is for --task anomaly. Add that, or leave it out.")
-    splits, kind = make_splits(dataset, study.folds, study.split_seed, study.splits)
-    metric = _metric(task, settings.metric, dataset, splits[0])
+    splits, kind = make_splits(dataset, study.folds, study.split_seed, study.splits, version)
+    if settings.metric:
+        metric = task.find_metric(settings.metric)
+    elif kept_metric in task.metric_names:
+        metric = kept_metric
+    else:
+        # Folds that take turns have the classes' shares of the whole set.
+        metric = _suited_metric(task, dataset, slice(None) if splits[1:] else splits[0].train)
     whole = len(dataset.labels)
     if settings.max_graphs and settings.max_graphs < whole:
         dataset, splits = shaping.sample(dataset, splits, settings.max_graphs, study.split_seed)
@@ -211,9 +223,16 @@ def _load(
 
     def form(own: DataSettings) -> TrainingData:
         chosen = shaping.chosen_features(dataset, own, study.split_seed)
+        seen = edges_into_nodes(chosen) if own.edge_features else chosen
+        fingerprint = seen.fingerprint
+        if version > 1:
+            seen = in_order_of_appearance(seen, splits[0].train)
+            if not own.edge_features:
+                seen = replace(seen, graphs=shaping.without_edge_features(seen.graphs))
         return TrainingData(
             source="" if isinstance(source, InMemory) else source,
-            dataset=edges_into_nodes(chosen) if own.edge_features else chosen,
+            dataset=seen,
+            fingerprint=fingerprint,
             widths=tuple(getattr(chosen.graphs, name).shape[1] for name in _FEATURES),
             splits=splits,
             split_kind=kind,
@@ -222,13 +241,20 @@ def _load(
             metric=metric,
             settings=own,
             budget=study.budget_of(source),
+            version=version,
         )
 
     settings = settings.model_copy(update=found | {"metric": metric})
     changed = {variant.name: settings.model_copy(update=variant.data) for variant in variants}
     forms = {own: form(own) for own in {settings, *changed.values()}}
+    main = forms[settings]
+    # Molecules are copies by their chemistry, and other graphs by what the methods see of them.
+    copies = copy_groups(dataset if dataset.is_molecular else main.dataset)
+    chosen = dataset.with_features(settings.features)
     return replace(
-        forms[settings],
+        main,
+        copies=copies,
+        reading=describe_reading(chosen, splits, kind, copies, bool(settings.edge_features)),
         forms={name: forms[own] for name, own in changed.items() if own != settings},
     )
 
@@ -245,11 +271,16 @@ def _objective(task: Task, dataset: Dataset) -> str:
     return objective
 
 
-def _metric(task: Task, given: str | None, dataset: Dataset, split: Split) -> str:
-    metric = task.find_metric(given)
-    if given or metric != "accuracy":
-        return metric
-    if dataset.target_kind != "classes":
+def _suited_metric(task: Task, dataset: Dataset, graphs: NDArray[np.int64] | slice) -> str:
+    """A benchmark's own metric, or else the one that suits the labels of these graphs."""
+    usual = task.metric_names[0]
+    if task.name != "anomaly" and (own := standard_metric(dataset.name)) in task.metric_names:
+        return str(own)
+    if usual != "accuracy":
+        return usual
+    if dataset.target_kind != "classes" or (dataset.is_molecular and len(dataset.classes) == 2):
         return "auroc"
-    commonest = np.bincount(dataset.labels[split.train]).max() / len(split.train)
-    return "auroc" if commonest >= IMBALANCED else metric
+    labels = dataset.labels[graphs]
+    commonest = np.bincount(labels).max() / len(labels)
+    is_imbalanced = commonest >= IMBALANCED_TU if tu_name(dataset.name) else commonest > IMBALANCED
+    return "auroc" if is_imbalanced else usual

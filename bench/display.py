@@ -24,9 +24,15 @@ LOG_SECONDS = 30
 class Observer:
     """Keeps how a sweep is going. Any thread may tell it or read it."""
 
-    def __init__(self) -> None:
+    def __init__(self, visible: bool = False) -> None:
+        self._visible = visible
         self._activity: tuple[str, int, int] | None = ("Preparing", 0, 0)
         self._scheduler: Scheduler | None = None
+
+    def announce(self, lines: Iterable[str]) -> None:
+        """Text that stays, above the progress line."""
+        if self._visible:
+            say("\n".join([*lines, ""]))
 
     def preparing(self, activity: str, done: int, total: int) -> None:
         self._activity = (activity, done, total)
@@ -57,7 +63,7 @@ class Observer:
 @contextmanager
 def show_progress(visible: bool = True) -> Iterator[Observer]:
     """A live line on a terminal; elsewhere, as in a job's log, a plain line now and then."""
-    observer, console = Observer(), Console(stderr=True)
+    observer, console = Observer(visible), Console(stderr=True)
     if not visible:
         yield observer
     elif console.is_interactive or console.is_jupyter:

@@ -22,6 +22,7 @@ from bench.search.scheduler import Scheduler
 from bench.search.search import Search
 from bench.store.folder import claim
 from bench.store.ledger import Ledger, open_ledger
+from bench.store.readers import read_record
 from bench.store.record import lowest_gpu_level
 from bench.store.recorder import Recorder
 from bench.work import Work, survey
@@ -46,7 +47,7 @@ def drive(
     """
     try:
         with Stop(working_seconds(study.time_limit)) as stop:
-            plan = make_plan(study)
+            plan = make_plan(study, read_record(out))
             local = checked_placement(study, observer.preparing)
             with claim(out):
                 work = survey(plan, out, observer, retry_failed)

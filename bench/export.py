@@ -2,22 +2,23 @@
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from statistics import fmean
 from typing import Any
 
 import numpy as np
 from pydantic import TypeAdapter
 
-from bench.datasets import Progress, TrainingData
+from bench.datasets import TrainingData
 from bench.environment import choose_device, describe
 from bench.execution.neural import NeuralTrainer
 from bench.execution.worker import Setup
 from bench.methods import METHODS, Method, find_method
+from bench.reading import Progress
 from bench.retraining import Retrained, retrain
 from bench.search.search import Search
 from bench.store.readers import Run, open_run
 from bench.store.recall import training_data
 from bench.store.record import lowest_gpu_level
+from bench.thresholds import mean_thresholds
 from bench.user_code import method_fingerprint
 from bench.winners import choose_folds, choose_searches
 from cosgnn.errors import InputError
@@ -100,6 +101,11 @@ def export_model(
     _check_restored(description, weights, winners, training, device)
     files.write_model(folder, description, weights)
     notes = _notes(description, device)
+    if description.objective == "classes" and description.threshold is not None:
+        notes.append(
+            f"It predicts {description.classes[1]} where that has a probability above "
+            f"{description.threshold:.3g}, which best parts the classes of the validation graphs."
+        )
     if fold is None and len(searches) < len(row):
         notes.append(f"{len(row) - len(searches)} folds found no usable fit, and are left out.")
     if not method and len(record["methods"]) > 1:
@@ -123,7 +129,8 @@ def _describe(
     prepared = any(w.model.network.preparation(w.member.options) for w in winners)
     if not (data.settings.edge_features or prepared):
         widths |= {"edge_labels": 0, "edge_attributes": 0}
-    thresholds = [winner.threshold for winner in winners if winner.threshold is not None]
+    thresholds = mean_thresholds([winner.thresholds for winner in winners])
+    by_task = data.objective == "tasks"
     return Description(
         method=key.method,
         variant=key.variant,
@@ -133,9 +140,11 @@ def _describe(
         objective=data.objective,  # type: ignore[arg-type]
         metric=data.metric,
         classes=list(data.dataset.classes),
-        threshold=fmean(thresholds) if thresholds else None,
+        threshold=thresholds[0] if thresholds and not by_task else None,
+        task_thresholds=thresholds if by_task else [],
         inputs=Inputs(
             options={name: options[name] for name in COLUMN_OPTIONS},
+            version=data.version,
             widths=Widths(**widths),
             edges_into_nodes=bool(data.settings.edge_features),
         ),
@@ -151,7 +160,8 @@ def _scores(run: Run, row: list[Search]) -> list[Score]:
 
     results = make_tables(run.ledger, run.record, row).results
     first = run.record["datasets"][row[0].key.dataset]["validation_sets"][0]
-    values = results[results.selected_on == first].groupby(["split", "metric"], sort=False).value
+    own = results[(results.method == row[0].key.method) & (results.selected_on == first)]
+    values = own.groupby(["split", "metric"], sort=False).value
     summary = values.agg(mean="mean", deviation="std", count="count").reset_index()
     return TypeAdapter(list[Score]).validate_json(summary.to_json(orient="records"))
 

@@ -13,6 +13,7 @@ from bench.datasets import TrainingData
 from bench.fits import row_label
 from bench.methods import METHODS, Method, find_method
 from bench.own_space import space_of
+from bench.recorded_spaces import recorded_spaces, space_request
 from bench.store.ledger import FORMAT_VERSION
 from bench.store.record import FREE_KEYS, PROTOCOL_KEYS, SEARCH_VERSION, Record
 from bench.tasks import Task, find_task
@@ -43,6 +44,10 @@ class Plan:
     methods: Mapping[str, Method]
     spaces: Mapping[str, Space]
     """By method, before any variant."""
+    requests: Mapping[str, dict[str, Any]]
+    """By method, what the user asked of its space."""
+    kept_spaces: tuple[str, ...]
+    """The methods whose space is the run's own, because the shipped one has changed since."""
     variants: Mapping[str, Variant]
     rows: Mapping[Row, Space]
     auto: bool
@@ -67,6 +72,7 @@ class Plan:
                     "trainer": method.trainer,
                     "code": method_fingerprint(method),
                     "space": self.spaces[name].describe(),
+                    "space_request": self.requests[name],
                     "variants": [variant for owner, variant in self.rows if owner == name],
                 }
                 for name, method in self.methods.items()
@@ -85,21 +91,23 @@ class Plan:
 
     def _sources(self, data: Mapping[str, TrainingData]) -> dict[str, Any]:
         """Where things were found, so that `sweep --out RUN` alone can go on."""
-        sources = self.study.model_dump(mode="json", include={"data_dir", "splits", "space"})
+        sources = self.study.model_dump(mode="json", include={"data_dir", "splits"})
         sources["settings"] = self.study.model_dump(
             mode="json", include=set(DataSettings.model_fields), exclude_defaults=True
         )
         for key in ("data_dir", "splits"):
             sources[key] = sources[key] and _absolute(sources[key])
-        if isinstance(sources["space"], str) and sources["space"].lower() not in shipped("spaces"):
-            sources["space"] = _absolute(sources["space"])
+        sources["space"] = _space_source(self.study)
         return sources | {
             "methods": {find_method(name).name: _named(name) for name in _trained(self.study)},
             "datasets": {name: _named(item.source) for name, item in data.items()},
         }
 
 
-def make_plan(study: Study) -> Plan:
+def make_plan(study: Study, record: Record | None = None) -> Plan:
+    """With the `record` of the run so far, its methods keep the shipped spaces that they had."""
+    if study.pairs != "all" and study.measure != "expressiveness":
+        raise InputError("--pairs is for --measure expressiveness. Add that, or leave it out.")
     if study.serial and study.address:
         raise InputError("--serial runs in this process, so it takes no --address.")
     task = find_task(study.task)
@@ -116,6 +124,9 @@ def make_plan(study: Study) -> Plan:
         raise InputError(f"auto cannot do {work}. Leave it out of --methods.")
     task.find_metric(study.metric)
     spaces = {name: _without_study_keys(own) for name, own in _spaces(study, methods).items()}
+    requests = {name: space_request(study.space, space) for name, space in spaces.items()}
+    kept = recorded_spaces(record, spaces, requests, _space_source(study)) if record else {}
+    spaces |= kept
     variants, rows = _rows(study, methods, spaces)
     for (name, _), space in rows.items():
         _resolve(methods[name], methods[name].trainer).check(methods[name], space)
@@ -131,10 +142,18 @@ def make_plan(study: Study) -> Plan:
         trials=_trials(study, rows),
         methods=methods,
         spaces=spaces,
+        requests=requests,
+        kept_spaces=tuple(kept),
         variants=variants,
         rows=rows,
         auto=auto,
     )
+
+
+def _space_source(study: Study) -> Any:
+    source = study.model_dump(mode="json", include={"space"})["space"]
+    is_file = isinstance(source, str) and source.lower() not in shipped("spaces")
+    return _absolute(source) if is_file else source
 
 
 def _trained(study: Study) -> list[str]:

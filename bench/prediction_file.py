@@ -6,7 +6,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.csv
 
-from bench.datasets import Progress
+from bench.reading import Progress
 from cosgnn.cache import atomic_write
 from cosgnn.errors import InputError
 from reports.csv_text import protect

@@ -12,6 +12,7 @@ from bench.execution.neural import NeuralTrainer
 from bench.fits import Fit
 from bench.search.search import Search
 from bench.store.ledger import Ledger
+from bench.thresholds import best_thresholds
 from bench.user_code import user_traceback
 from cosgnn.export.description import Member
 from cosgnn.structure.subsets import parse_statistics, without
@@ -29,7 +30,8 @@ class Retrained(NamedTuple):
     model: Model
     difference: float
     """The largest between its predictions and those that the run stored."""
-    threshold: float | None
+    thresholds: list[float]
+    """For each output that has one; NaN where its validation graphs show none."""
 
 
 def retrain(
@@ -54,14 +56,14 @@ def retrain(
         float(np.abs(predicted - stored[f"predictions/{validation}/{name}"]).max())
         for name, predicted in selection.probabilities.items()
     )
-    threshold = None
+    thresholds, labels = [], data.dataset.labels[graphs]
     if data.objective == "anomaly":
         # In the precision that the export predicts in, which may not be that of training.
         with fit_settings(trained.store.device, "float32"):
-            normal, _ = apply(
-                trained.model, trained.store, graphs[data.dataset.labels[graphs] == 0]
-            )
-        threshold = float(np.quantile(normal, NORMAL_SHARE))
+            normal, _ = apply(trained.model, trained.store, graphs[labels == 0])
+        thresholds = [float(np.quantile(normal, NORMAL_SHARE))]
+    elif data.objective != "values" and data.metric != "accuracy":
+        thresholds = best_thresholds(labels, selection.probabilities[validation])
     model, (node_statistics, graph_statistics) = trained.model, _statistics(data, spec)
     member = Member(
         fold=fold,
@@ -75,7 +77,7 @@ def retrain(
         graph_statistics=graph_statistics,
         **model.claims._asdict(),
     )
-    return Retrained(member, model, difference, threshold)
+    return Retrained(member, model, difference, thresholds)
 
 
 def _statistics(data: TrainingData, spec: FitSpec) -> tuple[list[str], list[str]]:

@@ -5,24 +5,25 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from cosgnn.data.classes import class_listing, find_class
 from cosgnn.data.damage import remove_edges
 from cosgnn.data.dataset import Dataset
-from cosgnn.data.splits import Split, random_words
+from cosgnn.data.graphs import Graphs
+from cosgnn.data.splits import MIN_FOLDS, Split, random_words
+from cosgnn.data.text import as_number
 from cosgnn.errors import InputError
 from search_spaces.study import DataSettings
 
 FIRST_GRAPH = "first-graph"
 """As an anomalous class: that of the data set's first graph, which is GLocalKD's choice."""
-_MOLECULE_COLUMNS = (9, 3)
-"""Of node and edge labels, in OGB's coding."""
+_FEW_CLASSES = 10
 
 
 def wants_edge_features(dataset: Dataset, settings: DataSettings) -> bool:
     """By default, molecules get their bonds' features, and other sets those that were named."""
     if settings.edge_features is not None:
         return settings.edge_features
-    columns = (dataset.graphs.node_labels.shape[1], dataset.graphs.edge_labels.shape[1])
-    return columns == _MOLECULE_COLUMNS or bool(settings.edge_labels or settings.edge_attributes)
+    return dataset.has_molecule_codes or bool(settings.edge_labels or settings.edge_attributes)
 
 
 def chosen_features(dataset: Dataset, settings: DataSettings, seed: int) -> Dataset:
@@ -32,28 +33,43 @@ def chosen_features(dataset: Dataset, settings: DataSettings, seed: int) -> Data
     return dataset.with_features(settings.features)
 
 
-def find_anomalous_class(dataset: Dataset, given: str | None) -> str:
-    """The label value that the user means: 1, 1.0 and +1 are one."""
-    if given in dataset.classes:
-        return str(given)
-    alike = [name for name in dataset.classes if given and _plain(name) == _plain(given)]
-    if len(alike) == 1:
-        return alike[0]
-    if given and _plain(given) == FIRST_GRAPH:
-        return dataset.classes[dataset.labels[0]]
-    counts = np.bincount(dataset.labels, minlength=len(dataset.classes))
-    shown = [f"{dataset.classes[c]} ({counts[c]:,} graphs)" for c in np.argsort(counts)[:12]]
-    problem = f"has no class {given!r}" if given else "needs its anomalous class named"
-    raise InputError(
-        f"{dataset.name} {problem}. Pass --anomalous-class with one of: {', '.join(shown)}."
+def without_edge_features(graphs: Graphs) -> Graphs:
+    """For a study that does not use them, so that no method that could read them has more."""
+    return replace(
+        graphs,
+        edge_labels=graphs.edge_labels[:, :0].copy(),
+        edge_attributes=graphs.edge_attributes[:, :0].copy(),
     )
 
 
-def _plain(label: str) -> float | str:
-    try:
-        return float(label)
-    except ValueError:
-        return label.strip().lower()
+def refuse_measurements(dataset: Dataset) -> None:
+    """Many whole numbers are classes only if they run without a gap and each has some graphs."""
+    if dataset.target_kind != "classes" or len(dataset.classes) <= _FEW_CLASSES:
+        return
+    numbers = [n for name in dataset.classes if (n := as_number(name)) is not None]
+    sizes = dataset.class_sizes
+    if len(numbers) == len(sizes):
+        is_doubtful = sizes.min() < MIN_FOLDS or np.ptp(numbers) >= len(numbers)
+        doubt = "look like measurements. Pass --task regression to predict them as numbers"
+    else:
+        is_doubtful = np.median(sizes) < 2
+        doubt = "look like names of graphs. Name another column with --label-columns"
+    if is_doubtful:
+        raise InputError(
+            f"{dataset.name}: the {len(sizes):,} different labels of its {sizes.sum():,} graphs "
+            f"{doubt}, or pass --task classification if they are classes."
+        )
+
+
+def find_anomalous_class(dataset: Dataset, given: str | None) -> str:
+    if given and (found := find_class(dataset, given)) is not None:
+        return dataset.classes[found]
+    if given and given.strip().lower() == FIRST_GRAPH:
+        return dataset.classes[dataset.labels[0]]
+    problem = f"has no class {given!r}" if given else "needs its anomalous class named"
+    raise InputError(
+        f"{dataset.name} {problem}. Pass --anomalous-class with one of: {class_listing(dataset)}."
+    )
 
 
 def as_anomalies(dataset: Dataset, anomalous_class: str) -> Dataset:
@@ -101,16 +117,9 @@ def sample(
     place = np.arange(count) - np.repeat(sizes.cumsum() - sizes, sizes)
     kept = np.sort(order[place * count < np.repeat(sizes, sizes) * size])
 
-    def within(graphs: NDArray[np.int64]) -> NDArray[np.int64]:
+    def within(_: str, graphs: NDArray[np.int64]) -> NDArray[np.int64]:
         if not len(chosen := graphs[np.isin(graphs, kept)]):
             raise InputError(f"A sample of {dataset.name} leaves a set empty. Raise --max-graphs.")
         return kept.searchsorted(chosen)
 
-    return dataset.select(kept), [
-        Split(
-            train=within(split.train),
-            validation={name: within(graphs) for name, graphs in split.validation.items()},
-            test={name: within(graphs) for name, graphs in split.test.items()},
-        )
-        for split in splits
-    ]
+    return dataset.select(kept), [split.mapped(within) for split in splits]

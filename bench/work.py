@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from bench.account import announcement
 from bench.datasets import TrainingData, load_datasets
 from bench.display import Observer
 from bench.execution.executors import local_placement
@@ -14,6 +15,7 @@ from bench.search.protocol import ROUND
 from bench.search.search import Search
 from bench.store.folder import check_usable, is_run
 from bench.store.ledger import open_ledger
+from bench.store.readers import read_record
 from bench.store.record import Record, merge_records, rebuild_searches
 from bench.trial_batch import try_own_methods
 from cosgnn.errors import InputError
@@ -39,19 +41,20 @@ class Work:
 
 def preview(study: Study, out: Path, observer: Observer, retry_failed: bool = False) -> Work:
     """What a sweep would do. It writes nothing to `out`."""
-    plan = make_plan(study)
     check_usable(out)
+    plan = make_plan(study, read_record(out))
     local_placement(study)
     return survey(plan, out, observer, retry_failed)
 
 
 def survey(plan: Plan, out: Path, observer: Observer, retry_failed: bool) -> Work:
-    data = load_datasets(plan.study, observer.preparing, list(plan.variants.values()))
     old, outcomes = None, {}
     if is_run(out):
         with open_ledger(out) as ledger:
             if old := ledger.read_record():
                 outcomes = ledger.outcomes()
+    variants, recorded = list(plan.variants.values()), old["datasets"] if old else {}
+    data = load_datasets(plan.study, observer.preparing, variants, recorded)
     new = plan.record(data)
     revisions = revise(old, new, outcomes)
     record = merge_records(old, new, str(out))
@@ -73,6 +76,8 @@ def survey(plan: Plan, out: Path, observer: Observer, retry_failed: bool) -> Wor
     work = Work(
         plan=plan, data=data, record=record, searches=searches, forget=forget, revisions=revisions
     )
+    for name in data:
+        observer.announce(announcement(name, record["datasets"][name]))
     try_own_methods(plan, data, (search.key for search in work.asked if not search.finished))
     return work
 

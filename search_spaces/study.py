@@ -33,6 +33,7 @@ class DataSettings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     label_columns: Columns = ()
+    positive_class: Text = None
     smiles_column: Text = None
     id_column: Text = None
     group_column: Text = None

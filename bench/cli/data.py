@@ -66,7 +66,11 @@ def inspect(
     context: Context,
     dataset: DatasetName,
     data_dir: DataDir = None,
+    task: Annotated[
+        str, Option(metavar="classification|regression|anomaly", help="As in a sweep.")
+    ] = "classification",
     label_columns: flags.LabelColumns = None,
+    positive_class: flags.PositiveClass = None,
     smiles_column: flags.SmilesColumn = None,
     id_column: flags.IdColumn = None,
     group_column: flags.GroupColumn = None,
@@ -75,16 +79,20 @@ def inspect(
     node_attributes: flags.Numbers = None,
     edge_labels: flags.Categories = None,
     edge_attributes: flags.Numbers = None,
-    regression: Annotated[bool, Option("--regression", help="The labels are numbers.")] = False,
+    regression: Annotated[
+        bool, Option("--regression", help="Short for --task regression.")
+    ] = False,
     unlabelled: Annotated[bool, Option("--unlabelled", help="Read the graphs alone.")] = False,
 ) -> None:
     """Show a data set's statistics, what was cleaned, and how many graphs are duplicates."""
     from bench.display import print_table, show_progress
+    from bench.tasks import find_task
     from cosgnn.data.loading import load_dataset
     from cosgnn.data.summary import summarise
 
+    regression |= "values" in find_task(task.strip().lower()).target_kinds
     with show_progress() as observer:
-        options = flags.given_options(context.params)
+        options = flags.given_options(context.params | {"regression": regression})
         loaded = load_dataset(dataset, data_dir, partial(observer.preparing, "Reading"), options)
         rows = summarise(loaded).rows()
     print_table(None, rows)

@@ -25,6 +25,10 @@ def _column(text: str) -> Any:
 LabelColumns = Annotated[
     list[str] | None, _column("What to predict. Repeat the flag for several tasks.")
 ]
+PositiveClass = Annotated[
+    str | None,
+    Option(metavar="LABEL", help="Of two classes. Default: what its word means, else the rarer."),
+]
 SmilesColumn = Annotated[str | None, _column("Holds the molecules.")]
 IdColumn = Annotated[str | None, _column("Names the graphs.")]
 GroupColumn = Annotated[

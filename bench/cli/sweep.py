@@ -42,6 +42,7 @@ def sweep(
         ),
     ] = None,
     label_columns: flags.LabelColumns = None,
+    positive_class: flags.PositiveClass = None,
     smiles_column: flags.SmilesColumn = None,
     id_column: flags.IdColumn = None,
     group_column: flags.GroupColumn = None,
@@ -205,4 +206,5 @@ def _print_plan(source: str | None, out: Path, options: dict[str, Any], retry: b
     held = f", of which {remaining} are still to run" if remaining < planned else ""
     say(f"\n{len(work.asked)} searches, {planned} fits{held}.")
     for note in notes(work):
-        say(note)
+        if note.partition(": ")[0] not in work.data:  # Those were said as the data was read.
+            say(note)

@@ -13,7 +13,7 @@ import pandas as pd
 import torch
 
 import reports
-from bench.datasets import TrainingData, data_options, load_all, read_source, with_structure
+from bench.datasets import TrainingData, with_structure
 from bench.display import Observer
 from bench.environment import describe
 from bench.execution.neural import NeuralTrainer
@@ -21,11 +21,13 @@ from bench.execution.worker import Setup
 from bench.experiments import pairs
 from bench.fits import Fit, SearchKey, row_label
 from bench.plan import Plan, Row, find_obstacle, make_plan
+from bench.reading import load_all, read_source, refuse_ineffective
 from bench.result import FAILURE_COLUMNS, SweepResult
 from bench.search.protocol import derive_seed
-from bench.shaping import chosen_features, wants_edge_features
+from bench.shaping import chosen_features, wants_edge_features, without_edge_features
 from bench.store.ledger import FORMAT_VERSION
 from cosgnn.cache import atomic_write
+from cosgnn.data.dataset import Dataset
 from cosgnn.data.incidence import edges_into_nodes
 from cosgnn.data.splits import usual_split
 from cosgnn.errors import InputError
@@ -49,7 +51,14 @@ def run(study: Study, out: Path, observer: Observer, with_report: bool) -> Sweep
     plan = _plan(study)
     if out.is_file() or (out.is_dir() and any(out.iterdir())):
         raise InputError(f"{out} is not empty. Give --out a new or empty folder.")
-    datasets = load_all(study, lambda source: _load(source, study, observer))
+
+    def read(source: Any) -> Dataset:
+        unlabelled = study.settings_of(source).pairs != "classes"
+        return read_source(source, study, observer.preparing, unlabelled=unlabelled)
+
+    loaded = load_all(study, read)
+    refuse_ineffective(study, loaded, {})
+    datasets = [_shaped(*pair, study) for pair in zip(loaded, study.datasets, strict=True)]
     totals = [pairs.count_pairs(data.dataset, data.settings.pairs) for data in datasets]
     rows, failures = [], []
     for data, total in zip(datasets, totals, strict=True):
@@ -96,10 +105,8 @@ def _plan(study: Study) -> Plan:
     return plan
 
 
-def _load(source: Any, study: Study, observer: Observer) -> TrainingData:
+def _shaped(dataset: Dataset, source: Any, study: Study) -> TrainingData:
     settings = study.settings_of(source)
-    options = data_options(settings, unlabelled=settings.pairs != "classes")
-    dataset = read_source(source, study.data_dir, options, observer.preparing)
     if dataset.skipped and settings.pairs == "consecutive":
         first = dataset.skipped[0]
         raise InputError(f"{first.place} would shift the pairs: {first.reason}. Correct it.")
@@ -108,6 +115,8 @@ def _load(source: Any, study: Study, observer: Observer) -> TrainingData:
         dataset = replace(dataset.select(slice(size - size % 2)), notes=(note,))
     fold_edges = wants_edge_features(dataset, settings)
     dataset = chosen_features(dataset, settings, study.split_seed)
+    if not fold_edges:
+        dataset = replace(dataset, graphs=without_edge_features(dataset.graphs))
     everything = np.arange(dataset.graphs.num_graphs)
     return TrainingData(
         source="",

@@ -50,6 +50,8 @@ class Ledger:
             return None
         record = json.loads(self._db.execute("SELECT record FROM run").fetchone()[0])
         record["study"].setdefault("precision", "tf32")  # Runs without the key had no other.
+        for about in record["datasets"].values():
+            about.setdefault("version", 1)
         return record
 
     def write_record(
@@ -59,7 +61,7 @@ class Ledger:
         forget: Iterable[Outcome] = (),
         renames: Iterable[tuple[str, str]] = (),
     ) -> None:
-        """Store the description and new data sets, and drop or rename fits, in one go."""
+        """Store the description and data sets, and drop or rename fits, in one go."""
         with self._transaction():
             for statement in _SCHEMA:
                 self._db.execute(statement)
@@ -67,9 +69,7 @@ class Ledger:
                 self._db.execute("UPDATE fits SET method = ? WHERE method = ?", [new, old])
             self._db.execute("REPLACE INTO run VALUES (1, ?)", [json.dumps(record)])
             for name, arrays in (datasets or {}).items():
-                self._db.execute(
-                    "INSERT OR IGNORE INTO datasets VALUES (?, ?)", [name, pack(arrays)]
-                )
+                self._db.execute("REPLACE INTO datasets VALUES (?, ?)", [name, pack(arrays)])
             for outcome in forget:
                 self._db.execute(f"DELETE FROM arrays WHERE fit = ({_FIT_ID})", _place(outcome))
                 self._db.execute(f"DELETE FROM fits WHERE id = ({_FIT_ID})", _place(outcome))

@@ -16,6 +16,7 @@ from bench.search.search import Search
 from bench.store.folder import is_run
 from bench.store.ledger import Ledger, open_ledger
 from bench.store.record import Record, rebuild_searches
+from cosgnn.data.classes import sorted_positions
 from cosgnn.errors import InputError
 from search_spaces.errors import suggest
 
@@ -207,4 +208,4 @@ def _columns(names: list[str], labels: Any, predicted: Any) -> dict[str, Any]:
     columns = {"label": [names[label] for label in labels]}
     if predicted.shape[1] == 1:
         return columns | {"score": predicted[:, 0]}
-    return columns | {f"p({name})": p for name, p in zip(names, predicted.T, strict=True)}
+    return columns | {f"p({names[i]})": predicted[:, i] for i in sorted_positions(names)}

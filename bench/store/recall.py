@@ -4,7 +4,8 @@ from pathlib import Path
 from typing import Any
 
 from bench.auto import AUTO
-from bench.datasets import Progress, TrainingData, load_datasets, with_structure
+from bench.datasets import TrainingData, read_labelled, training_data_of, with_structure
+from bench.reading import Progress
 from bench.store.record import PROTOCOL_KEYS, Record
 from cosgnn.errors import InputError
 from search_spaces.fields import InMemory
@@ -60,7 +61,9 @@ def training_data(
         splits=sources["splits"] if about["splits"] == "published" else None,
         variants={variant: record["variants"].get(variant)},
     )
-    (data,) = load_datasets(study, progress, variants_of(study)).values()
+    (given,), version = study.datasets, about["version"]
+    read = read_labelled(given, study, progress, version)
+    data = training_data_of(read, given, study, variants_of(study), version)
     now = data.describe()
     for key, what in (("fingerprint", "graphs or labels"), ("splits_fingerprint", "splits")):
         if now[key] != about[key]:

@@ -34,6 +34,10 @@ PROTOCOL_KEYS = (
 )
 FREE_KEYS = ("repeats", "reference", "embeddings")
 """Recorded, but free to change."""
+_DATA_KEYS = (
+    *("metric", "positive_class", "anomalous_class"),
+    *("edge_features", "remove_edges", "max_graphs"),
+)
 SEARCH_VERSION = 1
 """Raise it when rounds, seeds or pruning change: old runs then still open, but do not go on."""
 
@@ -97,7 +101,7 @@ def _differences(old: Record, new: Record) -> Iterator[str]:
             yield _change(f"the variant {name}", old["variants"][name], new["variants"][name])
     for name in sorted(old["datasets"].keys() & new["datasets"].keys()):
         was, now = old["datasets"][name], new["datasets"][name]
-        for key in ("metric", "anomalous_class", "edge_features", "remove_edges", "max_graphs"):
+        for key in _DATA_KEYS:
             before, after = was["settings"].get(key), now["settings"].get(key)
             if before != after:
                 yield _change(f"for {name}, {key}", before, after)

@@ -9,6 +9,7 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from bench.auto import AUTO
@@ -26,6 +27,8 @@ RESULT_COLUMNS = (
     *("task", "method", "variant", "dataset", "split", "selected_on", "fold", "seed"),
     *("metric", "value", "config", "train_seconds", "inference_seconds", "epoch", "parameters"),
 )
+_COPY_FIELDS = ("test_graphs", "copies", "value_without_copies")
+COPY_COLUMNS = (*RESULT_COLUMNS[1:10], *_COPY_FIELDS)
 _FIT_FIELDS = ("number", "status", "reason", "score", "loss", "epochs", "train_seconds")
 FIT_COLUMNS = (*SearchKey._fields, *_FIT_FIELDS, "config")
 _CURVES = ("train_loss", "validation_loss", "validation_score")
@@ -36,6 +39,7 @@ class Tables:
     results: pd.DataFrame
     fits: pd.DataFrame
     curves: pd.DataFrame
+    copies: pd.DataFrame
     failures: list[dict[str, Any]]
 
 
@@ -61,8 +65,11 @@ def make_tables(ledger: Ledger, record: Record, searches: Sequence[Search]) -> T
         for search in searches
         for outcome in search.searched
     ]
+    columns = (*RESULT_COLUMNS[:10], *_COPY_FIELDS, *RESULT_COLUMNS[10:])
+    scores = pd.DataFrame(results, columns=columns)
     return Tables(
-        results=pd.DataFrame(results, columns=RESULT_COLUMNS),
+        results=scores[list(RESULT_COLUMNS)],
+        copies=scores.loc[scores["copies"] >= 0, list(COPY_COLUMNS)],
         fits=pd.DataFrame(fits, columns=FIT_COLUMNS),
         curves=pd.DataFrame(curves, columns=[*SearchKey._fields, "seed", "epoch", *_CURVES]),
         failures=list(_failures(record, searches)),
@@ -74,6 +81,7 @@ def write_tables(folder: Path, tables: Tables, record: Record, state: str) -> No
     write_csv(tables.results, folder / "results.csv")
     write_csv(tables.fits, folder / "fits.csv")
     write_csv(tables.curves, folder / "curves.csv")
+    write_csv(tables.copies, folder / "copies.csv")
     description = record | {"state": state, "failures": tables.failures}
     with atomic_write(folder / "run.json") as file:
         file.write(json.dumps(description, indent=2).encode() + b"\n")
@@ -135,13 +143,22 @@ def _member_name(fit: Outcome, seed: int) -> str:
 def _scores(
     task: str, key: SearchKey, selected_on: str, seed: int, arrays: Arrays | None, dataset: Arrays
 ) -> Iterator[tuple[Any, ...]]:
-    """The columns of results.csv up to `value`."""
+    """The columns of results.csv up to `value`, and then those that copies.csv adds."""
     for split in set_names(dataset, key.fold, "test"):
-        labels = dataset["labels"][dataset[f"{key.fold}/test/{split}"]]
+        graphs = dataset[f"{key.fold}/test/{split}"]
+        labels, unseen, count = dataset["labels"][graphs], np.zeros(len(graphs), bool), -1
+        if (copies := dataset.get("copies")) is not None:  # Runs have not always stored them.
+            unseen = ~np.isin(copies[graphs], copies[dataset[f"{key.fold}/train"]])
+            count = len(graphs) - int(unseen.sum())
         predicted = None if arrays is None else arrays[f"predictions/{selected_on}/{split}"]
         for name, metric in find_task(task).metrics.items():
-            value = math.nan if predicted is None else metric.compute(labels, predicted)
-            yield (task, *key[:3], split, selected_on, key.fold, seed, name, value)
+            value = without = math.nan
+            if predicted is not None:
+                value = metric.compute(labels, predicted)
+                if unseen.any():
+                    without = metric.compute(labels[unseen], predicted[unseen]) if count else value
+            place = (task, *key[:3], split, selected_on, key.fold, seed, name)
+            yield (*place, value, len(graphs), count, without)
 
 
 def _curve_rows(

@@ -140,14 +140,14 @@ def _good_files(family: str, domain: str, shift: str, files: list[File]) -> list
 def _find_good(
     name: str, family: str, domain: str, shift: str, small: bool, files: list[File]
 ) -> Found | None:
-    def found(place: str, load: Callable[[Progress], Dataset]) -> Found:
-        return Found(place, lambda _, progress: replace(load(progress), shift=f"{domain}-{shift}"))
+    def found(place: str, load: Callable[[DataOptions, Progress], Dataset]) -> Found:
+        return Found(place, lambda *given: replace(load(*given), shift=f"{domain}-{shift}"))
 
     if not small and (official := _good_files(family, domain, shift, files)):
-        return found(official[0].place, lambda _: read_good(name, official, family != "sst2"))
+        return found(official[0].place, lambda *_: read_good(name, official, family != "sst2"))
     if family == "motif":
         graphs = (SMALL_MOTIF_GRAPHS,) if small else ()
-        return found("generated", lambda _: generate_motif(name, domain, shift, *graphs))
+        return found("generated", lambda *_: generate_motif(name, domain, shift, *graphs))
     if family == "hiv" and (file := _table_named("HIV", files) or _ogb_smiles("hiv", files)):
         return found(file.place, partial(_derive_good_hiv, name, file, domain, shift, small))
     return None
@@ -160,16 +160,24 @@ def _ogb_smiles(short: str, files: list[File]) -> File | None:
 
 
 def _derive_good_hiv(
-    name: str, file: File, domain: str, shift: str, small: bool, progress: Progress
+    name: str,
+    file: File,
+    domain: str,
+    shift: str,
+    small: bool,
+    given: DataOptions,
+    progress: Progress,
 ) -> Dataset:
-    options = DataOptions(label_columns=("HIV_active",))
+    options = DataOptions(label_columns=("HIV_active",), version=given.version)
     table = smiles_table(file, options).sliced(slice(None, None, SMALL_HIV_STEP if small else 1))
     dataset = replace(read_smiles(name, table, options, progress), shift=f"{domain}-{shift}")
     assert dataset.smiles is not None
     if domain == "scaffold":
-        domains = scaffold_ranks(dataset.smiles.tolist(), progress)
-    else:  # GOOD trains on the large molecules.
-        domains = -np.diff(dataset.graphs.node_ptr)
+        domains = scaffold_ranks(dataset.smiles.tolist(), progress, of_parents=False)
+    else:
+        # GOOD reverses the sizes for the covariate shift alone, which trains on large molecules.
+        is_reversed = shift == "covariate" or given.version < 2
+        domains = np.diff(dataset.graphs.node_ptr) * (-1 if is_reversed else 1)
     split = shift_split(dataset, domains, seed=0)
     return replace(dataset, splits=(split,), split_origin="regenerated", ids=None)
 

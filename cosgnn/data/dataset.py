@@ -9,10 +9,13 @@ from numpy.typing import ArrayLike, NDArray
 
 from cosgnn.cache import content_hash
 from cosgnn.data.graphs import Graphs
+from cosgnn.data.options import DataOptions
 from cosgnn.data.splits import Split
 from cosgnn.errors import InputError
 
 FEATURE_CHOICES = ("labels", "attributes", "both")
+_MOLECULE_COLUMNS = (9, 3)
+"""Of node and edge labels, in OGB's coding."""
 
 TargetKind = Literal["classes", "tasks", "values", "none"]
 
@@ -50,8 +53,8 @@ class Dataset:
     """For "classes", int64 [graphs], indices into `classes`. Otherwise float32 [graphs, columns]
     with NaN for a gap: 0 or 1 for "tasks", any number for "values", no columns for "none"."""
     classes: tuple[str, ...]
-    """For "classes", the user's own values, sorted (as numbers if all are); of two, the second
-    is positive. Otherwise the names of the label columns."""
+    """For "classes", the user's own values, sorted (as numbers if all are), except that of two
+    the positive one is second. Otherwise the names of the label columns."""
     target_kind: TargetKind = "classes"
     cleaning: Cleaning = field(default_factory=Cleaning)
     node_rows: NDArray[np.int64] | None = None
@@ -71,6 +74,10 @@ class Dataset:
     skipped: tuple[Skipped, ...] = ()
     notes: tuple[str, ...] = ()
     """What the user should know about how the source was read, a sentence each."""
+    unused_columns: tuple[str, ...] = ()
+    """Those of the table with a row for each graph."""
+    options: DataOptions | None = None
+    """Those that its reader followed, with every guess filled in; None if it takes none."""
 
     @cached_property
     def fingerprint(self) -> str:
@@ -78,6 +85,22 @@ class Dataset:
         arrays = (getattr(self.graphs, array.name) for array in fields(Graphs))
         kind = () if self.target_kind == "classes" else (self.target_kind,)
         return content_hash(*arrays, self.labels, *self.classes, *kind)
+
+    @property
+    def class_sizes(self) -> NDArray[np.int64]:
+        """Graphs of each class; or, for tasks and values, graphs with a label in each column."""
+        if self.target_kind == "classes":
+            return np.bincount(self.labels, minlength=len(self.classes))
+        return np.sum(~np.isnan(self.labels), axis=0)
+
+    @property
+    def has_molecule_codes(self) -> bool:
+        columns = (self.graphs.node_labels.shape[1], self.graphs.edge_labels.shape[1])
+        return columns == _MOLECULE_COLUMNS
+
+    @property
+    def is_molecular(self) -> bool:
+        return self.smiles is not None or self.has_molecule_codes
 
     @property
     def source_rows(self) -> NDArray[np.int64]:

@@ -56,6 +56,16 @@ class Graphs:
             edge_attributes=self.edge_attributes.take(edges, axis=0),
         )
 
+    def followed_by(self, other: "Graphs") -> "Graphs":
+        """These graphs and then those, which have the same columns."""
+        features = ("node_labels", "node_attributes", "edge_labels", "edge_attributes")
+        return Graphs(
+            node_ptr=np.append(self.node_ptr, other.node_ptr[1:] + self.num_nodes),
+            edge_ptr=np.append(self.edge_ptr, other.edge_ptr[1:] + len(self.neighbours)),
+            neighbours=np.append(self.neighbours, other.neighbours + self.num_nodes),
+            **{name: np.vstack([getattr(self, name), getattr(other, name)]) for name in features},
+        )
+
 
 def pointers(counts: ArrayLike) -> NDArray[np.int64]:
     """Where each of several runs starts, and where the last one ends."""

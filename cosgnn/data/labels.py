@@ -1,21 +1,22 @@
 """Labels of graphs, nodes and edges, which may be numbers or names."""
 
 import hashlib
-import math
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable
-from decimal import Decimal
 from itertools import dropwhile
 
 import numpy as np
 from numpy.typing import NDArray
 
+from cosgnn.data.options import DATA_VERSION
 from cosgnn.data.text import TextFile, as_number, as_whole
+from cosgnn.data.words import Key, answer, are_answers, is_gap, label_key
 from cosgnn.errors import InputError
 
-_MISSING = {"nan", "na", "n/a", "#n/a", "null", "?"}
+_LONGEST_SYMBOL = 2
+"""Names this short are symbols, such as Co and CO, in which letter case matters."""
 
 
 def class_lines(file: TextFile) -> list[tuple[int, str]]:
@@ -29,11 +30,9 @@ def class_lines(file: TextFile) -> list[tuple[int, str]]:
     return below if is_numeric and len(set(headings)) == len(headings) else lines
 
 
-def is_gap(text: str) -> bool:
-    return not text or text.lower() in _MISSING
-
-
-def read_classes(file: TextFile) -> tuple[NDArray[np.int64], tuple[str, ...]]:
+def read_classes(
+    file: TextFile, version: int = DATA_VERSION
+) -> tuple[NDArray[np.int64], tuple[str, ...]]:
     """Each graph's class as an index, and the classes in order."""
     lines = class_lines(file)
     counts = Counter(text for _, text in lines)
@@ -43,33 +42,36 @@ def read_classes(file: TextFile) -> tuple[NDArray[np.int64], tuple[str, ...]]:
         [_class_name(file, first_line[text], text) for text in texts],
         list(counts.values()),
         lambda position: (file.place, f"line {first_line[texts[position]]}"),
+        version,
     )
     label_of = dict(zip(texts, labels.tolist(), strict=True))
     return np.array([label_of[text] for _, text in lines], np.int64), classes
 
 
 def index_classes(
-    spellings: list[str], counts: list[int], where: Callable[[int], tuple[str, ...]]
+    spellings: list[str], counts: list[int], where: Callable[[int], tuple[str, ...]], version: int
 ) -> tuple[NDArray[np.int64], tuple[str, ...]]:
     """The class of each spelling as an index, and the classes in order.
 
-    A number is one class however it is spelt (1, +1, 1.0), and keeps its first spelling.
+    A class keeps its first spelling. 1, +1 and 1.0 are one; so are 1, TRUE and yes, of two classes.
 
     Args:
         counts: How many graphs have each spelling.
         where: The file and the line on which the spelling at a position first stands.
     """
     spellings = [unicodedata.normalize("NFC", text) for text in spellings]
-    keys: list[Decimal | str] = []
-    first: dict[Decimal | str, int] = {}
-    sizes: Counter[Decimal | str] = Counter()
-    for position, name in enumerate(spellings):
-        number = as_number(name)
-        is_number = number is not None and math.isfinite(number)
-        keys.append(key := Decimal(name) if is_number else name.lower())
+    keys = list(map(label_key, spellings))
+    are_binary = version > 1 and are_answers(keys)
+    if are_binary:
+        first_word = {answer(key): key for key in reversed(keys)}
+        keys = [first_word[answer(key)] for key in keys]
+    first: dict[Key, int] = {}
+    sizes: Counter[Key] = Counter()
+    for position, (name, key) in enumerate(zip(spellings, keys, strict=True)):
         sizes[key] += counts[position]
         earlier = first.setdefault(key, position)
-        if not is_number and name != spellings[earlier]:
+        is_symbol = isinstance(key, str) and len(key) <= _LONGEST_SYMBOL and key != "no"
+        if is_symbol and not are_binary and name != spellings[earlier]:
             raise InputError(
                 f"{', '.join(where(position))}: {name!r} differs from {spellings[earlier]!r} "
                 f"({where(earlier)[-1]}) only in letter case. Spell them alike if they are one "
@@ -79,7 +81,7 @@ def index_classes(
     names = [key for key in first if isinstance(key, str)]
     # Among numbers, NA or a lone word is a gap or a slip. Among names, NA may well be one.
     for key in names if len(names) < len(first) else {"?", "nan"}.intersection(names):
-        if key in _MISSING or (len(names) == 1 and sizes[key] == 1):
+        if is_gap(key) or (len(names) == 1 and sizes[key] == 1 and not are_binary):
             raise InputError(
                 f"{', '.join(where(first[key]))}: {spellings[first[key]][:40]!r} is not a class. "
                 "Give every graph its class."
@@ -91,16 +93,17 @@ def index_classes(
     return labels, tuple(spellings[first[key]] for key in ordered)
 
 
-def category_code(text: str) -> int:
+def category_code(text: str, version: int = DATA_VERSION) -> int:
     """A whole number is itself. A name gives a number that depends on nothing else."""
     if (whole := as_whole(text)) is not None:
         return whole
     if text.lower() in ("false", "true"):
         return int(text.lower() == "true")
-    return _name_code(unicodedata.normalize("NFC", text))
+    name = unicodedata.normalize("NFC", text)
+    return _name_code(name.casefold() if version > 1 and len(name) > _LONGEST_SYMBOL else name)
 
 
-def read_categories(file: TextFile) -> NDArray[np.int64]:
+def read_categories(file: TextFile, version: int = DATA_VERSION) -> NDArray[np.int64]:
     """Node or edge labels, [rows, columns].
 
     Whole numbers stay as they are. In a column of names (C, N, O), each becomes a number made
@@ -114,7 +117,7 @@ def read_categories(file: TextFile) -> NDArray[np.int64]:
         if all(as_number(cell) is not None for cell in first_row):
             raise
         columns = list(zip(*(cells for _, cells in file.rows(layout)), strict=True))
-        codes = [_codes(set(column)) for column in columns]
+        codes = [_codes(set(column), version) for column in columns]
         if not all(codes):
             raise
     coded = [[code[cell] for cell in column] for code, column in zip(codes, columns, strict=True)]
@@ -137,10 +140,10 @@ def _name_code(name: str) -> int:
     return int(hashlib.sha256(name.encode()).hexdigest()[:13], 16)
 
 
-def _codes(cells: set[str]) -> dict[str, int]:
+def _codes(cells: set[str], version: int) -> dict[str, int]:
     """The number for each cell of a column; nothing unless all are names or all are digits."""
     if all(re.fullmatch(r"-?\d{1,18}", cell) for cell in cells):
         return {cell: int(cell) for cell in cells}
     if all(cell and as_number(cell) is None for cell in cells):
-        return {cell: _name_code(cell) for cell in cells}
+        return {cell: _name_code(cell) if version < 2 else category_code(cell) for cell in cells}
     return {}

@@ -8,10 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from cosgnn.data.account import ignored_split
+from cosgnn.data.classes import with_positive_second
 from cosgnn.data.dataset import Dataset
 from cosgnn.data.files import File
 from cosgnn.data.formats import is_smiles_file, read_objects, read_path
 from cosgnn.data.lookup import data_folder, load_by_name, local_datasets
+from cosgnn.data.no_effect import refuse_ineffective
 from cosgnn.data.options import DataOptions
 from cosgnn.data.readers.molecules import scaffold_ranks
 from cosgnn.data.readers.smiles import read_smiles, smiles_table
@@ -38,6 +41,16 @@ def load_dataset(
         options: Which columns mean what.
     """
     options = (options or DataOptions()).effective()
+    dataset = read_dataset(source, data_dir, progress, options)
+    refuse_ineffective(dataset, options)
+    return dataset
+
+
+def read_dataset(
+    source: Any, data_dir: str | Path | None, progress: Progress, options: DataOptions
+) -> Dataset:
+    """`load_dataset` for options that are shared with other sources, and may not all apply."""
+    options = options.effective()
     if isinstance(source, Dataset):
         dataset = source
     elif not isinstance(source, str | Path):
@@ -49,7 +62,11 @@ def load_dataset(
     if not dataset.graphs.num_graphs and not (options.unlabelled and dataset.skipped):
         first = "".join(f": {row.place}, {row.reason}" for row in dataset.skipped[:1])
         raise InputError(f"{dataset.name} has no usable graph{first}. Check the file and columns.")
-    return _with_notes(_apply(dataset, options, progress))
+    dataset = _apply(dataset, options, progress)
+    # A data set that was loaded before has its positive class.
+    if options.version > 1 and (options.positive_class or not isinstance(source, Dataset)):
+        dataset = with_positive_second(dataset, options.positive_class)
+    return _with_notes(dataset)
 
 
 def load_chunks(
@@ -76,7 +93,7 @@ def load_chunks(
             skipped = tuple(row._replace(row=start + row.row) for row in chunk.skipped)
             yield replace(chunk, rows=start + chunk.source_rows, skipped=skipped)
         return
-    dataset = load_dataset(source, data_dir, options=options)
+    dataset = read_dataset(source, data_dir, None, options)
     if (np.diff(dataset.source_rows) <= 0).any():  # A shuffled selection is a source of its own.
         dataset = replace(dataset, rows=None)
     rows_skipped = [row.row for row in dataset.skipped]
@@ -114,7 +131,8 @@ def _apply(dataset: Dataset, options: DataOptions, progress: Progress) -> Datase
     if options.shift and not (dataset.shift and dataset.splits):
         dataset = replace(dataset, shift=options.shift, splits=(), split_origin="")
     if options.groups_by_scaffold and dataset.groups is None and dataset.smiles is not None:
-        dataset = replace(dataset, groups=scaffold_ranks(dataset.smiles.tolist(), progress))
+        ranks = scaffold_ranks(dataset.smiles.tolist(), progress, of_parents=options.version > 1)
+        dataset = replace(dataset, groups=ranks)
     for name, found in (("group_column", dataset.groups), ("split_column", dataset.splits or None)):
         if getattr(options, name) and found is None:
             raise InputError(
@@ -130,6 +148,8 @@ def _with_notes(dataset: Dataset) -> Dataset:
             f"Skipped {len(skipped):,} of {len(skipped) + len(dataset.labels):,} records, first "
             f"{skipped[0].place}: {skipped[0].reason}."
         )
+    if note := ignored_split(dataset):
+        notes.append(note)
     if dataset.split_origin == "regenerated":
         notes.append(
             "Regenerated from GOOD's recipe: the split matches the official one in distribution, "

@@ -1,6 +1,7 @@
 """How to read a source."""
 
 from dataclasses import dataclass, fields, replace
+from typing import Any
 
 from cosgnn.errors import InputError
 
@@ -20,6 +21,8 @@ class DataOptions:
     """What to predict. One column holds classes; several hold binary tasks."""
     regression: bool = False
     """The label columns hold numbers to predict."""
+    positive_class: str | None = None
+    """Of two classes; by default the one that its name means, or else the rarer."""
     unlabelled: bool = False
     """Read the graphs alone, for prediction: no labels, groups or splits."""
     smiles_column: str | None = None
@@ -47,6 +50,8 @@ class DataOptions:
             if len(set(columns)) < len(columns):
                 raise InputError(f"{name} names a column twice: {', '.join(columns)}.")
             object.__setattr__(self, name, columns)
+        if self.positive_class is not None:
+            object.__setattr__(self, "positive_class", str(self.positive_class).strip())
         if self.shift:
             shift = self.shift.strip().lower()
             shift = shift if "-" in shift else f"{shift}-covariate"
@@ -74,4 +79,5 @@ class DataOptions:
         """Without what `unlabelled` switches off."""
         if not self.unlabelled:
             return self
-        return replace(self, regression=False, group_column=None, split_column=None, shift=None)
+        unset: Any = dict.fromkeys(("positive_class", "group_column", "split_column", "shift"))
+        return replace(self, regression=False, **unset)

@@ -8,13 +8,18 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from cosgnn.data.classes import in_order_of_appearance
+from cosgnn.data.copies import copy_groups
 from cosgnn.data.dataset import Dataset
 from cosgnn.data.graphs import pointers
+from cosgnn.data.options import DATA_VERSION
+from cosgnn.data.readers.molecules import scaffold_ranks
 from cosgnn.data.shifts import concept_split, covariate_split
 from cosgnn.data.splits import (
     Split,
     check_folds,
     find_published_splits,
+    in_order_met,
     random_words,
     rotate_parts,
     stratified_folds,
@@ -32,37 +37,55 @@ class Splits(NamedTuple):
 
 
 def make_splits(
-    dataset: Dataset, folds: int, seed: int, published: str | Path | None = None
+    dataset: Dataset,
+    folds: int,
+    seed: int,
+    published: str | Path | None = None,
+    version: int = DATA_VERSION,
 ) -> Splits:
     """The first that applies: a published file, the set's own split, a shift, cross-validation.
+
+    In whatever is drawn here, the copies of a molecule stay together.
 
     Args:
         folds: Matters only for cross-validation.
         published: A folder that may hold NAME_splits.json.
+        version: As in `DataOptions`.
     """
     if dataset.target_kind == "none":
         raise InputError(f"{dataset.name} has no labels to learn from. Add a table of labels.")
     from_file = find_published_splits(published, dataset) if published else None
+    given = from_file or dataset.splits
+    # Only a draw needs the copies, and finding them takes time.
+    is_drawn = not (given and all(split.validation for split in given))
+    drawn = _for_drawing(dataset) if is_drawn and version > 1 else dataset
     try:
-        if given := from_file or dataset.splits:
-            completed = [_with_validation(split, dataset, seed) for split in given]
+        if given:
+            completed = [_with_validation(split, drawn, seed) for split in given]
             _check_groups(completed, dataset)
             return Splits(completed, "published" if from_file else dataset.split_origin or "user")
         if dataset.shift:
-            return Splits([shift_split(dataset, _domains(dataset), seed)], "shift")
+            return Splits([shift_split(drawn, _domains(dataset, version), seed)], "shift")
         kind = "stratified" if dataset.groups is None else "grouped"
-        return Splits(_cross_validation(dataset, folds, seed), kind)
+        return Splits(_cross_validation(drawn, folds, seed), kind)
     except InputError as error:
         raise InputError(f"{dataset.name}: {error}") from None
 
 
 def shift_split(dataset: Dataset, domain: NDArray[np.int64], seed: int) -> Split:
+    """A group goes where its graph of the lowest domain does, as a salt goes with its parent."""
+    groups = np.arange(len(domain)) if dataset.groups is None else in_order_met(dataset.groups)
+    by_domain = np.argsort(domain, kind="stable")
+    leaders = by_domain[np.unique(groups[by_domain], return_index=True)[1]]
     if dataset.shift.endswith("covariate"):
-        return covariate_split(domain, seed)
-    if dataset.target_kind == "classes" and len(dataset.classes) > 2:
+        split = covariate_split(domain[leaders], seed)
+    elif dataset.target_kind == "classes" and len(dataset.classes) > 2:
         raise InputError("a concept shift needs two classes. Use a covariate shift.")
-    labels = np.ma.masked_invalid(dataset.labels.reshape(len(domain), -1).astype(np.float64))
-    return concept_split(domain, labels.mean(axis=1).filled(0), seed)
+    else:
+        labels = dataset.labels[leaders].reshape(len(leaders), -1).astype(np.float64)
+        means = np.ma.masked_invalid(labels).mean(axis=1).filled(0)
+        split = concept_split(domain[leaders], means, seed)
+    return split.mapped(lambda _, chosen: np.flatnonzero(np.isin(groups, chosen)))
 
 
 def grouped_folds(
@@ -85,6 +108,24 @@ def grouped_folds(
     return rotate_parts(part[groups], folds)
 
 
+def _for_drawing(dataset: Dataset) -> Dataset:
+    """With classes in an order that their names do not decide, and copies in one group."""
+    dataset = in_order_of_appearance(
+        dataset, dataset.splits[0].train if dataset.splits else slice(None)
+    )
+    if not dataset.is_molecular or (copies := copy_groups(dataset)).max() + 1 == len(copies):
+        return dataset
+    if dataset.groups is None:
+        return replace(dataset, groups=copies)
+    from scipy.sparse import coo_array, csgraph
+
+    count = len(copies)
+    ends = (in_order_met(dataset.groups), count + copies)
+    links = coo_array((np.ones(count), ends), shape=(2 * count, 2 * count))
+    joined = csgraph.connected_components(links, directed=False)[1][ends[0]]
+    return replace(dataset, groups=in_order_met(joined))
+
+
 def _cross_validation(dataset: Dataset, folds: int, seed: int) -> list[Split]:
     if dataset.groups is None:
         return stratified_folds(_strata(dataset, max(folds, 1)), folds, seed)
@@ -104,14 +145,12 @@ def _strata(dataset: Dataset, band: int) -> NDArray[np.int64]:
     return np.where(positive.any(axis=1), positive.argmax(axis=1), -1)
 
 
-def _domains(dataset: Dataset) -> NDArray[np.int64]:
+def _domains(dataset: Dataset, version: int) -> NDArray[np.int64]:
     if dataset.shift.startswith("size"):
         return np.diff(dataset.graphs.node_ptr)
-    from cosgnn.data.readers.molecules import scaffold_ranks
-
     if dataset.smiles is None:
         raise InputError("scaffolds need molecules read from SMILES. Use a size shift.")
-    return scaffold_ranks(dataset.smiles.tolist())
+    return scaffold_ranks(dataset.smiles.tolist(), of_parents=version > 1)
 
 
 def _with_validation(split: Split, dataset: Dataset, seed: int) -> Split:

@@ -3,7 +3,7 @@
 import gzip
 import json
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
@@ -39,6 +39,14 @@ class Split:
     def sets(self) -> dict[str, NDArray[np.int64]]:
         return {"train": self.train, **self.validation, **self.test}
 
+    def mapped(self, change: Callable[[str, NDArray[np.int64]], NDArray[np.int64]]) -> "Split":
+        """With `change(name, graphs)` in place of each set."""
+        return Split(
+            train=change("train", self.train),
+            validation={name: change(name, graphs) for name, graphs in self.validation.items()},
+            test={name: change(name, graphs) for name, graphs in self.test.items()},
+        )
+
 
 def usual_split(
     train: NDArray[np.int64], validation: NDArray[np.int64], test: NDArray[np.int64]
@@ -51,6 +59,12 @@ def random_words(seed: int, count: int) -> NDArray[np.uint64]:
     if seed < 0:
         raise InputError(f"--split-seed must be 0 or more, got {seed}.")
     return np.random.PCG64(seed).random_raw(count)
+
+
+def in_order_met(values: NDArray[Any]) -> NDArray[np.int64]:
+    """Number the distinct values from 0, as they first appear."""
+    _, first, inverse = np.unique(values, return_index=True, return_inverse=True)
+    return first.argsort().argsort()[inverse]
 
 
 def check_folds(folds: int, available: int, what: str = "graphs") -> None:
@@ -92,11 +106,7 @@ def from_source_rows(split: Split, rows: NDArray[np.int64], place: str) -> Split
             raise InputError(f"{place}: the {name} set has no usable graph. Give it some.")
         return found
 
-    return Split(
-        train=graphs("train", split.train),
-        validation={name: graphs(name, listed) for name, listed in split.validation.items()},
-        test={name: graphs(name, listed) for name, listed in split.test.items()},
-    )
+    return split.mapped(graphs)
 
 
 def checked_split(listed: Mapping[str, Any], place: str, name: str, records: int) -> Split:

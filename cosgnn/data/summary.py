@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from cosgnn.data.account import columns_taken, labels_taken
 from cosgnn.data.dataset import Cleaning, Dataset, Skipped, TargetKind
 from cosgnn.structure.isomorphism import find_copies
 
-_CLASSES_SHOWN = 12
 _SKIPPED_SHOWN = 50
 _HEADINGS = {"classes": "Classes", "tasks": "Binary tasks", "values": "Values", "none": "Labels"}
 
@@ -46,6 +46,8 @@ class Summary:
     target_kind: TargetKind
     class_sizes: dict[str, int]
     """Graphs of each class; or, for tasks and values, graphs with a label in each column."""
+    labels: str
+    columns: str
     nodes: Spread
     edges: Spread
     node_label_values: tuple[int, ...]
@@ -69,7 +71,7 @@ class Summary:
         rows = [
             ("Data set", self.name),
             ("Graphs", f"{self.graphs:,}"),
-            (_HEADINGS[self.target_kind], self._classes()),
+            (_HEADINGS[self.target_kind], self.labels),
             ("Nodes per graph", str(self.nodes)),
             ("Edges per graph", str(self.edges)),
             ("Node labels", _label_values(self.node_label_values)),
@@ -93,6 +95,7 @@ class Summary:
         if duplicates.undecided:
             note = f"{duplicates.undecided:,} graphs, too costly to compare; more may be duplicates"
             rows.append(("Undecided", note))
+        rows += [("Columns", self.columns)] * bool(self.columns)
         rows += [("Own split", self.split)] * bool(self.split)
         rows += [("Groups", f"{self.groups:,}")] * bool(self.groups)
         rows += [("Note", note) for note in self.notes]
@@ -101,27 +104,17 @@ class Summary:
             rows.append(("Skipped", f"and {len(self.skipped) - _SKIPPED_SHOWN:,} more"))
         return [*rows, ("Fingerprint", self.fingerprint)]
 
-    def _classes(self) -> str:
-        sizes = self.class_sizes
-        if not sizes:
-            return "none"
-        if len(sizes) > _CLASSES_SHOWN:
-            return f"{len(sizes):,} (of {min(sizes.values()):,} to {max(sizes.values()):,} graphs)"
-        return f"{len(sizes)} ({'; '.join(f'{name}: {size:,}' for name, size in sizes.items())})"
-
 
 def summarise(dataset: Dataset) -> Summary:
     graphs = dataset.graphs
     edges = np.diff(graphs.edge_ptr[graphs.node_ptr]) // 2
-    if dataset.target_kind == "classes":
-        class_sizes = np.bincount(dataset.labels, minlength=len(dataset.classes)).tolist()
-    else:
-        class_sizes = np.sum(~np.isnan(dataset.labels), axis=0).tolist()
     return Summary(
         name=dataset.name,
         graphs=graphs.num_graphs,
         target_kind=dataset.target_kind,
-        class_sizes=dict(zip(dataset.classes, class_sizes, strict=True)),
+        class_sizes=dict(zip(dataset.classes, dataset.class_sizes.tolist(), strict=True)),
+        labels=labels_taken(dataset),
+        columns=columns_taken(dataset),
         nodes=_spread(np.diff(graphs.node_ptr)),
         edges=_spread(edges),
         node_label_values=tuple(len(np.unique(column)) for column in graphs.node_labels.T),

@@ -31,6 +31,8 @@ class Inputs(_Section):
 
     options: dict[str, Any]
     """The fields of `DataOptions` that name columns of features, ids and SMILES."""
+    version: int = 1
+    """As in `DataOptions`."""
     widths: Widths
     edges_into_nodes: bool
 
@@ -79,7 +81,9 @@ class Description(_Section):
     classes: list[str] = Field(min_length=1)
     """The classes, or the names of the label columns."""
     threshold: float | None = None
-    """The anomaly score above which a graph is called anomalous."""
+    """The anomaly score, or the second class's probability, above which that is predicted."""
+    task_thresholds: list[float] = []
+    """The same for each of several tasks. Without any, the likeliest answer is predicted."""
     inputs: Inputs
     members: list[Member] = Field(min_length=1)
     scores: list[Score] = []

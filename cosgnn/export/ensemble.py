@@ -1,6 +1,6 @@
 """Runs the members of an exported model over graphs, and averages them."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
@@ -44,13 +44,18 @@ class Ensemble:
         self.models = [model.to(self.device) for model in models]
         self._network = type(models[0].network)
 
-    def run(self, graphs: Graphs, embeddings: bool = False) -> Outputs:
+    def run(
+        self, graphs: Graphs, embeddings: bool = False, refused: Mapping[int, str] | None = None
+    ) -> Outputs:
+        """`refused` gives the reasons why some graphs are to be left out."""
         on_cpu = self.device.type == "cpu"
         # A user's model may keep state or draw noise, which threads would share.
         threads = torch.get_num_threads() if on_cpu and is_shipped(self._network) else 1
         nodes = int(np.clip(graphs.num_nodes // (2 * threads) + 1, *PIECE_NODES))
         piece = graphs.node_ptr[1:] // (nodes * (1 if on_cpu else 8))
         pieces = np.split(np.arange(graphs.num_graphs), 1 + np.flatnonzero(np.diff(piece)))
+        if refused:
+            pieces = [np.setdiff1d(indices, list(refused)) for indices in pieces]
         threads = min(threads, len(pieces))
         with (
             fit_settings(self.device, "float32"),
@@ -59,7 +64,8 @@ class Ensemble:
         ):
             spread = pool.map if threads > 1 else map
             done = spread(lambda indices: self._run(graphs, indices, embeddings), pieces)
-            return self._join(list(done))
+            outputs = self._join(list(done))
+        return outputs._replace(refused={**outputs.refused, **(refused or {})})
 
     def _run(self, graphs: Graphs, indices: np.ndarray, embeddings: bool) -> Outputs:
         if not len(indices):

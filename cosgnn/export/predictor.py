@@ -7,11 +7,13 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from cosgnn.data.loading import load_chunks
+from cosgnn.data.no_effect import refuse_ineffective
 from cosgnn.data.options import DataOptions
 from cosgnn.export.description import Description
 from cosgnn.export.ensemble import Ensemble
 from cosgnn.export.inputs import COLUMN_OPTIONS, conform
 from cosgnn.export.rows import make_rows
+from cosgnn.export.unknown_labels import UnknownLabels
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -59,11 +61,15 @@ class Predictor:
         """What `predict` returns, as Arrow tables of a few thousand rows with equal columns."""
         inputs = self.description.inputs
         stored = {name: inputs.options[name] for name in COLUMN_OPTIONS if name in inputs.options}
-        options = DataOptions(**stored | {name: given for name, given in columns.items() if given})
+        given = {name: value for name, value in columns.items() if value}
+        options = DataOptions(**stored | given, version=inputs.version)
+        unknown = UnknownLabels(self._ensemble.models, inputs.widths.node_labels)
         waiting: list[pa.Table] = []
         schema = None
         for chunk in load_chunks(source, data_dir, options, CHUNK_GRAPHS):
-            outputs = self._ensemble.run(conform(chunk, inputs), embeddings)
+            refuse_ineffective(chunk, DataOptions(**given))
+            graphs = conform(chunk, inputs)
+            outputs = self._ensemble.run(graphs, embeddings, unknown.refusals(graphs, chunk.name))
             waiting.append(make_rows(chunk, outputs, self.description))
             # Only a graph that was answered shows how wide the embeddings are.
             schema = schema or (waiting[-1].schema if len(outputs.predictions) else None)
@@ -71,3 +77,4 @@ class Predictor:
                 yield pa.concat_tables([schema.empty_table(), *waiting], promote_options="default")
                 waiting.clear()
         yield from waiting
+        unknown.warn()

@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pyarrow as pa
 
+from cosgnn.data.classes import sorted_positions
 from cosgnn.data.dataset import Dataset
 from cosgnn.export.description import Description
 from cosgnn.export.ensemble import Outputs
@@ -40,13 +41,17 @@ def make_rows(chunk: Dataset, outputs: Outputs, description: Description) -> pa.
 def _answers(predictions: np.ndarray, description: Description) -> dict[str, np.ndarray]:
     names = description.classes
     columns = dict(zip(names, predictions.T, strict=False))
-    probabilities = {f"p({name})": column for name, column in columns.items()}
     match description.objective:
         case "classes":
-            return {"prediction": _label_values(names)[predictions.argmax(axis=1)]} | probabilities
+            called = predictions.argmax(axis=1)
+            if description.threshold is not None:
+                called = (predictions[:, 1] > description.threshold).astype(np.int64)
+            shown = {f"p({names[i]})": predictions[:, i] for i in sorted_positions(names)}
+            return {"prediction": _label_values(names)[called]} | shown
         case "tasks":
-            calls = {f"prediction({n})": (p > 0.5).astype(np.int64) for n, p in columns.items()}
-            return calls | probabilities
+            yes = (predictions > (description.task_thresholds or 0.5)).astype(np.int64)
+            calls = {f"prediction({name})": yes[:, i] for i, name in enumerate(names)}
+            return calls | {f"p({name})": column for name, column in columns.items()}
         case "values" if len(names) == 1:
             return {"prediction": predictions[:, 0]}
         case "values":

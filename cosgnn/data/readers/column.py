@@ -10,8 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from cosgnn.data.labels import category_code, is_gap
+from cosgnn.data.labels import category_code
 from cosgnn.data.text import as_number
+from cosgnn.data.words import is_gap
 from cosgnn.errors import InputError
 
 _DECIMAL_COMMA = re.compile(r"[-+]?(\d*|[1-9]\d{0,2}(\.\d{3})+),\d+([eE][-+]?\d+)?")
@@ -83,9 +84,9 @@ class Column:
             merged.indices.take(encoded.indices), merged.dictionary
         )
 
-    def categories(self) -> NDArray[np.int64]:
+    def categories(self, version: int) -> NDArray[np.int64]:
         texts, index = self.distinct()
-        return np.array([category_code(text) for text in texts], np.int64)[index]
+        return np.array([category_code(text, version) for text in texts], np.int64)[index]
 
     def numbers(self) -> tuple[NDArray[np.float32], dict[int, str]]:
         """The values, with NaN for a gap; and the rows that hold something else, with its text."""

@@ -9,20 +9,12 @@ from numpy.typing import NDArray
 
 from cosgnn.data.dataset import Cleaning, Dataset, Skipped
 from cosgnn.data.graphs import Graphs
-from cosgnn.data.labels import category_code, is_gap
 from cosgnn.data.options import DataOptions
 from cosgnn.data.readers.column import Column
+from cosgnn.data.readers.split_columns import SPLIT_NAMES, read_groups, read_splits
 from cosgnn.data.readers.table import Table, listing, plain_name
-from cosgnn.data.readers.targets import LABEL_NAMES, label_columns, read_targets, unusable_labels
-from cosgnn.data.splits import MIN_FOLDS, Split, rotate_parts
-from cosgnn.errors import InputError
-
-_ROLES = {
-    **dict.fromkeys(("train", "training"), "train"),
-    **dict.fromkeys(("validation", "valid", "val", "dev"), "validation"),
-    **dict.fromkeys(("test", "testing"), "test"),
-}
-_MOST_FOLDS = 100
+from cosgnn.data.readers.targets import LABEL_NAMES, label_columns, label_names, read_targets
+from cosgnn.data.words import is_gap
 
 
 def record_names(options: DataOptions) -> list[str | None]:
@@ -57,16 +49,16 @@ def join_records(
     """
     # If nothing could be read, that is the fault to report, and not the missing labels.
     columns = label_columns(table, options) if graphs.num_nodes else []
-    reasons = unusable_labels(columns, options.regression)
+    reasons: dict[int, str] = {}
     split = table.column(options.split_column) if options.split_column else None
     if split:
         unassigned = (row for row, text in enumerate(split.strings()) if is_gap(text))
         reasons |= dict.fromkeys(unassigned, f"no {split.name}")
     reasons |= dict.fromkeys(np.flatnonzero(np.diff(graphs.node_ptr) == 0).tolist(), "no nodes")
     reasons |= rejected or {}
+    targets, unlabelled = read_targets(table, columns, reasons, options)
+    reasons = unlabelled | reasons
     rows = np.delete(np.arange(table.length), list(reasons))
-
-    targets = read_targets(columns, rows, options.regression)
     dataset = Dataset(
         name=name,
         graphs=graphs.select(rows) if reasons else graphs,
@@ -86,10 +78,30 @@ def join_records(
     if options.group_column:
         is_computed = smiles is not None and options.groups_by_scaffold
         if not is_computed or table.find(options.group_column):
-            dataset = replace(dataset, groups=_groups(table.column(options.group_column))[rows])
+            groups = read_groups(table.column(options.group_column), options.version)
+            dataset = replace(dataset, groups=groups[rows])
     if split and len(rows):
-        dataset = replace(dataset, splits=_splits(split.take(rows)), split_origin="user")
-    return dataset
+        splits = read_splits(split.take(rows), options.version)
+        dataset = replace(dataset, splits=splits, split_origin="user")
+    # Graphs in memory hold their nodes and edges as attributes too, so few of those are listed.
+    unused = tuple(
+        name
+        for name in table.names
+        if name and name not in table.used
+        if table.noun == "column" or plain_name(name) in SPLIT_NAMES
+    )
+    followed = replace(
+        options,
+        label_columns=label_names(table, options) if columns else (),
+        id_column=_spelling(table, options.id_column),
+        smiles_column=None if smiles is None else _spelling(table, options.smiles_column),
+    )
+    return replace(dataset, unused_columns=unused, options=followed)
+
+
+def _spelling(table: Table, name: str | None) -> str | None:
+    """The table's own name for a column that was used."""
+    return next((own for own in table.used if name and plain_name(own) == plain_name(name)), None)
 
 
 def read_features(
@@ -103,7 +115,9 @@ def read_features(
         for kind, names in (("labels", labels), ("attributes", attributes)):
             if names and table.length:
                 columns: list[NDArray[Any]] = [
-                    column.categories() if kind == "labels" else column.finite_numbers()
+                    column.categories(options.version)
+                    if kind == "labels"
+                    else column.finite_numbers()
                     for column in table.columns(names)
                 ]
                 features[f"{owner}_{kind}"] = np.column_stack(columns)
@@ -116,39 +130,3 @@ def read_features(
                 f"features, name them with {owner}_labels or {owner}_attributes."
             )
     return features, notes
-
-
-def _groups(column: Column) -> NDArray[np.int64]:
-    """A graph without a group is one of its own. Letter case does not part a group."""
-    texts, index = column.distinct()
-    codes = np.array([category_code(text.casefold()) for text in texts], np.int64)
-    groups = np.unique(codes, return_inverse=True)[1][index]
-    alone = np.flatnonzero(np.array([not text for text in texts], bool)[index])
-    groups[alone] = len(texts) + np.arange(len(alone))
-    return groups
-
-
-def _splits(column: Column) -> tuple[Split, ...]:
-    texts, index = column.distinct()
-    roles = [_ROLES.get(plain_name(text)) for text in texts]
-    if not any(roles) and MIN_FOLDS <= len(texts) <= _MOST_FOLDS:
-        codes = [category_code(text.casefold()) for text in texts]
-        folds, part = np.unique(codes, return_inverse=True)
-        if len(folds) >= MIN_FOLDS:
-            return tuple(rotate_parts(part[index], len(folds)))
-    if not all(roles):
-        position = roles.index(None)
-        raise column.error(
-            int(np.argmax(index == position)),
-            f"{texts[position][:40]!r} is not train, validation or test. Use those words, or "
-            f"number {MIN_FOLDS} to {_MOST_FOLDS} folds.",
-        )
-    sets = {
-        role: np.flatnonzero(np.array([own == role for own in roles])[index])
-        for role in ("train", "validation", "test")
-    }
-    for role in ("train", "test"):
-        if not len(sets[role]):
-            raise InputError(f"No usable graph has {column.name} {role!r}. Mark some as {role}.")
-    validation = {"validation": sets["validation"]} if len(sets["validation"]) else {}
-    return (Split(train=sets["train"], validation=validation, test={"test": sets["test"]}),)

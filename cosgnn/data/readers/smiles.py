@@ -1,10 +1,13 @@
 """Tables of SMILES."""
 
+from dataclasses import replace
+
 import numpy as np
 import pyarrow as pa
 
 from cosgnn.data.dataset import Dataset
 from cosgnn.data.files import File
+from cosgnn.data.graphs import ranges
 from cosgnn.data.options import DataOptions
 from cosgnn.data.readers.molecules import Progress, molecule_graphs
 from cosgnn.data.readers.records import find_ids, join_records, record_names
@@ -50,13 +53,25 @@ def read_smiles(
     ids = find_ids(table, options, *_ID_NAMES)
     label_columns(table, options)  # A misspelt name should not wait for the molecules.
     smiles = column.strings()
-    graphs, rejected = molecule_graphs(smiles.tolist(), progress, cache)
-    return join_records(
+    graphs, rejected, ranks = molecule_graphs(smiles.tolist(), progress, cache, options.version)
+    followed = replace(
+        options,
+        smiles_column=column.name,
+        id_column=ids.name if ids else None,
+        node_labels=(),
+        node_attributes=(),
+        edge_labels=(),
+        edge_attributes=(),
+    )
+    dataset = join_records(
         name,
         graphs,
         table,
-        options,
+        followed,
         rejected=rejected,
         ids=ids.strings() if ids else None,
         smiles=smiles,
     )
+    sizes = np.diff(dataset.graphs.node_ptr)
+    atoms = ranges(graphs.node_ptr[dataset.source_rows], sizes)
+    return replace(dataset, node_rows=ranks[atoms] + dataset.graphs.node_ptr[:-1].repeat(sizes))

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from itertools import chain
 from typing import Any
@@ -25,6 +25,8 @@ class Table:
     where: Callable[[int], str]
     """How messages name a row."""
     noun: str = "column"
+    used: set[str] = field(default_factory=set)
+    """The names of the columns that have been looked up."""
 
     def find(self, *names: str | None) -> Column | None:
         """The first of these that the table has, whatever its letter case and spacing."""
@@ -35,6 +37,7 @@ class Table:
             if len(found) > 1:
                 raise InputError(f"{self.place} has {len(found)} {self.noun}s {name!r}. Keep one.")
             if found:
+                self.used.add(self.names[found[0]])
                 return Column(self.names[found[0]], self.cells(found[0]), self.where)
         return None
 

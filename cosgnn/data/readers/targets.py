@@ -1,22 +1,25 @@
 """From label columns to classes, binary tasks or values."""
 
 import re
+from collections.abc import Collection
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cosgnn.data.dataset import TargetKind
-from cosgnn.data.labels import index_classes, is_gap
+from cosgnn.data.labels import index_classes
 from cosgnn.data.options import DataOptions
 from cosgnn.data.readers.column import Column
+from cosgnn.data.readers.measurements import bounds, check_one_unit
 from cosgnn.data.readers.table import Table, listing, plain_name
 from cosgnn.data.text import as_number
+from cosgnn.data.words import answer, find_gaps, is_gap, label_key
 from cosgnn.errors import InputError
 
 LABEL_NAMES = ("label", "y", "class", "target")
 
-_WORDS = {"true": 1, "yes": 1, "active": 1, "false": 0, "no": 0, "inactive": 0}
 _MOST_FRACTIONAL_CLASSES = 10
 
 
@@ -30,10 +33,14 @@ def no_targets(graphs: int) -> Targets:
     return Targets("none", np.empty((graphs, 0), np.float32), ())
 
 
+def label_names(table: Table, options: DataOptions) -> tuple[str, ...]:
+    return options.label_columns or tuple(n for n in table.names if plain_name(n) in LABEL_NAMES)
+
+
 def label_columns(table: Table, options: DataOptions) -> list[Column]:
     if options.unlabelled:
         return []
-    names = options.label_columns or [n for n in table.names if plain_name(n) in LABEL_NAMES]
+    names = label_names(table, options)
     if not options.label_columns and len(names) != 1:
         has = f"It has: {listing(table.names)}." if table.names else "It has none."
         raise InputError(
@@ -45,38 +52,58 @@ def label_columns(table: Table, options: DataOptions) -> list[Column]:
     return columns
 
 
-def unusable_labels(columns: list[Column], regression: bool) -> dict[int, str]:
-    """The rows to skip, with the reason. Among several binary tasks, gaps are expected."""
-    if regression and columns:
-        parsed = [column.numbers() for column in columns]
-        absent = np.flatnonzero(np.all([np.isnan(values) for values, _ in parsed], axis=0))
-        reasons = dict.fromkeys(absent.tolist(), "no label")
-        for column, (_, wrong) in zip(columns, parsed, strict=True):
-            reasons |= {
-                row: f"{column.name} {text[:40]!r} is not a finite number"
-                for row, text in wrong.items()
-            }
-        return reasons
-    if len(columns) != 1:
-        return {}
-    texts, index = columns[0].distinct()
-    gaps = np.array([is_gap(text) for text in texts], bool)
-    return dict.fromkeys(np.flatnonzero(gaps[index]).tolist(), "no label")
+def read_targets(
+    table: Table, columns: list[Column], skipped: Collection[int], options: DataOptions
+) -> tuple[Targets, dict[int, str]]:
+    """The labels of the usable rows, and why rows that are not already `skipped` have none."""
 
+    def usable(reasons: dict[int, str]) -> NDArray[np.int64]:
+        return np.delete(np.arange(table.length), [*skipped, *reasons])
 
-def read_targets(columns: list[Column], rows: NDArray[np.int64], regression: bool) -> Targets:
-    """The labels of those rows."""
+    names = tuple(column.name for column in columns)
     if not columns:
-        return no_targets(len(rows))
-    if len(columns) == 1 and not regression:
-        return _classes(columns[0].take(rows))
-    labels = np.empty((len(rows), len(columns)), np.float32)
-    for position, column in enumerate(columns):
-        labels[:, position] = column.numbers()[0][rows] if regression else _task(column.take(rows))
-    return Targets("values" if regression else "tasks", labels, tuple(c.name for c in columns))
+        return no_targets(len(usable({}))), {}
+    if options.regression:
+        values, reasons = _values(table, columns, options.version)
+        rows = usable(reasons)
+        for column, own in zip(columns, values.T, strict=True) if options.version > 1 else ():
+            check_one_unit(table, column, rows[~np.isnan(own[rows])])
+        return Targets("values", values[rows], names), reasons
+    if len(columns) > 1:  # Among several binary tasks, gaps are expected.
+        rows = usable({})
+        tasks = [_task(column.take(rows), options.version) for column in columns]
+        return Targets("tasks", np.column_stack(tasks), names), {}
+    texts, index = columns[0].distinct()
+    gaps = np.flatnonzero(np.array(find_gaps(texts, options.version), bool)[index]).tolist()
+    reasons = {row: _no_label(texts[index[row]]) for row in gaps}
+    return _classes(columns[0].take(usable(reasons)), options.version), reasons
 
 
-def _classes(column: Column) -> Targets:
+def _no_label(text: str) -> str:
+    return "no label" if is_gap(text) else f"no label ({text!r})"
+
+
+def _values(
+    table: Table, columns: list[Column], version: int
+) -> tuple[NDArray[np.float32], dict[int, str]]:
+    """[rows, columns] with NaN for a gap, and the rows to skip."""
+    parsed = [column.numbers() for column in columns]
+    values = np.column_stack([numbers for numbers, _ in parsed])
+    reasons = dict.fromkeys(np.flatnonzero(np.isnan(values).all(axis=1)).tolist(), "no label")
+    for column, (numbers, wrong) in zip(columns, parsed, strict=True):
+        # Two numbers are added, so that the words are read as they would be among numbers.
+        texts = ["0", "1", *set(wrong.values())]
+        gaps = set(compress(texts, find_gaps(texts, version)))
+        for row, text in wrong.items():
+            if text not in gaps:
+                reasons[row] = f"{column.name} {text[:40]!r} is not a finite number"
+        for row, sign in bounds(table, column).items() if version > 1 else ():
+            if not np.isnan(numbers[row]):
+                reasons[row] = f"{column.name} is only a bound ({sign} {numbers[row]:g})"
+    return values, reasons
+
+
+def _classes(column: Column, version: int) -> Targets:
     texts, index = column.distinct()
     _, first, counts = np.unique(index, return_index=True, return_counts=True)
     if len(texts) > _MOST_FRACTIONAL_CLASSES or 2 * len(texts) > len(index):
@@ -86,26 +113,29 @@ def _classes(column: Column) -> Targets:
             raise column.error(
                 first[fractions[0]],
                 f"{texts[fractions[0]]} and {len(texts) - 1:,} other values look like "
-                "measurements, not classes. Ask for regression, or name another label.",
+                "measurements, not classes. Ask for regression (--task regression), or name "
+                "another label.",
             )
     # A column of whole numbers with gaps is often saved as 1.0.
     texts = [re.sub(r"^(-?\d+)\.0+$", r"\1", text) for text in texts]
     labels, classes = index_classes(
-        texts, counts.tolist(), lambda i: column.where(int(first[i])).rpartition(", ")[::2]
+        texts, counts.tolist(), lambda i: column.where(int(first[i])).rpartition(", ")[::2], version
     )
     return Targets("classes", labels[index], classes)
 
 
-def _task(column: Column) -> NDArray[np.float32]:
+def _task(column: Column, version: int) -> NDArray[np.float32]:
     texts, index = column.distinct()
-    values = [np.nan if is_gap(t) else _WORDS.get(t.lower(), as_number(t)) for t in texts]
-    # With both 0 and -1, the latter may well mean "not measured".
-    allowed = (1, 0) if 0 in values else (1, -1)
-    for position, value in enumerate(values):
-        if value not in allowed and not is_gap(texts[position]):
+    # A rare task may have one answer only, which must not make "ND" look like the other.
+    gaps = find_gaps([*texts, "0", "1"], version)
+    keys = list(map(label_key, texts))
+    for position, key in enumerate(keys):
+        # With both 0 and -1, the latter may well mean "not measured".
+        if not gaps[position] and (answer(key) is None or (key == -1 and 0 in keys)):
             raise column.error(
                 int(np.argmax(index == position)),
                 f"{texts[position][:40]!r} is not 0, 1 or empty. Several label columns are read as "
                 "binary tasks; otherwise name just one, or ask for regression.",
             )
-    return np.maximum(np.array(values, np.float32), 0)[index]
+    values = [np.nan if gap else answer(key) for key, gap in zip(keys, gaps, strict=False)]
+    return np.array(values, np.float32)[index]

@@ -1,0 +1,56 @@
+"""What a sweep says of each data set before it trains, and records in the run."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cosgnn.data import account
+from cosgnn.data.copies import seen_in_training
+from cosgnn.data.dataset import Dataset
+from cosgnn.data.splits import Split
+
+
+def describe_reading(
+    dataset: Dataset,
+    splits: list[Split],
+    kind: str,
+    copies: NDArray[np.int64],
+    edge_features: bool,
+) -> dict[str, str]:
+    """A line under each heading that applies."""
+    lines = {
+        "columns": account.columns_taken(dataset),
+        dataset.target_kind: account.labels_taken(dataset),
+        "features": account.features_taken(dataset.graphs, edge_features),
+        "dropped": "; ".join(account.losses(dataset)),
+        "split": _split(splits, kind, dataset.shift),
+        "copies": _copies(copies, splits),
+    }
+    return {heading: line for heading, line in lines.items() if line}
+
+
+def announcement(name: str, about: Mapping[str, Any]) -> Iterator[str]:
+    """From a data set's entry in the run's record."""
+    yield f"{name}: {about['graphs']:,} graphs, selected on {about['metric']}"
+    yield from (f"  {heading.capitalize()}: {line}" for heading, line in about["reading"].items())
+    yield from (f"  {note}" for note in about["notes"])
+
+
+def _split(splits: list[Split], kind: str, shift: str) -> str:
+    origin = {"user": "your own", "shift": f"a {shift} shift"}.get(kind, kind)
+    if len(splits) > 1:
+        return f"{len(splits)} folds, {origin}"
+    sizes = ", ".join(f"{name} {len(graphs):,}" for name, graphs in splits[0].sets.items())
+    return f"one fold, {origin} ({sizes})"
+
+
+def _copies(copies: NDArray[np.int64], splits: list[Split]) -> str:
+    seen = np.concatenate([s for split in splits for s in seen_in_training(copies, split).values()])
+    if seen.any():
+        return f"{seen.sum():,} of {len(seen):,} test graphs have a copy in training"
+    repeated = int(np.sum(np.bincount(copies)[copies] > 1))
+    return f"{repeated:,} graphs have a copy, but no test graph has one in training" * bool(
+        repeated
+    )

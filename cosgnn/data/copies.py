@@ -1,0 +1,71 @@
+"""Which graphs of a data set are copies of one another."""
+
+from dataclasses import fields, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cosgnn.cache import Arrays, cached_arrays, content_hash
+from cosgnn.data.dataset import Dataset
+from cosgnn.data.graphs import Graphs
+from cosgnn.data.readers.molecules import molecule_graphs, parent_smiles
+from cosgnn.data.splits import Split, in_order_met
+
+# Raise the number whenever other graphs would count as copies.
+_CACHE_KIND = "copies-1"
+_ELEMENT, _CHARGE, _HYDROGENS = 0, 3, 4
+_CARBON, _NO_CHARGE = 5, 5
+
+
+def copy_groups(dataset: Dataset) -> NDArray[np.int64]:
+    """A number for each graph, which its copies share; the groups count from 0 as they are met.
+
+    Graphs are copies if they are isomorphic, features included. Molecules are if their parents
+    differ at most in stereochemistry, isotopes, protonation or the place of mobile hydrogens.
+    """
+
+    def build() -> Arrays:
+        from cosgnn.structure.isomorphism import find_copies
+
+        graphs = _skeletons(_parents(dataset)) if dataset.is_molecular else dataset.graphs
+        original, empty = find_copies(graphs).original, np.diff(graphs.node_ptr) == 0
+        return {"groups": in_order_met(np.where(empty, np.arange(len(empty)), original))}
+
+    arrays = (getattr(dataset.graphs, array.name) for array in fields(Graphs))
+    smiles = "" if dataset.smiles is None else "\n".join(dataset.smiles)
+    key = content_hash(*arrays, np.frombuffer(smiles.encode(), np.uint8))
+    return cached_arrays(_CACHE_KIND, key, build)["groups"]
+
+
+def seen_in_training(copies: NDArray[np.int64], split: Split) -> dict[str, NDArray[np.bool_]]:
+    """For each test set, which of its graphs have a copy among the training graphs."""
+    return {name: np.isin(copies[test], copies[split.train]) for name, test in split.test.items()}
+
+
+def _parents(dataset: Dataset) -> Graphs:
+    if dataset.smiles is None:
+        return dataset.graphs
+    smiles = dataset.smiles.tolist()
+    parents = parent_smiles(smiles)
+    if not (dataset.options and dataset.options.smiles_column):
+        return molecule_graphs(parents)[0]  # The graphs came with a coding of their own.
+    salts = [row for row, text in enumerate(smiles) if parents[row] != text]
+    rows = np.arange(len(smiles))
+    rows[salts] = len(smiles) + np.arange(len(salts))
+    stripped, _, _ = molecule_graphs([parents[row] for row in salts], cache=False)
+    return dataset.graphs.followed_by(stripped).select(rows)
+
+
+def _skeletons(graphs: Graphs) -> Graphs:
+    """Elements, the hydrogens of each carbon and those of the neutral whole, much as in InChI."""
+    element, charge, hydrogens = graphs.node_labels[:, [_ELEMENT, _CHARGE, _HYDROGENS]].T
+    sizes = np.diff(graphs.node_ptr)
+    total = np.diff(np.append(0, np.cumsum(hydrogens - charge + _NO_CHARGE))[graphs.node_ptr])
+    labels = np.column_stack([element, hydrogens * (element == _CARBON), total.repeat(sizes)])
+    return replace(
+        graphs,
+        node_labels=labels,
+        node_attributes=graphs.node_attributes[:, :0],
+        edge_labels=graphs.edge_labels[:, :0],
+        edge_attributes=graphs.edge_attributes[:, :0],
+    )

@@ -1,0 +1,49 @@
+"""The columns that qualify a measured value in assay tables: its relation and its unit."""
+
+import unicodedata
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cosgnn.data.readers.column import Column
+from cosgnn.data.readers.table import Table, listing, plain_name
+from cosgnn.data.words import is_gap
+
+_RELATIONS = ("relation", "qualifier", "operator", "modifier")
+_UNITS = ("units", "unit", "uom")
+
+
+def bounds(table: Table, column: Column) -> dict[int, str]:
+    """The rows whose value is only a bound, as ChEMBL's '>' says, each with its relation."""
+    if not (relation := _qualifier(table, column, _RELATIONS)):
+        return {}
+    texts, index = relation.distinct()
+    signs = [text.strip("'\" ") for text in texts]
+    is_bound = np.array([sign.startswith(("<", ">", "≤", "≥")) for sign in signs], bool)
+    return {row: signs[index[row]] for row in np.flatnonzero(is_bound[index]).tolist()}
+
+
+def check_one_unit(table: Table, column: Column, rows: NDArray[np.int64]) -> None:
+    if not (units := _qualifier(table, column, _UNITS)):
+        return
+    texts, index = (units := units.take(rows)).distinct()
+    first: dict[str, int] = {}
+    for position, text in enumerate(texts):
+        if not is_gap(text):
+            plain = unicodedata.normalize("NFKC", text).casefold().replace("\u03bc", "u")
+            first.setdefault(plain, position)
+    if len(positions := list(first.values())) > 1:
+        raise units.error(
+            int(np.argmax(index == positions[1])),
+            f"{column.name} is in several units ({listing([texts[i] for i in positions])}). "
+            "Convert the values to one unit, or remove the other rows.",
+        )
+
+
+def _qualifier(table: Table, column: Column, kinds: tuple[str, ...]) -> Column | None:
+    """Called "Standard Units" for "Standard Value"; or just "Units", if it stands beside it."""
+    stem = plain_name(column.name).removesuffix("value")
+    names = list(table.names)
+    at = names.index(column.name) if column.name in names else -2
+    beside = [name for name in names[max(at - 1, 0) : at + 2] if plain_name(name) in kinds]
+    return table.find(*(stem + kind for kind in kinds), *beside)
