@@ -62,17 +62,26 @@ def pack_graphs(
 
 
 def pack_local_edges(
-    sizes: ArrayLike, edge_counts: ArrayLike, edges: NDArray[Any], **features: Any
+    sizes: ArrayLike,
+    edge_counts: ArrayLike,
+    edges: NDArray[Any],
+    directed: bool | NDArray[np.bool_] = False,
+    **features: Any,
 ) -> tuple[Graphs, Cleaning]:
     """`pack_graphs` for edges that are listed graph by graph, with nodes counted from 0 in each.
 
-    If no edge is listed from both ends, the graphs are taken as undirected, not as cleaned.
+    Args:
+        directed: For all edges, or for each. An undirected edge never counts as one-way.
     """
-    first_nodes = np.repeat(pointers(sizes)[:-1], np.asarray(edge_counts, np.int64))
-    graphs, cleaning = pack_graphs(sizes, edges + first_nodes[:, None], **features)
-    if 2 * cleaning.one_way_edges == len(graphs.neighbours):
-        cleaning = replace(cleaning, one_way_edges=0)
-    return graphs, cleaning
+    edges = edges + np.repeat(pointers(sizes)[:-1], np.asarray(edge_counts, np.int64))[:, None]
+    graphs, cleaning = pack_graphs(sizes, edges, **features)
+    if np.all(directed):
+        return graphs, cleaning
+    one_way = 0
+    if np.any(directed):
+        both_ways = np.concatenate([edges, edges[np.logical_not(directed), ::-1]])
+        one_way = pack_graphs(sizes, both_ways)[1].one_way_edges
+    return graphs, replace(cleaning, one_way_edges=one_way)
 
 
 def _first_listings(

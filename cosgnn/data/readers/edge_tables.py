@@ -14,6 +14,7 @@ from cosgnn.data.files import File
 from cosgnn.data.options import DataOptions
 from cosgnn.data.packing import pack_graphs
 from cosgnn.data.readers.column import Column
+from cosgnn.data.readers.ids import Matched, match_ids, refuse_mismatch, whole_numbers
 from cosgnn.data.readers.records import join_records, read_features, record_names
 from cosgnn.data.readers.table import Table
 from cosgnn.data.readers.table_files import TABLE_SUFFIXES, read_table
@@ -84,7 +85,10 @@ def with_unlisted(table: Table, ids: list[str]) -> Table:
 def read_edge_tables(
     name: str, edge_file: File, files: list[File], options: DataOptions
 ) -> Dataset:
-    """Graphs come in the order of the labels table, and then as they first appear."""
+    """Graphs come in the order of the labels table, and then as they first appear.
+
+    Nodes come in the order of their table. Without one, whole numbers as ids give the order.
+    """
     prefix = table_name(edge_file).prefix
     node_file, label_file = (
         find_table(files, edge_file, prefix, role) for role in ("nodes", "labels")
@@ -110,8 +114,10 @@ def read_edge_tables(
         raise InputError(f"{edges.place} has no labels.csv beside it. Add one, a row a graph.")
 
     named = [column for column in owners if column]
-    graph_ids, graph_of = _number(named)
-    node_ids, node_of = _number(members)
+    graph_ids, graph_of, graph_notes = _number([[column] for column in named], "graph", options)
+    node_ids, node_of, node_notes = _number(
+        [members[:1], ends] if node_file else [ends], "node", options
+    )
     graph_of = graph_of[bool(label_file) :]
     # A node is known by its graph and its id, so ids may start again in each graph.
     if node_file:
@@ -123,17 +129,22 @@ def read_edge_tables(
         pairs = np.column_stack(found)
         if (crosses := node_graph[found[0]] != node_graph[found[1]]).any():
             raise ends[1].error(int(crosses.argmax()), "is in another graph than the source.")
+        order = np.argsort(node_graph, kind="stable")
     else:
         keys = np.column_stack(node_of) + graph_of[0][:, None] * len(node_ids)
         encoded = pa.array(keys.ravel()).dictionary_encode()
-        node_graph = encoded.dictionary.to_numpy() // max(len(node_ids), 1)
+        node_graph, node = np.divmod(encoded.dictionary.to_numpy(), max(len(node_ids), 1))
         pairs = encoded.indices.to_numpy().reshape(-1, 2)
+        numbers = whole_numbers(node_ids) if options.version > 1 else None
+        order = np.lexsort([node_graph] if numbers is None else [numbers[node], node_graph])
 
     features, notes = read_features(nodes, edges, options, [c.name for c in (*named, *members)])
-    order = np.argsort(node_graph, kind="stable")
+    notes = [*graph_notes, *node_notes, *notes]
     node_rows = np.argsort(order, kind="stable")
     features |= {part: features[part][order] for part in features if part.startswith("node")}
     sizes = np.bincount(node_graph, minlength=len(graph_ids))
+    places = (records.place, nodes.place)
+    refuse_mismatch(graph_ids, records.length, sizes > 0, places, options)
     graphs, cleaning = pack_graphs(sizes, node_rows[pairs], **features)
     ids = graph_ids.to_numpy(zero_copy_only=False)
     records = with_unlisted(records, ids.tolist())
@@ -144,14 +155,17 @@ def read_edge_tables(
     return dataset
 
 
-def _number(columns: list[Column]) -> tuple[pa.Array, list[NDArray[np.int64]]]:
+def _number(tables: list[list[Column]], what: str, options: DataOptions) -> Matched:
     """The ids in order of appearance, and each column as positions among them."""
-    encoded = [column.ids() for column in columns]
-    ids = pa.concat_arrays([column.dictionary for column in encoded]).unique()
-    return ids, [
-        pc.index_in(column.dictionary, ids).to_numpy().astype(np.int64)[column.indices.to_numpy()]
-        for column in encoded
-    ]
+    encoded = [[column.ids() for column in columns] for columns in tables]
+    spellings = [pa.concat_arrays([ids.dictionary for ids in columns]) for columns in encoded]
+    matched = match_ids(spellings, what, options)
+    positions = []
+    for columns, found in zip(encoded, matched.positions, strict=True):
+        for ids in columns:
+            positions.append(found[ids.indices.to_numpy()])
+            found = found[len(ids.dictionary) :]
+    return matched._replace(positions=positions)
 
 
 def _refuse_repeats(keys: NDArray[np.int64], column: Column, what: str) -> None:

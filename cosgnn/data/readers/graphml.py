@@ -1,22 +1,31 @@
 """Folders of GraphML files."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
 import numpy as np
+import pyarrow as pa
 
 from cosgnn.data.dataset import Dataset
 from cosgnn.data.files import File, read_many
 from cosgnn.data.options import DataOptions
 from cosgnn.data.readers.edge_tables import read_label_table, with_unlisted
+from cosgnn.data.readers.ids import match_ids, refuse_mismatch
 from cosgnn.data.readers.networkx import AttributedGraphs
 from cosgnn.data.readers.records import find_ids
-from cosgnn.data.readers.table import attribute_table
+from cosgnn.data.readers.table import Table, attribute_table
 
 Attributes = dict[str, Any]
+
+_BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
+_TYPES: dict[str, Callable[[str], Any]] = {
+    "boolean": lambda text: _BOOLEANS[text.strip().lower()],
+    **dict.fromkeys(("int", "integer", "long"), int),
+    **dict.fromkeys(("float", "double"), float),
+}
 
 
 class _Graph(NamedTuple):
@@ -27,6 +36,7 @@ class _Graph(NamedTuple):
     nodes: list[Attributes]
     ends: list[int]
     edges: list[Attributes]
+    directed: list[bool]
     problem: str = ""
 
 
@@ -41,21 +51,14 @@ def read_graphml(
     graphs = []
     folders = {file.member.rpartition("/")[0] for file in files}
     for file, content in zip(files, read_many(files), strict=True):
-        for graph in _read_file(file, content):
+        for graph in _read_file(file, content, _TYPES if options.version > 1 else {}):
             if len(folders) > 1:
                 graph.attributes.setdefault("folder", file.path.parent.name)
             graphs.append(graph)
 
+    notes: list[str] = []
     if label_file:
-        records, listed = read_label_table(label_file, options, "file", "filename", "name")
-        by_id: dict[str, _Graph] = {}
-        for graph in graphs:
-            if (other := by_id.setdefault(graph.id, graph)) is not graph:
-                raise listed.error(0, f"{other.place} and {graph.place} share an id. Rename one.")
-        ids = [re.sub(r"(?i)^.*/|\.graphml(\.gz)?$", "", id) for id in listed.ids().to_pylist()]
-        graphs = [by_id.pop(id, _unusable(id, "", "no GraphML file")) for id in ids]
-        graphs += by_id.values()
-        records = with_unlisted(records, [graph.id for graph in graphs])
+        graphs, records, notes = _in_table_order(graphs, label_file, files[0], options)
         column = None
     else:
         records = attribute_table(
@@ -74,14 +77,40 @@ def read_graphml(
         found.nodes += graph.nodes
         found.ends += graph.ends
         found.edges += graph.edges
+        found.directed += graph.directed
     return found.join(
         name,
         records,
         options,
         places.__getitem__,
+        notes,
         ids=column.strings() if column else np.array([graph.id for graph in graphs], object),
         rejected={row: graph.problem for row, graph in enumerate(graphs) if graph.problem},
     )
+
+
+def _in_table_order(
+    graphs: list[_Graph], label_file: File, first: File, options: DataOptions
+) -> tuple[list[_Graph], Table, list[str]]:
+    """A graph for each row of the table, and then those that it lacks; the table; and notes."""
+    records, listed = read_label_table(label_file, options, "file", "filename", "name")
+    by_id: dict[str, _Graph] = {}
+    for graph in graphs:
+        if (other := by_id.setdefault(graph.id, graph)) is not graph:
+            raise listed.error(0, f"{other.place} and {graph.place} share an id. Rename one.")
+    stems = [re.sub(r"(?i)^.*[/\\]|\.graphml(\.gz)?$", "", id) for id in listed.ids().to_pylist()]
+    spellings = [pa.array(own, pa.string()) for own in (stems, list(by_id))]
+    ids, (rows, positions), notes = match_ids(spellings, "graph", options)
+    has_graph = np.isin(np.arange(len(ids)), positions)
+    places = (records.place, str(first.container))
+    refuse_mismatch(ids, len(set(stems)), has_graph, places, options)
+    unclaimed = dict(zip(positions.tolist(), graphs, strict=True))
+    graphs = [
+        unclaimed.pop(position, _unusable(stem, "", "no GraphML file"))
+        for position, stem in zip(rows.tolist(), stems, strict=True)
+    ]
+    graphs += unclaimed.values()
+    return graphs, with_unlisted(records, [graph.id for graph in graphs]), notes
 
 
 def _natural_order(text: str) -> list[Any]:
@@ -89,10 +118,20 @@ def _natural_order(text: str) -> list[Any]:
 
 
 def _unusable(id: str, place: str, problem: str) -> _Graph:
-    return _Graph(id, place, {}, {}, [], [], [], problem)
+    return _Graph(id, place, {}, {}, [], [], [], [], problem)
 
 
-def _read_file(file: File, content: bytes) -> Iterator[_Graph]:
+def _typed(text: str | None, convert: Callable[[str], Any]) -> Any:
+    """What is not of its declared type, such as NA, stays text, to be judged where it is used."""
+    try:
+        return text and convert(text)
+    except (KeyError, ValueError):
+        return text
+
+
+def _read_file(
+    file: File, content: bytes, types: dict[str, Callable[[str], Any]]
+) -> Iterator[_Graph]:
     # NetworkX's reader builds several graph objects for each file, and is many times slower.
     stem = file.path.stem
     try:
@@ -101,20 +140,24 @@ def _read_file(file: File, content: bytes) -> Iterator[_Graph]:
         yield _unusable(stem, file.place, f"not valid XML ({error})")
         return
     space = root.tag[: root.tag.find("}") + 1]
-    names: dict[str | None, str] = {}
+    keys: dict[str | None, tuple[str, Callable[[str], Any]]] = {}
     defaults: dict[str, Attributes] = {"graph": {}, "node": {}, "edge": {}}
     for key in root.findall(f"{space}key"):
-        names[key.get("id")] = name = key.get("attr.name") or key.get("id", "")
+        name = key.get("attr.name") or key.get("id", "")
+        convert = types.get(key.get("attr.type", "").lower(), str)
+        keys[key.get("id")] = name, convert
         if (default := key.findtext(f"{space}default")) is not None:
             for owner, values in defaults.items():
                 if key.get("for", "all") in (owner, "all"):
-                    values[name] = default
+                    values[name] = _typed(default, convert)
+
+    data_tag = f"{space}data"
 
     def attributes(owner: str, element: ElementTree.Element) -> Attributes:
         values = defaults[owner].copy()
-        for data in element.findall(f"{space}data"):
-            if name := names.get(data.get("key")):
-                values[name] = data.text
+        for data in element.findall(data_tag):
+            if key := keys.get(data.get("key")):
+                values[key[0]] = _typed(data.text, key[1])
         return values
 
     elements = root.findall(f"{space}graph")
@@ -134,6 +177,7 @@ def _read_file(file: File, content: bytes) -> Iterator[_Graph]:
         elif -1 in ends:
             yield _unusable(id, place, f"edge {ends.index(-1) // 2 + 1} has an unknown node")
         else:
+            directed = element.get("edgedefault") == "directed"
             yield _Graph(
                 id,
                 place,
@@ -142,4 +186,5 @@ def _read_file(file: File, content: bytes) -> Iterator[_Graph]:
                 [attributes("node", node) for node in nodes],
                 ends,
                 [attributes("edge", edge) for edge in edges],
+                [_BOOLEANS.get(edge.get("directed", ""), directed) for edge in edges],
             )

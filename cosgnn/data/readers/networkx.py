@@ -22,6 +22,8 @@ class AttributedGraphs:
     edge_counts: list[int] = field(default_factory=list)
     ends: list[int] = field(default_factory=list)
     """Two for each edge, counted from 0 in its graph."""
+    directed: list[bool] = field(default_factory=list)
+    """One for each edge."""
     node_ids: list[Any] = field(default_factory=list)
     nodes: list[Mapping[Any, Any]] = field(default_factory=list)
     edges: list[Mapping[Any, Any]] = field(default_factory=list)
@@ -32,6 +34,7 @@ class AttributedGraphs:
         records: Table,
         options: DataOptions,
         where: Callable[[int], str],
+        notes: Sequence[str] = (),
         **details: Any,
     ) -> Dataset:
         """Join with a table of a row a graph; `where` names a graph in messages."""
@@ -46,15 +49,22 @@ class AttributedGraphs:
             u, v = (self.node_ids[node_ptr[graph] + end] for end in self.ends[2 * row :][:2])
             return f"{where(graph)}, edge {u!r} to {v!r}"
 
-        features, notes = read_features(
+        features, unused = read_features(
             attribute_table(f"The nodes of {name}", self.nodes, node_place),
             attribute_table(f"The edges of {name}", self.edges, edge_place),
             options,
         )
         edges = np.array(self.ends, np.int64).reshape(-1, 2)
-        graphs, cleaning = pack_local_edges(self.sizes, self.edge_counts, edges, **features)
+        directed = np.array(self.directed, bool)
+        if options.version > 1:
+            # An undirected edge that is listed again from its other end is a repeat.
+            turned = ~directed & (edges[:, 0] > edges[:, 1])
+            edges[turned] = edges[turned, ::-1]
+        graphs, cleaning = pack_local_edges(
+            self.sizes, self.edge_counts, edges, directed, **features
+        )
         return join_records(
-            name, graphs, records, options, cleaning=cleaning, notes=notes, **details
+            name, graphs, records, options, cleaning=cleaning, notes=[*notes, *unused], **details
         )
 
 
@@ -71,6 +81,7 @@ def read_networkx(name: str, graphs: Sequence[Any], options: DataOptions) -> Dat
             found.edges.append(attributes)
         found.sizes.append(len(number))
         found.edge_counts.append(len(found.edges) - before)
+        found.directed += [graph.is_directed()] * found.edge_counts[-1]
     where = f"{name}, graph {{}}".format
     records = attribute_table("The list of graphs", [graph.graph for graph in graphs], where)
     ids = find_ids(records, options, "id", "name")
