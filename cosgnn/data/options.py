@@ -40,6 +40,9 @@ class DataOptions:
     """Columns of numbers."""
     edge_labels: tuple[str, ...] = ()
     edge_attributes: tuple[str, ...] = ()
+    tensor_layout: tuple[str, ...] = ()
+    """How the columns of PyG's `x` and `edge_attr` are read, as in "x[0:18] attributes" and
+    "x[18:21] one-hot". By default it is found from the graphs, which takes many of them."""
     version: int = DATA_VERSION
     """The rules of reading and splitting. A stored run or model keeps those it was made with."""
 
