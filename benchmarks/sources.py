@@ -12,7 +12,8 @@ from unittest.mock import patch
 
 import networkx as nx
 import pandas as pd
-from torch_geometric.utils import from_networkx, from_smiles
+from rdkit import Chem
+from torch_geometric.utils import from_networkx, from_rdmol, from_smiles
 
 from benchmarks.table import Row
 from cosgnn.data.dataset import Dataset
@@ -39,6 +40,8 @@ def measure(data_dir: Path, quick: bool) -> list[Row]:
                 lambda: [from_smiles(text) for text in smiles],
             ),
             "SMILES, cached": (folder / "smiles.csv", "", None),
+            "SDF": (folder / "set.sdf", "RDKit and PyG's from_rdmol", lambda: _read_sdf(folder)),
+            "SDF, cached": (folder / "set.sdf", "", None),
             "CSV tables": (folder / "csv", "", None),
             "Parquet tables": (folder / "parquet", "", None),
             "GraphML": (folder / "graphml", "NetworkX", lambda: [*map(nx.read_graphml, files)]),
@@ -48,7 +51,7 @@ def measure(data_dir: Path, quick: bool) -> list[Row]:
         }
         rows = []
         for name, (source, against, theirs) in cases.items():
-            options = None if source is items else NAMED
+            options = None if name.startswith(("SMILES", "SDF", "PyG")) else NAMED
             ours = _seconds(load_dataset, source, None, None, options)
             case = f"{name}, {len(graphs):,} molecules"
             rows.append(Row("reading graphs", against, case, ours, theirs and _seconds(theirs)))
@@ -71,6 +74,11 @@ def _as_networkx(dataset: Dataset) -> list[nx.Graph]:
 
 def _write(folder: Path, smiles: list[str], graphs: list[nx.Graph]) -> None:
     pd.DataFrame({"smiles": smiles, "label": 0}).to_csv(folder / "smiles.csv", index=False)
+    with Chem.SDWriter(str(folder / "set.sdf")) as writer:
+        # In another order than the table's, whose graphs are in the cache by then.
+        for molecule in map(Chem.MolFromSmiles, reversed(smiles)):
+            molecule.SetProp("label", "0")
+            writer.write(molecule)
     (folder / "set.g6").write_bytes(b"".join(nx.to_graph6_bytes(g, header=False) for g in graphs))
     tables: dict[str, list[dict]] = {"labels": [], "nodes": [], "edges": []}
     for kind in ("csv", "parquet", "graphml"):
@@ -83,6 +91,10 @@ def _write(folder: Path, smiles: list[str], graphs: list[nx.Graph]) -> None:
     for role, rows in tables.items():
         pd.DataFrame(rows).to_csv(folder / f"csv/{role}.csv", index=False)
         pd.DataFrame(rows).to_parquet(folder / f"parquet/{role}.parquet")
+
+
+def _read_sdf(folder: Path) -> list[object]:
+    return [from_rdmol(molecule) for molecule in Chem.SDMolSupplier(str(folder / "set.sdf"))]
 
 
 def _seconds(work: Callable[..., object], *arguments: object) -> float:

@@ -1,9 +1,13 @@
 """Telling a source's format, and handing it to its reader."""
 
+import os
 import zipfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
+
+import pyarrow as pa
 
 from cosgnn.cache import content_hash
 from cosgnn.data.catalogue import moleculenet_options
@@ -13,28 +17,30 @@ from cosgnn.data.options import DataOptions
 from cosgnn.data.readers.edge_tables import find_table, read_edge_tables, table_name
 from cosgnn.data.readers.graph6 import GRAPH6_SUFFIXES, read_graph6
 from cosgnn.data.readers.graphml import read_graphml
+from cosgnn.data.readers.molecule_files import SMILES_SUFFIXES, looks_like_smiles, smiles_table
 from cosgnn.data.readers.molecules import Progress
 from cosgnn.data.readers.networkx import read_networkx
 from cosgnn.data.readers.ogb import ogb_roots, read_ogb
 from cosgnn.data.readers.pyg import read_pyg
-from cosgnn.data.readers.smiles import SMILES_SUFFIXES, read_smiles, smiles_table
-from cosgnn.data.readers.table import frame_table, listing
+from cosgnn.data.readers.sdf import SDF_SUFFIXES, sdf_table, with_problems
+from cosgnn.data.readers.smiles import read_smiles
+from cosgnn.data.readers.table import Table, frame_table, listing
 from cosgnn.data.readers.table_files import TABLE_SUFFIXES
 from cosgnn.data.storage import cached_dataset
 from cosgnn.data.tu import read_tu
 from cosgnn.data.tu_files import TUFiles, dataset_name, find_tu_files, is_tu_part
 from cosgnn.errors import InputError
 
-FILE_SUFFIXES = (*TABLE_SUFFIXES, *SMILES_SUFFIXES, *GRAPH6_SUFFIXES, ".graphml")
+FILE_SUFFIXES = (*TABLE_SUFFIXES, *SMILES_SUFFIXES, *SDF_SUFFIXES, *GRAPH6_SUFFIXES, ".graphml")
 
 _FORMATS = (
-    "Give a TU or OGB zip or folder, a CSV or Parquet table of SMILES, a folder with edges.csv "
-    "and labels.csv, a folder of .graphml files, or a .g6 file."
+    "Give a TU or OGB zip or folder, a CSV, xlsx or Parquet table of SMILES, a .smi or SDF file, "
+    "a folder with edges.csv and labels.csv, a folder of .graphml files, or a .g6 file."
 )
 
 
 def read_objects(source: Any, options: DataOptions, progress: Progress) -> Dataset:
-    """A PyG data set or batch, any number of `Data` or NetworkX graphs, or a frame of SMILES."""
+    """A PyG data set or batch, any number of `Data`, NetworkX graphs or SMILES, or a frame."""
     if hasattr(type(source), "iloc") and source.ndim == 2:
         return read_smiles("molecules", frame_table(source), options, progress)
     if hasattr(type(source), "to_data_list"):
@@ -44,15 +50,32 @@ def read_objects(source: Any, options: DataOptions, progress: Progress) -> Datas
     name = getattr(source, "name", None)
     name = name if isinstance(name, str) and name else "graphs"
     is_sequence = isinstance(source, Iterable) or hasattr(source, "__getitem__")
-    graphs = list(source) if is_sequence else []
+    # The keys of a mapping would pass for SMILES.
+    graphs = list(source) if is_sequence and not isinstance(source, Mapping) else []
+    if any(isinstance(item, str) for item in graphs):
+        unlabelled = replace(options, unlabelled=True).effective()
+        return read_smiles("molecules", _smiles_list(graphs), unlabelled, progress)
     if not any(hasattr(type(graph), "adj") or hasattr(type(graph), "stores") for graph in graphs):
         raise InputError(
             f"This {type(source).__name__} holds no graphs. Give a name, a path, a PyG data set, "
-            "a list of Data or NetworkX graphs, or a DataFrame of SMILES."
+            "a list of Data or NetworkX graphs, or a list or DataFrame of SMILES."
         )
     if all(hasattr(type(graph), "adj") for graph in graphs):
         return read_networkx(name, graphs, options)
     return read_pyg(name, graphs, options)
+
+
+def _smiles_list(items: list[Any]) -> Table:
+    """Anything but text is a gap, as None and NaN are."""
+    cells = pa.array([str(item) if isinstance(item, str) else "" for item in items])
+    return Table("The list", ["smiles"], len(items), lambda _: cells, "The list, item {}".format)
+
+
+def smiles_hint(text: str) -> str:
+    """Advice for a molecule that was given in place of a name or a path; otherwise empty."""
+    if not looks_like_smiles(text.partition(" |")[0]):
+        return ""
+    return "It looks like a SMILES: give a list of SMILES from Python, or a table of them."
 
 
 def read_tu_files(files: TUFiles, options: DataOptions) -> Dataset:
@@ -62,8 +85,9 @@ def read_tu_files(files: TUFiles, options: DataOptions) -> Dataset:
 
 
 def read_path(path: Path, options: DataOptions, progress: Progress) -> Dataset:
-    if not path.exists():
-        raise InputError(f"{path} does not exist. Give a data set's file, folder or name.")
+    if not os.path.exists(path):  # noqa: PTH110  (Path.exists raises if a name is too long.)
+        remedy = smiles_hint(str(path)) or "Give a data set's file, folder or name."
+        raise InputError(f"{path} does not exist. {remedy}")
     file = File(path.parent, path.name)
     if path.is_dir() or file.suffix == ".zip":
         return _read_container(path, options, progress)
@@ -72,7 +96,7 @@ def read_path(path: Path, options: DataOptions, progress: Progress) -> Dataset:
     if file.suffix in FILE_SUFFIXES:
         siblings = [File(path.parent, other.name) for other in sorted(path.parent.iterdir())]
         return _read_file(file, siblings, path.resolve().parent.name, options, progress)
-    if file.suffix not in (".xlsx", ".pt") and zipfile.is_zipfile(path):
+    if file.suffix != ".pt" and zipfile.is_zipfile(path):
         return _read_container(path, options, progress)
     raise InputError(f"{path} is not a TU data set or another known format. {_FORMATS}")
 
@@ -134,5 +158,9 @@ def _read_file(
         if not labels and sum(other.suffix in GRAPH6_SUFFIXES for other in files) == 1:
             labels = find_table(files, file, "", "labels")
         return read_graph6(name, file, labels, options)
+    if file.suffix in SDF_SUFFIXES:
+        table, problems = sdf_table(file, progress)
+        dataset = read_smiles(name, table, moleculenet_options(name, table, options), progress)
+        return with_problems(dataset, problems)
     table = smiles_table(file, options)
     return read_smiles(name, table, moleculenet_options(name, table, options), progress)
