@@ -111,7 +111,8 @@ def _text(value: Any) -> Any:
 
 def stem(source: object) -> str:
     """A data set's name or file name, whatever its folder, ending and spelling."""
-    return re.sub(r"[-\s]", "_", Path(str(source).strip()).name.partition(".")[0].lower())
+    name = str(source).strip().lower().removeprefix("tu:").strip()
+    return re.sub(r"[-\s]", "_", Path(name).name.partition(".")[0])
 
 
 Lower = BeforeValidator(_lower)

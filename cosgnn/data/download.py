@@ -15,15 +15,6 @@ from cosgnn.data.tu_files import is_tu_set
 DEFAULT_URL = "https://www.chrsmrrs.com/graphkerneldatasets"
 TIMEOUT_SECONDS = 20
 
-# The server is case-sensitive. These get their spelling corrected; others are asked for as typed.
-WELL_KNOWN = (
-    *("AIDS", "BZR", "COIL-DEL", "COIL-RAG", "COLLAB", "COX2", "DD", "DHFR", "ENZYMES"),
-    *("FRANKENSTEIN", "IMDB-BINARY", "IMDB-MULTI", "Letter-high", "Letter-low", "Letter-med"),
-    *("MSRC_9", "MSRC_21", "MUTAG", "Mutagenicity", "NCI1", "NCI109", "PROTEINS", "PROTEINS_full"),
-    *("PTC_FM", "PTC_FR", "PTC_MM", "PTC_MR", "REDDIT-BINARY", "REDDIT-MULTI-5K"),
-    *("REDDIT-MULTI-12K", "SYNTHETICnew", "Synthie"),
-)
-
 
 class DownloadError(Exception):
     """Why a data set could not be fetched."""
@@ -37,11 +28,11 @@ def download(name: str, progress: Callable[[int, int], None] | None = None) -> P
     """The path of NAME.zip in the cache, fetched first unless a usable copy is there.
 
     Args:
+        name: As the server spells it. It leaves the machine, so it must be known or asked for.
         progress: Called with the bytes received and expected.
     """
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,99}", name):
         raise DownloadError("no data set of the TU collection has such a name")
-    name = next((known for known in WELL_KNOWN if known.lower() == name.lower()), name)
     path = download_folder() / f"{name}.zip"
     url = f"{(os.environ.get('COSGNN_TU_URL') or DEFAULT_URL).rstrip('/')}/{name}.zip"
     if is_tu_set(path):

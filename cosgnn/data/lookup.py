@@ -9,16 +9,19 @@ from pathlib import Path
 from cosgnn.data.catalogue import KNOWN
 from cosgnn.data.dataset import Dataset
 from cosgnn.data.demo import DEMO_NAMES, generate_demo
-from cosgnn.data.download import WELL_KNOWN, DownloadError, download, download_folder
+from cosgnn.data.download import DownloadError, download, download_folder
 from cosgnn.data.files import File, files_in_folder, list_files
-from cosgnn.data.formats import FILE_SUFFIXES, read_path, read_tu_files
+from cosgnn.data.formats import FILE_SUFFIXES, read_path, read_tu_files, smiles_hint
 from cosgnn.data.options import DataOptions
 from cosgnn.data.readers.edge_tables import table_name
 from cosgnn.data.readers.graph6 import GRAPH6_SUFFIXES
 from cosgnn.data.readers.molecules import Progress
 from cosgnn.data.readers.table import plain_name
 from cosgnn.data.tu_files import TUFiles, dataset_name, find_tu_files, is_tu_set
+from cosgnn.data.tu_names import TU_NAMES, tu_name
 from cosgnn.errors import InputError
+
+_TU_PREFIX = "tu:"
 
 
 def data_folder(data_dir: str | Path | None) -> Path | None:
@@ -53,16 +56,22 @@ def local_datasets(folder: Path | None) -> dict[str, str]:
 def load_by_name(
     name: str, data_dir: str | Path | None, options: DataOptions, progress: Progress
 ) -> Dataset:
-    """From the first place that has a data set of that name."""
+    """From the first place that has a data set of that name.
+
+    Text may be a private molecule, so only a listed name or tu:NAME is sent to the TU server.
+    """
     if name.lower() in DEMO_NAMES:
         return generate_demo(name.lower())
     folder = data_folder(data_dir)
+    if name.lower().startswith(_TU_PREFIX):
+        name = name[len(_TU_PREFIX) :].strip()
+        return _read_copies(_copies(name, folder) or [_download(name, folder, progress)], options)
     files = list_files(folder) if folder else []
     known = KNOWN.get(plain_name(name))
     if known and (found := known.find(files)):
         return found.load(options, progress)
     if copies := _copies(name, folder):
-        return _agreed({c.container / c.members["A"]: read_tu_files(c, options) for c in copies})
+        return _read_copies(copies, options)
     if paths := _other_formats(name, files):
         return _agreed({path: read_path(path, options, progress) for path in paths})
     if name in os.listdir() and _may_hold_data(Path(name)):  # noqa: PTH208
@@ -77,7 +86,13 @@ def load_by_name(
     variants = [other.name for key, other in KNOWN.items() if key.startswith(plain_name(name))]
     if variants and name.lower().startswith("good"):
         raise InputError(f"{name} needs a domain and a shift, as in {', '.join(variants[:8])}.")
+    if not (tu_name(name) or _downloaded(name)):
+        raise _unknown(name, folder)
     return read_tu_files(_download(name, folder, progress), options)
+
+
+def _read_copies(copies: list[TUFiles], options: DataOptions) -> Dataset:
+    return _agreed({c.container / c.members["A"]: read_tu_files(c, options) for c in copies})
 
 
 def _agreed(copies: dict[Path, Dataset]) -> Dataset:
@@ -112,21 +127,40 @@ def _may_hold_data(path: Path) -> bool:
     return path.is_file() or any(f.suffix in (".zip", *FILE_SUFFIXES) for f in list_files(path))
 
 
+def _downloaded(name: str) -> str | None:
+    return next((own for own, _ in _index(download_folder()) if own.lower() == name.lower()), None)
+
+
 def _download(name: str, folder: Path | None, progress: Progress) -> TUFiles:
-    downloaded = {known.lower(): known for known, _ in _index(download_folder())}
     try:
-        return find_tu_files(download(downloaded.get(name.lower(), name), progress))
+        return find_tu_files(download(_downloaded(name) or tu_name(name) or name, progress))
     except DownloadError as error:
-        listed = (*WELL_KNOWN, *(known.name for known in KNOWN.values()), *local_datasets(folder))
-        names = {known.lower(): known for known in listed}
-        close = [] if name.lower() in names else get_close_matches(name.lower(), names, n=1)
         raise InputError(
             f"Cannot find the data set {name!r}: "
             + (f"it is not in {folder}, and " if folder else "")
-            + f"{error}. "
-            + (f"Did you mean {names[close[0]]}? " if close else "")
+            + f"{error}. {_suggestion(name, folder)}"
             + "Give its path, or put its zip or folder under --data-dir."
         ) from None
+
+
+def _unknown(name: str, folder: Path | None) -> InputError:
+    return InputError(
+        f"Cannot find the data set {name[:100]!r}: "
+        + (f"it is not in {folder}, and " if folder else "")
+        + f"no known set has that name. {_suggestion(name, folder)}"
+        + (
+            smiles_hint(name)
+            or "Give its path, or put its zip or folder under --data-dir. To ask the TU server "
+            f"for a set that is not listed, write {_TU_PREFIX}NAME."
+        )
+    )
+
+
+def _suggestion(name: str, folder: Path | None) -> str:
+    listed = (*TU_NAMES, *(known.name for known in KNOWN.values()), *local_datasets(folder))
+    names = {known.lower(): known for known in listed}
+    close = [] if name.lower() in names else get_close_matches(name.lower(), names, n=1)
+    return f"Did you mean {names[close[0]]}? " if close else ""
 
 
 def _index(folder: Path | None) -> list[tuple[str, Path]]:

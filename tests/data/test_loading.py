@@ -8,6 +8,7 @@ from cosgnn.data import formats
 from cosgnn.data.download import download_folder
 from cosgnn.data.loading import available_datasets, load_dataset
 from cosgnn.errors import InputError
+from search_spaces.fields import stem
 from tests.data.tu_samples import tu_members, write_folder, write_zip
 
 
@@ -133,13 +134,45 @@ def test_failed_download_leaves_nothing(server, damage, missing, message):
 
 def test_unknown_name_gets_a_suggestion(server, tmp_path):
     write_zip(tmp_path / "data/Kinases.zip")
-    with pytest.raises(InputError, match=r"404.*Did you mean MUTAG\?"):
+    with pytest.raises(InputError, match=r"Did you mean MUTAG\?"):
         load_dataset("mutga")
     with pytest.raises(InputError, match=r"not in .*data.*Did you mean Kinases\?"):
         load_dataset("kinase", tmp_path / "data")
+    assert server.requests == []
 
 
-@pytest.mark.parametrize("name", ["../MUTAG", "..\\MUTAG", "a b", "MUTAG?x=1", "", "x" * 300])
+@pytest.mark.parametrize(
+    "text", ["CCO", "c1ccccc1", "CCN.Cl", "C/C=C/C", "[Na+]", "C" * 300 + "/F"]
+)
+def test_a_molecule_never_leaves_the_machine(server, text):
+    with pytest.raises(InputError, match="looks like a SMILES: give a list"):
+        load_dataset(text)
+    assert server.requests == []
+
+
+def test_listed_names_are_requested_as_the_server_spells_them(server):
+    for name in ("tox21_ar-lbd_TESTING", "yeasth", "MIT_CT2", "tu:msrc_21c"):
+        with pytest.raises(InputError, match="404"):
+            load_dataset(name)
+    spelt = ("Tox21_AR-LBD_testing", "YeastH", "mit_ct2", "MSRC_21C")
+    assert server.requests == [f"/{name}.zip" for name in spelt]
+
+
+def test_an_unlisted_set_is_fetched_only_when_asked_for(server, tmp_path):
+    server.files["/NewSet.zip"] = write_zip(tmp_path / "served/NewSet.zip").read_bytes()
+    with pytest.raises(InputError, match="write tu:NAME"):
+        load_dataset("NewSet")
+    assert server.requests == []
+    names = [load_dataset(name).name for name in ("tu:NewSet", "TU: newset", "NEWSET")]
+    assert (names, server.requests) == (["NewSet"] * 3, ["/NewSet.zip"])
+    write_zip(tmp_path / "data/Local.zip")
+    assert load_dataset("tu:local", tmp_path / "data").name == "Local"
+    assert stem("tu:NewSet") == stem("newset")
+
+
+@pytest.mark.parametrize(
+    "name", ["../MUTAG", "..\\MUTAG", "a b", "MUTAG?x=1", "", "x" * 300, "tu:", "tu:a?b"]
+)
 def test_odd_names_are_never_requested(server, name, tmp_path):
     with pytest.raises(InputError):
         load_dataset(name)
