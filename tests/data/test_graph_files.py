@@ -67,6 +67,12 @@ def test_node_ids_match_whatever_their_zeros_and_case(tmp_path):
     assert edge_sets(dataset) == [(3, {(0, 2)})]
 
 
+def test_ids_with_an_exponent_are_whole_numbers(tmp_path):
+    (tmp_path / "edges.csv").write_text("graph,u,v\n1,1e+05,100001\n1.00e+00,100000,2.000e+00\n")
+    dataset = load_dataset(tmp_path, options=DataOptions(unlabelled=True))
+    assert edge_sets(dataset) == [(3, {(0, 1), (1, 2)})]
+
+
 def test_edges_alone_give_the_graphs_of_the_tu_files(tmp_path):
     edges = [(10, 9), (11, 9), (3, 1), (8, 2), (2, 3), (4, 5), (7, 6), (6, 5)]
     tu = write_folder(
@@ -116,6 +122,8 @@ def test_graphml_types_equal_networkx(tmp_path):
     assert dataset.fingerprint == load_dataset(graphs, options=options).fingerprint
     assert label_names(dataset) == ["True", "True", "False", "False"]
     assert len(load_dataset(tmp_path, options=DataOptions(version=1)).classes) == 4
+    (tmp_path / "4.graphml").write_text(_graphml('<data key="y">maybe</data><node id="a"/>', keys))
+    assert "label is declared as boolean, but holds 'maybe'" in load_dataset(tmp_path).notes[0]
 
 
 def test_only_directed_edges_count_as_one_way(tmp_path):

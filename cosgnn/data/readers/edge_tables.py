@@ -65,7 +65,7 @@ def read_label_table(file: File, options: DataOptions, *id_names: str) -> tuple[
     names = [*filter(None, [options.id_column]), *GRAPH_NAMES, "id", *id_names]
     table = read_table(file, [*names, *record_names(options)])
     column = table.column(*names, remedy="Name the one with graph ids with id_column.")
-    _refuse_repeats(column.ids().indices.to_numpy(), column, "graph")
+    _refuse_repeats(_number([[column]], "graph", options).positions[0], column, "graph")
     return table, column
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from cosgnn.data.dataset import Dataset
 from cosgnn.data.files import File, read_many
+from cosgnn.data.labels import is_gap
 from cosgnn.data.options import DataOptions
 from cosgnn.data.readers.edge_tables import read_label_table, with_unlisted
 from cosgnn.data.readers.ids import match_ids, refuse_mismatch
@@ -26,6 +27,23 @@ _TYPES: dict[str, Callable[[str], Any]] = {
     **dict.fromkeys(("int", "integer", "long"), int),
     **dict.fromkeys(("float", "double"), float),
 }
+
+
+@dataclass
+class _Types:
+    """Converts values to their `attr.type`. One that does not fit stays text, with a note."""
+
+    converters: dict[str, Callable[[str], Any]]
+    notes: dict[str, str] = field(default_factory=dict)
+
+    def value(self, text: str | None, name: str, kind: str, file: File) -> Any:
+        try:
+            return text and self.converters.get(kind, str)(text)
+        except (KeyError, ValueError):
+            if text and not is_gap(text.strip()):
+                note = f"{file.place}: {name} is declared as {kind}, but holds {text[:40]!r}."
+                self.notes.setdefault(name, note)
+            return text
 
 
 class _Graph(NamedTuple):
@@ -49,9 +67,10 @@ def read_graphml(
     """
     files = sorted(files, key=lambda file: _natural_order(file.member))
     graphs = []
+    types = _Types(_TYPES if options.version > 1 else {})
     folders = {file.member.rpartition("/")[0] for file in files}
     for file, content in zip(files, read_many(files), strict=True):
-        for graph in _read_file(file, content, _TYPES if options.version > 1 else {}):
+        for graph in _read_file(file, content, types):
             if len(folders) > 1:
                 graph.attributes.setdefault("folder", file.path.parent.name)
             graphs.append(graph)
@@ -83,7 +102,7 @@ def read_graphml(
         records,
         options,
         places.__getitem__,
-        notes,
+        [*notes, *types.notes.values()],
         ids=column.strings() if column else np.array([graph.id for graph in graphs], object),
         rejected={row: graph.problem for row, graph in enumerate(graphs) if graph.problem},
     )
@@ -121,17 +140,7 @@ def _unusable(id: str, place: str, problem: str) -> _Graph:
     return _Graph(id, place, {}, {}, [], [], [], [], problem)
 
 
-def _typed(text: str | None, convert: Callable[[str], Any]) -> Any:
-    """What is not of its declared type, such as NA, stays text, to be judged where it is used."""
-    try:
-        return text and convert(text)
-    except (KeyError, ValueError):
-        return text
-
-
-def _read_file(
-    file: File, content: bytes, types: dict[str, Callable[[str], Any]]
-) -> Iterator[_Graph]:
+def _read_file(file: File, content: bytes, types: _Types) -> Iterator[_Graph]:
     # NetworkX's reader builds several graph objects for each file, and is many times slower.
     stem = file.path.stem
     try:
@@ -140,16 +149,16 @@ def _read_file(
         yield _unusable(stem, file.place, f"not valid XML ({error})")
         return
     space = root.tag[: root.tag.find("}") + 1]
-    keys: dict[str | None, tuple[str, Callable[[str], Any]]] = {}
+    keys: dict[str | None, tuple[str, str]] = {}
     defaults: dict[str, Attributes] = {"graph": {}, "node": {}, "edge": {}}
     for key in root.findall(f"{space}key"):
         name = key.get("attr.name") or key.get("id", "")
-        convert = types.get(key.get("attr.type", "").lower(), str)
-        keys[key.get("id")] = name, convert
+        kind = key.get("attr.type", "").lower()
+        keys[key.get("id")] = name, kind
         if (default := key.findtext(f"{space}default")) is not None:
             for owner, values in defaults.items():
                 if key.get("for", "all") in (owner, "all"):
-                    values[name] = _typed(default, convert)
+                    values[name] = types.value(default, name, kind, file)
 
     data_tag = f"{space}data"
 
@@ -157,7 +166,7 @@ def _read_file(
         values = defaults[owner].copy()
         for data in element.findall(data_tag):
             if key := keys.get(data.get("key")):
-                values[key[0]] = _typed(data.text, key[1])
+                values[key[0]] = types.value(data.text, key[0], key[1], file)
         return values
 
     elements = root.findall(f"{space}graph")

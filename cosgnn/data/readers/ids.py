@@ -1,6 +1,7 @@
 """Matching the ids of several tables, which may spell them differently."""
 
 from collections.abc import Sequence
+from decimal import Decimal
 from typing import NamedTuple
 
 import numpy as np
@@ -28,7 +29,8 @@ def match_ids(tables: Sequence[pa.Array], what: str, options: DataOptions) -> Ma
     Args:
         tables: The ids of each table, which may repeat.
     """
-    encoded = pa.concat_arrays(tables).dictionary_encode()
+    spellings = pa.concat_arrays(tables)
+    encoded = (_in_digits(spellings) if options.version > 1 else spellings).dictionary_encode()
     ids, position = encoded.dictionary, encoded.indices.to_numpy().astype(np.int64)
     positions = np.split(position, np.cumsum([len(table) for table in tables[:-1]], dtype=int))
     if options.version == 1 or len(ids) == positions[0].max(initial=-1) + 1:
@@ -48,6 +50,14 @@ def match_ids(tables: Sequence[pa.Array], what: str, options: DataOptions) -> Ma
     ]
     kept, merged = np.unique(same, return_inverse=True)
     return Matched(ids.take(kept), [merged[own] for own in positions], notes)
+
+
+def _in_digits(ids: pa.Array) -> pa.Array:
+    """R writes 100000 as 1e+05, and NumPy writes every number in that way."""
+    has_exponent = pc.match_substring_regex(ids, r"^\d(\.\d+)?[eE]\+[01]?\d$")
+    numbers = map(Decimal, ids.filter(has_exponent).to_pylist())
+    digits = [f"{number.normalize():f}" for number in numbers]
+    return pc.replace_with_mask(ids, has_exponent, pa.array(digits, ids.type)) if digits else ids
 
 
 def whole_numbers(ids: pa.Array) -> NDArray[np.int64] | None:
