@@ -3,6 +3,7 @@
 Each case is one uncached load on one core, in CPU time.
 """
 
+import gc
 import os
 import time
 from collections.abc import Callable
@@ -98,6 +99,7 @@ def _read_sdf(folder: Path) -> list[object]:
 
 
 def _seconds(work: Callable[..., object], *arguments: object) -> float:
+    gc.collect()  # Otherwise one case pays for the garbage of those before it.
     start = time.process_time()
     work(*arguments)
     return time.process_time() - start

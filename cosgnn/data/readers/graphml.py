@@ -35,6 +35,7 @@ class _Types:
 
     converters: dict[str, Callable[[str], Any]]
     notes: dict[str, str] = field(default_factory=dict)
+    seen: dict[tuple[str, str], dict[str | None, Any]] = field(default_factory=dict)
 
     def value(self, text: str | None, name: str, kind: str, file: File) -> Any:
         try:
@@ -149,12 +150,13 @@ def _read_file(file: File, content: bytes, types: _Types) -> Iterator[_Graph]:
         yield _unusable(stem, file.place, f"not valid XML ({error})")
         return
     space = root.tag[: root.tag.find("}") + 1]
-    keys: dict[str | None, tuple[str, str]] = {}
+    # Each key has a name, a type, and the values of the texts met so far, since most repeat.
+    keys: dict[str | None, tuple[str, str, dict[str | None, Any]]] = {}
     defaults: dict[str, Attributes] = {"graph": {}, "node": {}, "edge": {}}
     for key in root.findall(f"{space}key"):
         name = key.get("attr.name") or key.get("id", "")
         kind = key.get("attr.type", "").lower()
-        keys[key.get("id")] = name, kind
+        keys[key.get("id")] = name, kind, types.seen.setdefault((name, kind), {})
         if (default := key.findtext(f"{space}default")) is not None:
             for owner, values in defaults.items():
                 if key.get("for", "all") in (owner, "all"):
@@ -166,7 +168,10 @@ def _read_file(file: File, content: bytes, types: _Types) -> Iterator[_Graph]:
         values = defaults[owner].copy()
         for data in element.findall(data_tag):
             if key := keys.get(data.get("key")):
-                values[key[0]] = types.value(data.text, key[0], key[1], file)
+                name, kind, seen = key
+                if (text := data.text) not in seen:
+                    seen[text] = types.value(text, name, kind, file)
+                values[name] = seen[text]
         return values
 
     elements = root.findall(f"{space}graph")

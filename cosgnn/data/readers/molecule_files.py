@@ -4,7 +4,7 @@ import csv
 import re
 from collections import Counter
 from dataclasses import replace
-from itertools import takewhile
+from itertools import islice, takewhile
 
 import numpy as np
 import pyarrow as pa
@@ -48,7 +48,7 @@ def smiles_table(file: File, options: DataOptions) -> Table:
         return read_table(file, expected)
     numbered = enumerate(read_text(file).split("\n"), 1)
     lines = {line: text.strip(" ") for line, text in numbered if text.strip(" \t,;")}
-    records = {line: text for line, text in lines.items() if not text.startswith("#")}
+    records = {line: text for line, text in lines.items() if text[0] != "#"}
     header = _find_header(lines, records, smiles_names, [*expected, *ID_NAMES])
     if header and _MARKS.search(lines[header]):
         return _without_comments(read_table(file, expected))
@@ -83,7 +83,7 @@ def _fields(text: str) -> list[str]:
 def _find_header(lines: Lines, records: Lines, smiles: list[str], known: list[str]) -> int:
     """The line above the molecules that names the most columns, a SMILES among them; or 0."""
     merits = {}
-    for line, text in list(lines.items())[:_HEADER_WITHIN]:
+    for line, text in islice(lines.items(), _HEADER_WITHIN):
         cells = _fields(text.lstrip("# "))
         if line in records and looks_like_smiles(re.split(r"[\s,;]", text)[0].strip('"')):
             break
@@ -125,6 +125,12 @@ def _under_header(text: str, names: list[str], file: File, line: int) -> list[st
 
 def _without_header(records: Lines, file: File, options: DataOptions) -> list[list[str]]:
     """A SMILES, its name and any further fields."""
+    whole = "".join(records.values())
+    if not any(mark in whole for mark in '|,;"'):
+        # Most files hold a SMILES and one word a line, which is quickly split.
+        rows = list(map(str.split, records.values()))
+        if set(map(len, rows)) in ({1}, {2}) and "\t\t" not in whole:
+            return rows
     parts = [match.groups("") for match in map(_LINE.match, records.values()) if match]
     smiles = [
         f"{text} {block.lstrip()}" if block and options.version > 1 else text

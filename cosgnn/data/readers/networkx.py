@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -54,8 +55,8 @@ class AttributedGraphs:
             attribute_table(f"The edges of {name}", self.edges, edge_place),
             options,
         )
-        edges = np.array(self.ends, np.int64).reshape(-1, 2)
-        directed = np.array(self.directed, bool)
+        edges = np.fromiter(self.ends, np.int64, len(self.ends)).reshape(-1, 2)
+        directed = np.fromiter(self.directed, bool, len(edges))
         if options.version > 1:
             # An undirected edge that is listed again from its other end is a repeat.
             turned = ~directed & (edges[:, 0] > edges[:, 1])
@@ -74,7 +75,7 @@ def read_networkx(name: str, graphs: Sequence[Any], options: DataOptions) -> Dat
     for graph in graphs:
         number = {node: position for position, node in enumerate(graph)}
         found.node_ids += number
-        found.nodes += [attributes for _, attributes in graph.nodes(data=True)]
+        found.nodes += map(itemgetter(1), graph.nodes(data=True))
         before = len(found.edges)
         for u, v, attributes in graph.edges(data=True):
             found.ends += number[u], number[v]
