@@ -123,7 +123,8 @@ def _own_method(run: Run, name: str) -> Method:
 def _describe(
     run: Run, row: list[Search], data: TrainingData, winners: list[Retrained]
 ) -> Description:
-    key, options = row[0].key, asdict(data.options)
+    key, followed = row[0].key, data.dataset.options or data.options
+    options = asdict(data.options) | {"tensor_layout": followed.tensor_layout}
     widths = dict(zip(Widths.model_fields, data.widths, strict=True))
     # Edge features reach a network through the nodes or through its preparation, or not at all.
     prepared = any(w.model.network.preparation(w.member.options) for w in winners)

@@ -14,9 +14,10 @@ from cosgnn.data.motif import generate_motif
 from cosgnn.data.options import DataOptions
 from cosgnn.data.partition import shift_split
 from cosgnn.data.readers.good_files import SUBSETS, read_good
+from cosgnn.data.readers.molecule_files import smiles_table
 from cosgnn.data.readers.molecules import Progress, scaffold_ranks
 from cosgnn.data.readers.ogb import ogb_roots, read_ogb
-from cosgnn.data.readers.smiles import read_smiles, smiles_table
+from cosgnn.data.readers.smiles import read_smiles
 from cosgnn.data.readers.table import Table, plain_name
 from cosgnn.data.readers.table_files import TABLE_SUFFIXES
 from cosgnn.errors import InputError

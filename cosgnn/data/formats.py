@@ -79,7 +79,7 @@ def smiles_hint(text: str) -> str:
 
 
 def read_tu_files(files: TUFiles, options: DataOptions) -> Dataset:
-    reading = DataOptions(regression=options.regression, unlabelled=options.unlabelled)
+    reading = options.without_columns()
     key = content_hash(files.content_hash(), repr(reading))
     return cached_dataset(files.name, key, lambda: read_tu(files, reading))
 

@@ -16,8 +16,9 @@ from cosgnn.data.formats import is_smiles_file, read_objects, read_path
 from cosgnn.data.lookup import data_folder, load_by_name, local_datasets
 from cosgnn.data.no_effect import refuse_ineffective
 from cosgnn.data.options import DataOptions
+from cosgnn.data.readers.molecule_files import smiles_table
 from cosgnn.data.readers.molecules import scaffold_ranks
-from cosgnn.data.readers.smiles import read_smiles, smiles_table
+from cosgnn.data.readers.smiles import read_smiles
 from cosgnn.data.readers.targets import no_targets
 from cosgnn.errors import InputError
 

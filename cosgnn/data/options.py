@@ -78,6 +78,12 @@ class DataOptions:
         """With these label columns, unless others are named."""
         return replace(self, label_columns=self.label_columns or columns)
 
+    def without_columns(self) -> "DataOptions":
+        """For a format that has none."""
+        return DataOptions(
+            regression=self.regression, unlabelled=self.unlabelled, version=self.version
+        )
+
     def effective(self) -> "DataOptions":
         """Without what `unlabelled` switches off."""
         if not self.unlabelled:

@@ -11,7 +11,7 @@ from cosgnn.data.dataset import Cleaning, Dataset, Skipped
 from cosgnn.data.graphs import Graphs
 
 # Raise the number whenever the same source would be read or generated differently.
-_CACHE_KIND = "datasets-2"
+_CACHE_KIND = "datasets-3"
 _LABELS = ("node_labels", "edge_labels")
 
 

@@ -17,6 +17,7 @@ COLUMN_OPTIONS = (
     "node_attributes",
     "edge_labels",
     "edge_attributes",
+    "tensor_layout",
 )
 """The fields of `DataOptions` that still matter without labels."""
 

@@ -63,13 +63,13 @@ class Predictor:
         stored = {name: inputs.options[name] for name in COLUMN_OPTIONS if name in inputs.options}
         given = {name: value for name, value in columns.items() if value}
         options = DataOptions(**stored | given, version=inputs.version)
-        unknown = UnknownLabels(self._ensemble.models, inputs.widths.node_labels)
+        unknown = UnknownLabels(self._ensemble.models, inputs)
         waiting: list[pa.Table] = []
         schema = None
         for chunk in load_chunks(source, data_dir, options, CHUNK_GRAPHS):
             refuse_ineffective(chunk, DataOptions(**given))
             graphs = conform(chunk, inputs)
-            outputs = self._ensemble.run(graphs, embeddings, unknown.refusals(graphs, chunk.name))
+            outputs = self._ensemble.run(graphs, embeddings, unknown.refusals(chunk))
             waiting.append(make_rows(chunk, outputs, self.description))
             # Only a graph that was answered shows how wide the embeddings are.
             schema = schema or (waiting[-1].schema if len(outputs.predictions) else None)

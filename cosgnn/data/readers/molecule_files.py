@@ -11,17 +11,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cosgnn.data.files import File
-from cosgnn.data.labels import is_gap
 from cosgnn.data.options import DataOptions
 from cosgnn.data.readers.records import record_names
 from cosgnn.data.readers.table import Table, plain_name
 from cosgnn.data.readers.table_files import read_table, read_text
 from cosgnn.data.text import as_number
+from cosgnn.data.words import is_gap
 from cosgnn.errors import InputError
 
 SMILES_SUFFIXES = (".smi", ".smiles", ".cxsmiles")
 SMILES_NAMES = ("smiles", "canonical_smiles", "isomeric_smiles", "cxsmiles", "smi", "mol")
-ID_NAMES = ("id", "mol_id", "molecule_id", "compound_id", "name")
+ID_NAMES = ("id", "mol_id", "molecule_id", "compound_id", "molecule_chembl_id", "chembl_id", "name")
 
 _HEADER_WITHIN = 100
 _ATOM = r"\[[^\]\s]+\]|Br|Cl|[BCNOPSFIbcnops*]"

@@ -41,12 +41,12 @@ def molecule_graphs(
     version: int = DATA_VERSION,
 ) -> MoleculeGraphs:
     """A graph for each SMILES, which is the same for every SMILES of a molecule."""
-    _rdkit_version()
+    rdkit_version()
 
     def build() -> Arrays:
         from cosgnn.data.readers.chemistry import Molecules, featurise
 
-        pieces = _in_pieces(partial(featurise, canonical=version > 1), smiles, progress)
+        pieces = in_pieces(partial(featurise, canonical=version > 1), smiles, progress)
         arrays = Molecules(*map(np.concatenate, zip(*pieces, strict=True)))._asdict()
         first_atoms = pointers(arrays["sizes"])[:-1]
         place = arrays["ranks"] + first_atoms.repeat(arrays["sizes"])
@@ -70,11 +70,11 @@ def molecule_graphs(
 
 def parent_smiles(smiles: Sequence[str]) -> list[str]:
     """The same texts, but with its parent in place of each salt."""
-    _rdkit_version()
+    rdkit_version()
     from cosgnn.data.readers.salts import parents
 
     salts = [text for text in dict.fromkeys(smiles) if _SALT.search(text)]
-    found = dict(zip(salts, chain(*_in_pieces(parents, salts, None)), strict=True))
+    found = dict(zip(salts, chain(*in_pieces(parents, salts, None)), strict=True))
     return [found.get(text, text) for text in smiles]
 
 
@@ -91,14 +91,14 @@ def scaffold_ranks(
         from cosgnn.data.readers.chemistry import scaffolds
 
         molecules = parent_smiles(smiles) if of_parents else smiles
-        found = list(chain(*_in_pieces(scaffolds, molecules, progress)))
+        found = list(chain(*in_pieces(scaffolds, molecules, progress)))
         rank = {text: position for position, text in enumerate(sorted(set(found)))}
         return {"ranks": np.array([rank[text] for text in found], np.int64)}
 
     return cached_arrays(_CACHE_KIND, _key(f"scaffolds-{of_parents}", smiles), build)["ranks"]
 
 
-def _rdkit_version() -> str:
+def rdkit_version() -> str:
     try:
         import rdkit
     except ImportError:
@@ -110,10 +110,10 @@ def _rdkit_version() -> str:
 
 def _key(purpose: str, smiles: Sequence[str]) -> str:
     text = json.dumps(list(smiles)).encode()
-    return content_hash(purpose, _rdkit_version(), np.frombuffer(text, np.uint8))
+    return content_hash(purpose, rdkit_version(), np.frombuffer(text, np.uint8))
 
 
-def _in_pieces(
+def in_pieces(
     function: Callable[[Sequence[str]], Any], smiles: Sequence[str], progress: Progress
 ) -> list[Any]:
     # RDKit holds the GIL. Unlike multiprocessing, joblib does not run the user's script again.

@@ -12,9 +12,10 @@ from cosgnn.cache import content_hash
 from cosgnn.data.dataset import Dataset
 from cosgnn.data.files import File, hash_files
 from cosgnn.data.options import DataOptions
+from cosgnn.data.readers.molecule_files import smiles_table
 from cosgnn.data.readers.molecules import Progress
 from cosgnn.data.readers.pyg import Joined, feature_sources, from_joined
-from cosgnn.data.readers.smiles import read_smiles, smiles_table
+from cosgnn.data.readers.smiles import read_smiles
 from cosgnn.data.readers.table import Table
 from cosgnn.data.splits import checked_split, from_source_rows
 from cosgnn.data.storage import cached_dataset
@@ -40,7 +41,7 @@ def read_ogb(
     raw = {path[4:-4]: file for path, file in inside.items() if path.startswith("raw/")}
     mapping = inside.get("mapping/mol.csv")
     if "num-node-list" in raw or not mapping:
-        reading = DataOptions(regression=options.regression, unlabelled=options.unlabelled)
+        reading = options.without_columns()
         key = content_hash("ogb", hash_files(raw.values()), repr(reading))
         dataset = cached_dataset(name, key, lambda: _read_raw(name, raw, reading))
         if mapping and options.needs_scaffolds:

@@ -51,8 +51,7 @@ def read_pyg(name: str, source: Any, options: DataOptions) -> Dataset:
         options, on_features = _with_layout(tensors, options)
         records, on_labels = _graph_labels(items, records, sizes, options)
         notes = [*on_features, *on_labels, *notes]
-    dataset = from_joined(name, joined, sizes, records, features, options, notes)
-    return replace(dataset, options=dataset.options or options)
+    return from_joined(name, joined, sizes, records, features, options, notes)
 
 
 def _with_layout(

@@ -94,7 +94,7 @@ def join_records(
         options,
         label_columns=label_names(table, options) if columns else (),
         id_column=_spelling(table, options.id_column),
-        smiles_column=None if smiles is None else _spelling(table, options.smiles_column),
+        smiles_column=None,
     )
     return replace(dataset, unused_columns=unused, options=followed)
 

@@ -12,7 +12,7 @@ import pyarrow as pa
 from cosgnn.cache import Arrays, cached_arrays, content_hash
 from cosgnn.data.dataset import Dataset
 from cosgnn.data.files import File, hash_files
-from cosgnn.data.readers.molecules import Progress, _in_pieces, _rdkit_version
+from cosgnn.data.readers.molecules import Progress, in_pieces, rdkit_version
 from cosgnn.data.readers.table import Table, plain_name
 from cosgnn.data.readers.table_files import read_text
 from cosgnn.errors import InputError
@@ -49,11 +49,11 @@ def sdf_table(file: File, progress: Progress = None) -> tuple[Table, dict[int, s
     def build() -> Arrays:
         from cosgnn.data.readers.molblocks import to_smiles
 
-        pieces = _in_pieces(to_smiles, [record.block for record in records], progress)
+        pieces = in_pieces(to_smiles, [record.block for record in records], progress)
         text = json.dumps([found for piece in pieces for found in piece])
         return {"found": np.frombuffer(text.encode(), np.uint8)}
 
-    key = content_hash(_rdkit_version(), hash_files([file]))
+    key = content_hash(rdkit_version(), hash_files([file]))
     found = json.loads(cached_arrays(_CACHE_KIND, key, build)["found"].tobytes())
     problems = {row: records[row].problem or why for row, (_, why) in enumerate(found) if why}
     own = {"smiles": [smiles for smiles, _ in found]}
