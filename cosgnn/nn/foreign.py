@@ -1,7 +1,7 @@
 """A user's plain PyG module, dressed as a `GraphNetwork` so that the shared loop can train it."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from collections.abc import Mapping
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import cache
 from inspect import Parameter, Signature
@@ -9,7 +9,6 @@ from typing import Any, ClassVar
 
 import torch
 from torch import Tensor, nn
-from torch.nn.modules.batchnorm import _BatchNorm
 from torch.nn.parameter import is_lazy
 
 from cosgnn.data.prepared import Preparation, Prepared
@@ -81,6 +80,10 @@ class ForeignNetwork(GraphNetwork):
             sizes["label_columns"] = _code_columns(data.tables["node_labels"])
         self.resize(sizes | {"edges": encoder.shape})
         self.edge_encoder = encoder
+        # A shipped network inside the module would otherwise get its statistics unscaled.
+        for inner in self.module.modules() if self.uses_structure else ():
+            if isinstance(inner, GraphNetwork):
+                inner.fit_scalers(data)
 
     def sizes(self) -> dict[str, Any]:
         return self._sizes
@@ -98,7 +101,7 @@ class ForeignNetwork(GraphNetwork):
         given["deg"] = torch.tensor(sizes["degrees"])
         self.module = self.constructor.build(given, self.options)
         self._fused = FusedLayers()
-        if any(map(is_lazy, self.module.parameters())):
+        if any(map(is_lazy, [*self.module.parameters(), *self.module.buffers()])):
             self._size_lazy_layers()
 
     def forward(self, data: GraphBatch) -> Tensor:
@@ -156,8 +159,7 @@ class ForeignNetwork(GraphNetwork):
             for name, meaning in self.inputs.items()
         }
         graphs, nodes = len(data.ptr) - 1, len(data.batch)
-        with _lone_rows(self.module) if graphs == 1 and self.training else ExitStack():
-            returned = self.module(**arguments)
+        returned = self.module(**arguments)
         outputs, *others = returned if isinstance(returned, tuple | list) else (returned,)
         wanted = (graphs, self.out_channels)
         squeezed = [size for size in wanted if size != 1]
@@ -193,21 +195,6 @@ class ForeignNetwork(GraphNetwork):
         self.eval()
         self._run(self._collate(fields, torch.stack([node, node ^ 1]), node // 2, 2 * node[:3]))
         self.train()
-
-
-@contextmanager
-def _lone_rows(module: nn.Module) -> Iterator[None]:
-    """A batch norm that gets one row, which has no variance, uses its running moments."""
-
-    def choose(norm: nn.Module, inputs: tuple[Tensor, ...]) -> None:
-        norm.train(inputs[0].numel() > inputs[0].shape[1])
-
-    with ExitStack() as undo:
-        for norm in module.modules():
-            if isinstance(norm, _BatchNorm) and norm.training:
-                undo.callback(norm.train)
-                undo.enter_context(norm.register_forward_pre_hook(choose))
-        yield
 
 
 def _code_columns(labels: Tensor) -> int:

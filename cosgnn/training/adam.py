@@ -28,6 +28,13 @@ class FlatAdam:
         self.state, views = _flat_like(tensors)
         for tensor, view in zip(tensors, views, strict=True):
             tensor.data = view.copy_(tensor.data)
+        view_of = {id(tensor): view for tensor, view in zip(tensors, views, strict=True)}
+        self._buffers = [
+            (module._buffers, name, view_of[id(buffer)])
+            for module in model.modules()
+            for name, buffer in module._buffers.items()
+            if id(buffer) in view_of
+        ]
         self._grad, self._grad_views = _flat_like(self._parameters)
         self._mean, self._square = torch.zeros_like(self._grad), torch.zeros_like(self._grad)
         self.averaging, self._average_shown = float(averaging), False
@@ -56,6 +63,17 @@ class FlatAdam:
             self._other.copy_(held)
             self._average_shown = shown
 
+    def reclaim_buffers(self) -> None:
+        """Bring back into `state` the buffers that were assigned to, as PyG's `InstanceNorm` does.
+
+        They would otherwise be left out of the average, and of the best epoch's snapshot.
+        """
+        for owner, name, view in self._buffers:
+            if (buffer := owner[name]) is None or buffer.data_ptr() == view.data_ptr():
+                continue
+            if (buffer.shape, buffer.dtype) == (view.shape, view.dtype):
+                owner[name] = view.copy_(buffer.detach()).data
+
     def backward(self, loss: Tensor, *, accumulate: bool = False) -> None:
         grads = torch.autograd.grad(loss, self._parameters, materialize_grads=True)
         if accumulate:
@@ -65,6 +83,7 @@ class FlatAdam:
 
     def step(self, clip: float = 0.0) -> None:
         """Update the parameters, first shrinking the gradient's norm to `clip` unless that is 0."""
+        self.reclaim_buffers()
         if clip:
             self._grad *= (clip / (self._grad.norm() + 1e-6)).clamp_(max=1)
         launch(

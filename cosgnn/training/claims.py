@@ -21,6 +21,7 @@ from cosgnn.gpu.verdict import SlowerPathWarning
 from cosgnn.training import passes
 from cosgnn.training.building import Claims, Model
 from cosgnn.training.memory import is_out_of_memory
+from cosgnn.training.moments import RunningMoments
 from cosgnn.training.python_state import PythonState
 from cosgnn.training.randomness import Randomness
 from cosgnn.training.recording.recorder import record
@@ -150,9 +151,11 @@ def _replay_fault(model: Model, store: DeviceStore, graphs: NDArray[np.int64]) -
         return _results(network, store.batch(plan[0, :-1], plan[1], rows), half)
 
     found = [torch.empty_like(result) for result in run(eager)]
-    before = PythonState(recorded)
+    moments, before = RunningMoments(recorded), PythonState(recorded)
     with _HostReads() as reads:
         tape = record(lambda: _copy(run(recorded), found), store.device)
+    if moments.ran_torch_norm:
+        return "it trains a norm of torch's, which unlike NormRelu cannot be replayed"
     if isinstance(tape, str):
         return tape
     if reads.name:

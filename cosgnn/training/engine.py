@@ -228,7 +228,8 @@ class Engine:
     def _work(self, spec: FitSpec, clock: Clock, keep: list[Trainer] | None = None) -> Work:
         trainer = self.trainer(spec)
         contexts, shipped = [trainer.stream.active], is_shipped(type(trainer.model.network))
-        if not trainer.model.claims.capturable:
+        # The check of a user's claims cannot see a draw in `train`, or in a branch taken later.
+        if not (shipped and trainer.model.claims.capturable):
             contexts.append(Randomness(~spec.seed, self.device).active)
         try:
             result = yield from _within(contexts, fit(trainer, spec, self.labels, clock))

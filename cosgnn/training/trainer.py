@@ -1,17 +1,17 @@
 """A model with its optimiser and recorded steps, which later fits of the same shape take over."""
 
 from collections.abc import Generator, Iterable
-from functools import cached_property, partial, reduce
+from functools import partial, reduce
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from cosgnn.nn.blocks import NormRelu
 from cosgnn.ops.precision import bf16_products
 from cosgnn.training.adam import FlatAdam
 from cosgnn.training.building import Model, is_shipped
+from cosgnn.training.moments import RunningMoments
 from cosgnn.training.passes import Part, Pass, join
 from cosgnn.training.spec import TrainConfig
 from cosgnn.training.store import DeviceStore
@@ -44,7 +44,7 @@ class Trainer:
         self.optimiser = FlatAdam(model, config.averaging)
         self.synthetic, self._spare_graph = synthetic, store.spare_graph
         self._labels = torch.from_numpy(self._unknown_targets()).to(store.device)
-        self._nodes_seen = [m.nodes_seen for m in model.modules() if isinstance(m, NormRelu)]
+        self._running = RunningMoments(model)
         self._clip, self._bf16 = config.clip, bf16 and model.network.rounds_products
         graph_bytes = model.network.graph_bytes(store.graph_rows)
         self._make_pass = partial(
@@ -107,29 +107,16 @@ class Trainer:
         """
         self.optimiser.show_average(False)
         # With few steps an epoch, moments from earlier epochs belong to quite different weights.
-        self._restart_moments()
+        self._running.restart()
         losses = yield from self._training.run(self._train_step, graphs, self.model.train)
         self.optimiser.show_average(True)
-        if self.optimiser.averaging and self._norms:
+        if self.optimiser.averaging and self._running.norms:
             # The moments of averaged weights are not the average of the weights' moments.
-            self._restart_moments()
+            self._running.restart(fixed_weights=True)
             sample = graphs[:MOMENT_GRAPHS]
-            yield from self._moments.run(self._predict_step, sample, self._train_norms_only)
+            yield from self._moments.run(self._predict_step, sample, self._running.train_norms_only)
+            self.optimiser.reclaim_buffers()
         return losses
-
-    @cached_property
-    def _norms(self) -> list[NormRelu]:
-        """Those that the first training pass left training. A model may keep others frozen."""
-        return [m for m in self.model.modules() if isinstance(m, NormRelu) and m.training]
-
-    def _restart_moments(self) -> None:
-        if self._nodes_seen:
-            torch._foreach_zero_(self._nodes_seen)
-
-    def _train_norms_only(self) -> None:
-        self.model.eval()
-        for norm in self._norms:
-            norm.train()
 
     def predict(self, graphs: NDArray[np.int64]) -> Generator[None, None, np.ndarray]:
         """Returns the objective's raw predictions, [graphs, outputs], as `Pass.run` does."""

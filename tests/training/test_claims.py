@@ -53,6 +53,23 @@ class TorchDropout(GCN):
         return nn.functional.dropout(super().embed(batch), 0.3, self.training)
 
 
+class AttendsToAllNodes(GCN):
+    """Within each graph, so padding does not reach it. A merged row gets one node's attention."""
+
+    def coarsen(self, depth, x, batch):
+        graph = batch.segments.graph
+        scores = (x @ x.T).masked_fill(graph[:, None] != graph, -1e9)
+        return scores.softmax(dim=1) @ x, batch
+
+
+class DrawsInALateBranch(GCN):
+    """No batch of the check has this size, so it never sees the draw."""
+
+    def embed(self, batch):
+        embedded = super().embed(batch)
+        return nn.functional.dropout(embedded, 0.3, self.training and len(embedded) == 23)
+
+
 class ThroughNumpy(GCN):
     def embed(self, batch):
         scale = float(batch.degree.cpu().numpy().max())
@@ -145,6 +162,7 @@ def test_true_claims_are_kept(gpu, name, capfd):
     [
         (CountsRows, Claims(False, True), "merging twins changes"),
         (HiddenByZero, Claims(False, True), "merging twins changes"),
+        (AttendsToAllNodes, Claims(False, True), "merging twins changes"),
         (CentresAllRows, Claims(False, False), "padding changes"),
         (NormsGraphs, Claims(True, False), "padding changes"),
         (TorchDropout, Claims(True, False), "random generator"),
@@ -174,6 +192,15 @@ def test_python_and_numpy_noise_belongs_to_its_fit(gpu):
     together = {result.key: outcome(result) for result in engine(gpu).run(specs)}
     assert together == {each.key: outcome(run(each, engine(gpu))) for each in specs}
     assert random.getstate() == before
+
+
+@pytest.mark.parametrize("name", ["TorchDropout", "DrawsInALateBranch"])
+@pytest.mark.filterwarnings("ignore::cosgnn.gpu.verdict.SlowerPathWarning")
+def test_noise_repeats_under_the_same_seed(name):
+    fit = spec(f"{__name__}:{name}", batch_size=23)
+    first = outcome(run(fit))
+    torch.rand(1)
+    assert outcome(run(fit)) == first
 
 
 class KeepsADraw(GCN):
