@@ -1,5 +1,6 @@
 """YAML files as people type them."""
 
+import math
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -107,6 +108,12 @@ def read_value(text: str) -> Any:
         return yaml.load(text, _Loader) if re.fullmatch(r"[-+.\w]+", text) else text
     except (yaml.YAMLError, ValueError):
         return text
+
+
+def unquote(value: Any) -> Any:
+    """The number or truth value that a text spells, as "0.25" does. All else stays as it is."""
+    found = read_value(value.strip().strip("\"'")) if isinstance(value, str) else value
+    return found if isinstance(found, int | float) and math.isfinite(found) else value
 
 
 def find_document(name: str | Path, folder: str, kind: str, base: Path = Path()) -> Path:

@@ -1,13 +1,20 @@
 """A search space: for each setting of a method, the values that a search may try."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from search_spaces.documents import Section, as_section, find_document, read_document, shipped
+from search_spaces.documents import (
+    Section,
+    as_section,
+    find_document,
+    read_document,
+    shipped,
+    unquote,
+)
 from search_spaces.errors import InputError, suggest
 
 Value = bool | int | float | str
@@ -91,6 +98,15 @@ class Space:
     def __or__(self, other: "Space") -> "Space":
         axes = {**self.axes, **other.axes}
         return Space(dict(sorted(axes.items())), {**self.places, **other.places})
+
+    def unquoted(self, keep: Collection[str] = ()) -> "Space":
+        """With texts such as "0.25" read as what they spell, but for the settings in `keep`."""
+        axes = {
+            name: Choice(tuple(unquote_all(axis.values)))
+            for name, axis in self.axes.items()
+            if isinstance(axis, Choice) and name not in keep
+        }
+        return Space({**self.axes, **axes}, self.places)
 
     def fixed(self) -> "Space":
         """The first configuration alone."""
@@ -178,6 +194,14 @@ def parse_space(mapping: Mapping[str, Any], skip: tuple[str, ...] = ()) -> Space
     return Space(axes, section.places)
 
 
+def unquote_all(values: Sequence[Value]) -> list[Value]:
+    """The distinct values meant. Among other words, "off" or "no" is a word too."""
+    read = [unquote(value) for value in values]
+    if any(isinstance(value, str) for value in read):
+        read = [old if type(new) is bool else new for old, new in zip(values, read, strict=True)]
+    return list(dict.fromkeys(read))
+
+
 def _parse_axis(value: Any, place: str) -> Axis:
     if isinstance(value, Mapping):
         return _parse_range(as_section(value, place), place)
@@ -203,10 +227,10 @@ def _parse_range(section: Section, place: str) -> Range:
     for key in section:
         if key not in keys:
             raise InputError(f"{place} has an unknown key {key!r}. {suggest(key, keys)}")
-    low, high, log = section.get("low"), section.get("high"), section.get("log", False)
+    low, high, log, first = (unquote(({"log": False} | section).get(key)) for key in keys)
     if not (_is_number(low) and _is_number(high)):
         raise InputError(f"{place} needs the numbers low and high.")
-    return _make_range(section["low"], section["high"], log, section.get("first"), place)
+    return _make_range(low, high, log, first, place)
 
 
 def _make_range(low: float, high: float, log: object, first: Any, place: str) -> Range:

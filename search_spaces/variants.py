@@ -9,7 +9,7 @@ from typing import Any
 from search_spaces.documents import Section, as_section, read_value
 from search_spaces.errors import InputError
 from search_spaces.fields import split_names
-from search_spaces.space import Space, Value, parse_space
+from search_spaces.space import Space, Value, parse_space, unquote_all
 from search_spaces.study import DataSettings, Study, validated
 
 DATA_KEYS = ("features", "edge_features", "remove_edges")
@@ -77,7 +77,7 @@ def _variant(name: str, settings: Section) -> Variant:
         name=name,
         methods=methods,
         data=validated(DataSettings, data).model_dump(exclude_unset=True),
-        space=parse_space(settings, skip=(*DATA_KEYS, "methods")),
+        space=parse_space(settings, skip=(*DATA_KEYS, "methods")).unquoted(),
     )
 
 
@@ -99,7 +99,7 @@ def _axes(vary: Any) -> Section:
                 f"{axes.places[name]}: {name} needs the values to compare, as in "
                 "`num_layers: [2, 3]` or --vary num_layers=2,3."
             )
-        axes[name] = list(dict.fromkeys(values))
+        axes[name] = unquote_all(values)
     return axes
 
 
