@@ -17,6 +17,7 @@ from cosgnn.errors import InputError
 from search_spaces.space import Config, Space
 
 if TYPE_CHECKING:
+    from cosgnn.nn.network import GraphNetwork
     from cosgnn.training.engine import Engine
     from cosgnn.training.spec import FitSpec
 
@@ -65,9 +66,11 @@ def _try_cells(
         if method.uses_structure:
             form = with_structure(form, plan.study.cliques, lambda *_: None)
         trainer = NeuralTrainer(form, Setup(methods=plan.methods, epochs=1, device=device))
+        unread = set(space.axes).difference(TRAINING_KEYS)
         for config in [space.first, *(() if key[:2] in varied else _other_values(space))]:
             try:
-                _try(trainer.engine, trainer.spec(Fit(search=key, number=0, config=config, seed=0)))
+                spec = trainer.spec(Fit(search=key, number=0, config=config, seed=0))
+                unread &= _unread_settings(_try(trainer.engine, spec))
             except Exception as error:
                 if not _is_out_of_memory(error):
                     shown = (f"{k}={v}" for k, v in config.items() if k not in TRAINING_KEYS)
@@ -75,6 +78,12 @@ def _try_cells(
                         f"{key.method} failed on a trial batch of {key.dataset}, with "
                         f"{', '.join(shown) or 'its defaults'}.\n{user_traceback(error)}"
                     ) from error
+                unread.clear()
+        for name in () if key[:2] in varied else sorted(unread):
+            raise InputError(
+                f"{space.places[name]}: {key.method} never reads {name}, so it would change "
+                "nothing. Correct the name, or remove it."
+            )
         varied.add(key[:2])
 
 
@@ -84,14 +93,16 @@ def _other_values(space: Space) -> Iterator[Config]:
             yield from (space.first | {name: v} for v in axis.extremes if v != axis.first)
 
 
-def _try(engine: "Engine", spec: "FitSpec") -> None:
+def _try(engine: "Engine", spec: "FitSpec") -> "GraphNetwork":
     """Train and predict on a batch, and on one graph alone, which an epoch may end with."""
     import torch
 
+    from bench.own_attributes import check_instance
     from cosgnn.training.randomness import Randomness
 
     with engine.settings(), Randomness(0, engine.device).active():
         trainer, batch = engine.trainer(spec), spec.split.train[:GRAPHS]
+        check_instance(trainer.model.network)
         with trainer.stream.active():
             trainer.set_labels(batch, engine.labels[batch])
             trainer.optimiser.set_rates(1e-4, 0.0)  # Moves a last layer that starts at zero.
@@ -101,6 +112,19 @@ def _try(engine: "Engine", spec: "FitSpec") -> None:
             with torch.no_grad():
                 outputs = trainer.model(trainer.store.exact_batch(batch)).cpu().numpy()
     _check_outputs(outputs, engine.objective)
+    return trainer.model.network
+
+
+def _unread_settings(network: "GraphNetwork") -> set[str]:
+    """Those that a module was offered as attributes of `args` or the like, and did not take."""
+    from cosgnn.nn.foreign import ForeignNetwork
+
+    if not isinstance(network, ForeignNetwork) or not network.constructor.bundles:
+        return set()
+    taken = {*network.constructor.parameters, *network.bundle.names_read}
+    if "__dict__" in taken:  # It took them all, through `vars`.
+        return set()
+    return {name for name, own in network.constructor.settings.items() if own not in taken}
 
 
 def _check_outputs(outputs: Any, objective: str) -> None:

@@ -15,9 +15,10 @@ from cosgnn.data.prepared import Preparation, Prepared
 from cosgnn.errors import InputError
 from cosgnn.nn.batch import GraphBatch
 from cosgnn.nn.collation import as_pyg_batch
+from cosgnn.nn.cos import ReadsStatistics
 from cosgnn.nn.encoder import FeatureEncoder
 from cosgnn.nn.network import GraphNetwork
-from cosgnn.nn.signatures import Constructor, forward_inputs
+from cosgnn.nn.signatures import Bundle, Constructor, forward_inputs
 
 
 @cache
@@ -48,6 +49,9 @@ class ForeignNetwork(GraphNetwork):
     raw_labels: ClassVar[bool]
     """`x` and `edge_attr` are the labels' own whole numbers, for embedding tables."""
 
+    module: nn.Module
+    bundle: Bundle
+
     def __init__(
         self,
         in_channels: int,
@@ -67,9 +71,12 @@ class ForeignNetwork(GraphNetwork):
         return _with_edge_features if {"data", "edge_attr"} & {*cls.inputs.values()} else None
 
     def fit_scalers(self, data: GraphBatch) -> None:
+        if self.constructor.ambiguity:
+            raise InputError(self.constructor.ambiguity)
         sizes: dict[str, Any] = {
             "edges": (0, []),
             "degrees": data.degree.long().bincount().tolist(),
+            "arguments": self.constructor.sizes,
         }
         encoder = FeatureEncoder.blank(0, [])
         if "edge_labels" in data.tables:
@@ -79,11 +86,18 @@ class ForeignNetwork(GraphNetwork):
         if self.raw_labels:
             sizes["label_columns"] = _code_columns(data.tables["node_labels"])
         self.resize(sizes | {"edges": encoder.shape})
+        self.constructor.check_reads(self.bundle)
         self.edge_encoder = encoder
-        # A shipped network inside the module would otherwise get its statistics unscaled.
-        for inner in self.module.modules() if self.uses_structure else ():
-            if isinstance(inner, GraphNetwork):
-                inner.fit_scalers(data)
+        if self.uses_structure:
+            self._fit_inner_scalers(data)
+
+    def _fit_inner_scalers(self, data: GraphBatch) -> None:
+        """A shipped network inside the module would otherwise not standardise its statistics."""
+        for inner in self.module.modules():
+            if isinstance(inner, ReadsStatistics):
+                widths = len(inner.node_scaler.mean), len(inner.graph_scaler.mean)
+                if widths == (self.num_node_stats, self.num_graph_stats):
+                    inner.fit_scalers(data)
 
     def sizes(self) -> dict[str, Any]:
         return self._sizes
@@ -93,13 +107,14 @@ class ForeignNetwork(GraphNetwork):
 
         self._sizes, self.edge_encoder = dict(sizes), FeatureEncoder.blank(*sizes["edges"])
         edge_dim = len(sizes["edges"][1]) if self.raw_labels else self.edge_encoder.out_channels
+        meanings = sizes.get("arguments", self.constructor.all_aliases)
         # A module that is built for edge features gets a constant where the data has none.
-        self.edge_dim = max(edge_dim, int("edge_dim" in self.constructor.sizes.values()))
+        self.edge_dim = max(edge_dim, int("edge_dim" in meanings.values()))
         self.in_channels = sizes.get("label_columns", self.in_channels)
         names = ("in_channels", "out_channels", "edge_dim", "num_node_stats", "num_graph_stats")
         given = {name: getattr(self, name) for name in names}
         given["deg"] = torch.tensor(sizes["degrees"])
-        self.module = self.constructor.build(given, self.options)
+        self.module, self.bundle = self.constructor.build(given, self.options, meanings)
         self._fused = FusedLayers()
         if any(map(is_lazy, [*self.module.parameters(), *self.module.buffers()])):
             self._size_lazy_layers()

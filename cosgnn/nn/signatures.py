@@ -1,7 +1,7 @@
 """What the arguments of a user's PyG module mean, told from their usual names."""
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from inspect import Parameter
 from types import SimpleNamespace
 from typing import Any
@@ -26,6 +26,12 @@ SIZES = _meanings(
     deg="",
 )
 """Constructor arguments that the data decides."""
+ALSO_WIDTHS = frozenset(
+    name
+    for name in SIZES
+    if "out" in name.split("_") or name.startswith(("output_", "edge_", "node_", "feat"))
+)
+"""Those of `SIZES` that people also use for the width of a layer, as in `out_dim=128`."""
 SETTINGS = _meanings(
     hidden_channels="hidden hidden_dim hidden_size hidden_units hidden_features hid_dim "
     "num_hidden n_hidden nhid dim_h dim_hidden emb_dim",
@@ -50,23 +56,51 @@ INPUTS = _meanings(
 """Arguments of `forward`, by the attribute of the batch that they get; "data" is the batch."""
 
 
+class Bundle(SimpleNamespace):
+    """Sizes and settings as attributes. It notes which of them are read."""
+
+    __slots__ = ("names_read",)
+
+    def __init__(self, **values: Any) -> None:
+        super().__init__(**values)
+        self.names_read: set[str] = set()
+
+    def __getattribute__(self, name: str) -> Any:
+        object.__getattribute__(self, "names_read").add(name)
+        return super().__getattribute__(name)
+
+    def __deepcopy__(self, memo: object = None) -> "Bundle":
+        """What is read from a copy counts too."""
+        twin = Bundle(**object.__getattribute__(self, "__dict__"))
+        twin.names_read = self.names_read
+        return twin
+
+    __copy__ = __deepcopy__
+
+
 class Constructor:
     """A module's `__init__`."""
 
     def __init__(self, kind: type) -> None:
-        self.kind, self._parameters = kind, _named(kind.__init__)  # type: ignore[misc]
-        self._declared = [str(name) for name in getattr(kind, "search_space", None) or ()]
-        self.sizes = {n: SIZES[n.lower()] for n in self._parameters if n.lower() in SIZES}
-        self._bundles = [
+        self.kind, self.parameters = kind, _named(kind.__init__)  # type: ignore[misc]
+        self.declared = [str(name) for name in getattr(kind, "search_space", None) or ()]
+        self.bundles = [
             name
-            for name, parameter in self._parameters.items()
+            for name, parameter in self.parameters.items()
             if name in BUNDLES and parameter.default in (Parameter.empty, None)
         ]
-        names = [name for name in self._parameters if name not in (*self.sizes, *self._bundles)]
+        self.ambiguity = ""
+        """Why it cannot be told which argument takes a size. An earlier export still loads."""
+        self.sizes = {
+            name: usual
+            for usual in dict.fromkeys(SIZES.values())
+            if (name := self._argument_for(usual))
+        }
+        """The meaning of each argument that the data decides."""
+        names = [name for name in self.parameters if name not in (*self.sizes, *self.bundles)]
         kinds = [p.kind for p in inspect.signature(kind.__init__).parameters.values()]  # type: ignore[misc]
-        self._takes_keywords = Parameter.VAR_KEYWORD in kinds
-        if self._bundles or self._takes_keywords:
-            names += [name for name in self._declared if name not in names]
+        if self.bundles or Parameter.VAR_KEYWORD in kinds:
+            names += [name for name in self.declared if name not in (*names, *self.sizes)]
         self.settings: dict[str, str] = {}
         """The module's own name for each setting, by its name in a space."""
         for name in names:
@@ -74,23 +108,72 @@ class Constructor:
             self.settings[name.lower() if usual in (*names, *self.settings) else usual] = name
 
     @property
+    def all_aliases(self) -> dict[str, str]:
+        """Every argument that is named like a size. Exports without "arguments" gave it to all."""
+        return {name: SIZES[name.lower()] for name in self.parameters if name.lower() in SIZES}
+
+    @property
     def required(self) -> list[str]:
         """The settings that have no default."""
-        return [
-            usual
-            for usual, name in self.settings.items()
-            if name in self._parameters and self._parameters[name].default is Parameter.empty
-        ]
+        return [usual for usual, name in self.settings.items() if self._is_required(name)]
 
-    def build(self, sizes: Mapping[str, Any], options: Mapping[str, Any]) -> Any:
+    def build(
+        self, sizes: Mapping[str, Any], options: Mapping[str, Any], meanings: Mapping[str, str]
+    ) -> tuple[Any, Bundle]:
+        """The module, and what its `bundles` got. `meanings` says which arguments get `sizes`."""
         settings = {self.settings[name]: value for name, value in options.items()}
-        every_size = {name: sizes[usual] for name, usual in SIZES.items()}
-        arguments = {name: sizes[usual] for name, usual in self.sizes.items()}
-        arguments |= dict.fromkeys(self._bundles, SimpleNamespace(**every_size | settings))
+        bundle = Bundle(**{name: sizes[usual] for name, usual in SIZES.items()} | settings)
+        arguments = {name: sizes[usual] for name, usual in meanings.items()}
+        arguments |= dict.fromkeys(self.bundles, bundle)
         for name, value in settings.items():
-            if name in self._parameters or not self._bundles:
+            if name in self.parameters or not self.bundles:
                 arguments[name] = value
-        return self.kind(**arguments)
+        return self.kind(**arguments), bundle
+
+    def check_reads(self, bundle: Bundle) -> None:
+        """Refuse a module that took one size under two names, of which one may mean a width."""
+        read = sorted(SIZES.keys() & bundle.names_read - {*self.settings.values()})
+        taken = self.sizes | {name: SIZES[name] for name in read}
+        for name in ALSO_WIDTHS.intersection(read):
+            if len(aliases := [other for other in taken if taken[other] == SIZES[name]]) > 1:
+                raise InputError(self._two_readings(aliases))
+
+    def _argument_for(self, usual: str) -> str | None:
+        """Of a size's aliases, the one that is most surely meant. The others are settings."""
+        searched = [name.lower() for name in self.declared]
+        evidence = {
+            name: (self._is_required(name), name.lower() not in ALSO_WIDTHS)
+            for name, meaning in self.all_aliases.items()
+            if meaning == usual
+            and name.lower() not in searched
+            and _may_be(usual, self.parameters[name].default)
+        }
+        if any(map(self._is_required, self.bundles)) and usual != "edge_dim":
+            # The object holds the size, so beside it `out_dim=128` is taken for a width.
+            evidence = {name: signs for name, signs in evidence.items() if any(signs)}
+        surest = tuple(map(any, zip(*evidence.values(), strict=True)))
+        best = [name for name, signs in evidence.items() if signs == surest]
+        if len(best) == 1:
+            return best[0]
+        if evidence:
+            self.ambiguity = self._two_readings(evidence)
+        return None
+
+    def _is_required(self, name: str) -> bool:
+        return name in self.parameters and self.parameters[name].default is Parameter.empty
+
+    def _two_readings(self, names: Iterable[str]) -> str:
+        first, *others = names
+        return (
+            f"{self.kind.__name__} takes {' and '.join(map(repr, (first, *others)))}, and each "
+            f"could be the data's {SIZES[first.lower()]}. Rename the one that is not, or give "
+            "its values in the class's search_space."
+        )
+
+
+def _may_be(size: str, default: Any) -> bool:
+    """The default tells a size from a flag such as `edge_features=False`, or from `deg=3`."""
+    return not isinstance(default, bool | str) and not (size == "deg" and isinstance(default, int))
 
 
 def forward_inputs(kind: Any) -> dict[str, str]:

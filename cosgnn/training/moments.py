@@ -4,7 +4,7 @@ from functools import cached_property
 from typing import Any
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 from torch.nn.modules.batchnorm import _BatchNorm
 
 from cosgnn.nn.blocks import NormRelu
@@ -70,7 +70,7 @@ class _TorchNormHooks:
     def _adjust(self, norm: Any, args: tuple, kwargs: dict[str, Any]) -> None:
         if not norm.training:
             return
-        x = args[0] if args else kwargs.get("input", kwargs.get("x"))
+        x = next(value for value in (*args, *kwargs.values()) if isinstance(value, Tensor))
         self._own = {"training": True, "momentum": norm.momentum}
         if isinstance(norm, _BatchNorm) and x.numel() <= x.shape[1]:
             norm.training = False  # One row has no variance, so the running moments stand in.

@@ -1,11 +1,14 @@
 import json
+import re
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bench.plan import make_plan
 from search_spaces.errors import InputError
 from search_spaces.space import Choice, Range, load_spaces, parse_space
+from search_spaces.study import load_study
 
 
 def load(tmp_path, text):
@@ -33,6 +36,31 @@ def test_numbers_as_people_type_them(tmp_path):
     axes = load(tmp_path, "lr: [1e-3, 5E-4, 1.e-2, .1, 0.001]\nwidth: [016, 032]").of("gin").axes
     assert axes["lr"] == Choice((0.001, 0.0005, 0.01, 0.1))
     assert axes["width"] == Choice((16, 32))
+
+
+def test_quotes_change_no_number_or_truth_value(tmp_path):
+    plain = "a: 0.25\nb: [64, 1e-3, 64]\nc: true\nd: [auto, 1]\n"
+    plain += "e: {low: 1e-4, high: 1, log: true, first: 0.1}\nf: {low: 1, high: 5}"
+    quoted = re.sub(r"(\d[-.\de]*|true)", r'"\1"', plain)
+    assert repr(load(tmp_path, quoted).of("gin").unquoted().axes) == repr(
+        load(tmp_path, plain).of("gin").axes
+    )
+    words = load(tmp_path, 'a: ["off", sum, "null", ".inf", "64-32"]').of("gin")
+    assert words.unquoted().axes == words.axes
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"space": {"dropout": "0.25", "train_eps": "true"}},
+        {"variants": {"one": {"dropout": "2.5e-1", "train_eps": "True"}}},
+        {"vary": {"dropout": ["0.25", 0.25], "train_eps": "yes"}},
+        {"vary": ["dropout='0.25'", 'train_eps="true"']},
+    ],
+)
+def test_a_study_reads_quoted_values(keys):
+    (space,) = make_plan(load_study(methods="gin", datasets="demo-cycles", **keys)).rows.values()
+    assert (space.first["dropout"], space.first["train_eps"]) == (0.25, True)
 
 
 def test_a_range_is_whole_only_if_both_ends_are(tmp_path):
