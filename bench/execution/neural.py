@@ -54,6 +54,7 @@ class NeuralTrainer:
                 device=setup.device,
                 memory_share=setup.memory_share,
                 objective=data.objective,
+                raw_units=data.version == 1,
                 precision=setup.precision,
                 level=min(level, setup.gpu_level),
             )
@@ -64,6 +65,7 @@ class NeuralTrainer:
         build = not _options_are_tested(method, space)
         if build:
             _check_names(method, space)
+        _check_effects(method, space)
         for name, axis in space.axes.items():
             for value in axis.extremes:
                 training, options = divide(space.first | {name: value})
@@ -117,14 +119,34 @@ def _options_are_tested(method: Method, space: Space) -> bool:
     )
 
 
+def _check_effects(method: Method, space: Space) -> None:
+    """Refuse the settings of the loop that would change nothing for this method."""
+    left_out, decay = space.axes.get("without_statistics"), space.axes.get("lr_decay")
+    if left_out and any(left_out.extremes) and not method.uses_structure:
+        raise InputError(
+            f"{space.places['without_statistics']}: {method.name} reads no statistics, so "
+            "without_statistics would change nothing. Set it for the methods that read them."
+        )
+    if "lr_step" in space.axes and not decay:
+        raise InputError(
+            f"{space.places['lr_step']}: lr_step would change nothing for {method.name}, as "
+            "lr_decay is 1. Set that too, as in lr_decay: 0.5."
+        )
+
+
 def _check_names(method: Method, space: Space) -> None:
-    from cosgnn.training.building import find_network
+    from cosgnn.nn import signatures
+    from cosgnn.nn.foreign import ForeignNetwork
+    from cosgnn.training.building import SIZES, find_network
 
     options = inspect.signature(find_network(method.network)).parameters
-    known = [*TRAINING_KEYS, *options]
+    is_plain = issubclass(find_network(method.network), ForeignNetwork)
+    known = [*TRAINING_KEYS, *(name for name in options if is_plain or name not in SIZES)]
     for name in (name for name in space.axes if name not in known):
         wide = load_spaces("wide")
-        if any(name in wide.of(other).axes for other in METHODS):
+        if name in signatures.SIZES:
+            remedy = "The data decides that, unless a plain module's search_space names it."
+        elif any(name in wide.of(other).axes for other in METHODS):
             remedy = "Put it under `methods:`, for the methods that have it."
         else:
             remedy = suggest("lr" if name == "learning_rate" else name, known)

@@ -22,7 +22,7 @@ class Protocol:
     seed: int
     repeats: int
     validation_sets: tuple[str, ...] = ("validation",)
-    """Each picks a winner. Only the first steers the sampler and the pruning."""
+    """Each picks a winner. Only the first steers the sampler. With several, nothing is pruned."""
 
     def merit(self, outcome: Outcome, validation: str = "") -> tuple[float, ...]:
         """Larger is better: finished over pruned over failed, then score, loss and seniority."""

@@ -23,7 +23,9 @@ def pruning_bars(history: Sequence[Outcome], protocol: Protocol) -> dict[int, fl
     """
     bars = {}
     signed = protocol.metric.signed
-    for rung in rungs(protocol.epochs) if protocol.pruning else []:
+    # One validation set's score would prune fits that another set would have chosen.
+    prunes = protocol.pruning and len(protocol.validation_sets) == 1
+    for rung in rungs(protocol.epochs) if prunes else []:
         rivals = [
             max(outcome.scores[:rung].tolist(), key=signed)
             for outcome in history

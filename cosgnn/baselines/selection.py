@@ -41,20 +41,23 @@ def choose_stages(
     examples = Examples(split.train, labels[split.train], num_classes)
     best: dict[str, Chosen] = {}
     curves: dict[str, list[float]] = defaultdict(list)
-    last_gain = 0
+    last_gain = dict.fromkeys(split.validation, 0)
     for number, stage in enumerate(learner.stages(features, examples, seed), 1):
         for name, graphs in split.validation.items():
             truth, predicted = labels[graphs], stage.predict(graphs).astype(np.float32)
             score = measure.compute(truth, predicted)
             loss = -float(np.log(predicted[np.arange(len(truth)), truth], dtype=np.float64).mean())
             rank = (measure.signed(score), -loss)
-            if name not in best or rank > (measure.signed(best[name].score), -best[name].loss):
-                best[name], last_gain = Chosen(stage, number, score, loss, predicted), number
-            elif loss < min(curves[f"{name}_loss"]):
-                last_gain = number
+            # A set that is out of patience gains nothing from the stages that another asks for.
+            if number - last_gain[name] <= learner.patience:
+                if name not in best or rank > (measure.signed(best[name].score), -best[name].loss):
+                    best[name] = Chosen(stage, number, score, loss, predicted)
+                    last_gain[name] = number
+                elif loss < min(curves[f"{name}_loss"]):
+                    last_gain[name] = number
             curves[f"{name}_score"].append(score)
             curves[f"{name}_loss"].append(loss)
-        if number - last_gain >= learner.patience:
+        if number - max(last_gain.values()) >= learner.patience:
             break
     return best, dict(curves)
 

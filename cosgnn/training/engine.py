@@ -46,6 +46,7 @@ class Engine:
         device: "cpu" or "cuda".
         memory_share: The part of a GPU's memory that this process may fill.
         objective: "classes", "tasks", "values" or "anomaly".
+        raw_units: Select on several regression targets in their own units; see `Objective`.
         merge_twins: Use one row for twin nodes, where the model allows.
         record: Pad batches and replay recorded steps, where the model allows.
         precision: Of matrix products.
@@ -65,6 +66,7 @@ class Engine:
         memory_share: float = 1.0,
         *,
         objective: str = "classes",
+        raw_units: bool = False,
         merge_twins: bool = True,
         record: bool = True,
         precision: Precision = DEFAULT_PRECISION,
@@ -75,7 +77,7 @@ class Engine:
             self._memory = find_memory(self.device, memory_share)
         self.graphs, self.labels, self.outputs, self.objective = graphs, labels, outputs, objective
         self.structure, self.precision, self._level = structure, precision, level
-        self._allowed = Claims(merge_twins, record)
+        self._allowed, self._raw_units = Claims(merge_twins, record), raw_units
         self._streams = stream_pool(self.device)
         self._stores: dict[Hashable, DeviceStore] = {}
         self._warm: set[str] = set()
@@ -174,7 +176,9 @@ class Engine:
         network, train = find_network(spec.network), spec.split.train
         claims, shipped = Claims.of(network).within(self._allowed), is_shipped(network)
         store = self.store(spec, shipped and claims.merges_twins)
-        objective = OBJECTIVES[self.objective](self.outputs, spec.config.metric)
+        objective = OBJECTIVES[self.objective](
+            self.outputs, spec.config.metric, raw_units=self._raw_units
+        )
         objective.fit(self.labels[train])
         model = build_model(
             spec.network, spec.options, store.exact_batch(train), objective,

@@ -62,12 +62,15 @@ def fit(trainer: Trainer, spec: FitSpec, labels: np.ndarray, clock: Callable[[],
         curves["train_loss"].append(float(losses @ batch_sizes / len(training)))
         for name, predicted in predictions.items():
             truth = labels[split.validation[name]]
-            score = metric.compute(truth, objective.predictions(predicted))
+            score = objective.validation_score(predicted, truth)
             loss = objective.validation_loss(predicted, truth)
             curves[f"{name}_score"].append(score)
             curves[f"{name}_loss"].append(loss)
             rank = (metric.signed(score), objective.tie_break(loss, epoch))
-            if name not in best or rank > best[name].rank:
+            # A set that is out of patience gains nothing from the epochs that another asks for.
+            if name not in best or (
+                epoch - best[name].epoch <= config.patience and rank > best[name].rank
+            ):
                 best[name] = _Best(rank, epoch, score, loss, predicted, state.clone())
 
         impatient = all(epoch - chosen.epoch >= config.patience for chosen in best.values())

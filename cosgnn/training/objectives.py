@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
 from cosgnn.errors import InputError
+from cosgnn.training.metrics import find_metric
 
 UNLABELLED = -100
 
@@ -17,11 +18,13 @@ class Objective(nn.Module):
     Args:
         outputs: The number of classes or label columns.
         metric: What epochs are chosen by.
+        raw_units: Score several regression targets in their own units, as the runs of data
+            version 1 did. The target with the largest unit then decides.
     """
 
-    def __init__(self, outputs: int, metric: str) -> None:
+    def __init__(self, outputs: int, metric: str, *, raw_units: bool = False) -> None:
         super().__init__()
-        self.outputs, self.metric = outputs, metric
+        self.outputs, self.metric, self.raw_units = outputs, metric, raw_units
 
     def fit(self, labels: np.ndarray) -> None:
         """Learn what is needed from the training labels."""
@@ -44,6 +47,9 @@ class Objective(nn.Module):
 
     def predictions(self, raw: np.ndarray) -> NDArray[np.float32]:
         return raw
+
+    def validation_score(self, raw: np.ndarray, labels: np.ndarray) -> float:
+        return find_metric(self.metric).compute(labels, self.predictions(raw))
 
     def validation_loss(self, raw: np.ndarray, labels: np.ndarray) -> float:
         raise NotImplementedError
@@ -91,37 +97,52 @@ class Tasks(Objective):
 class Values(Objective):
     """Regression. The network sees standardised targets; predictions are in the labels' units.
 
-    The loss is the absolute error if the metric is, and otherwise the squared error.
+    The loss is the absolute error if the metric is, and otherwise the squared error. Several
+    columns are also scored on validation graphs in training deviations, so that no unit decides.
     """
 
     mean: Tensor
     deviation: Tensor
+    """0 for one of several columns that is constant in training. It has no scale to score it on."""
 
-    def __init__(self, outputs: int, metric: str) -> None:
-        super().__init__(outputs, metric)
+    def __init__(self, outputs: int, metric: str, *, raw_units: bool = False) -> None:
+        super().__init__(outputs, metric, raw_units=raw_units or outputs == 1)
         self.register_buffer("mean", torch.zeros(outputs))
         self.register_buffer("deviation", torch.ones(outputs))
         self._power = 1 if metric == "mae" else 2
 
     def fit(self, labels: np.ndarray) -> None:
         known = np.ma.masked_invalid(labels.astype(np.float64))
+        deviation = np.ma.masked_equal(known.std(axis=0), 0).filled(float(self.raw_units))
         self.mean.copy_(torch.from_numpy(known.mean(axis=0).filled(0)))
-        self.deviation.copy_(torch.from_numpy(np.ma.masked_equal(known.std(axis=0), 0).filled(1)))
+        self.deviation.copy_(torch.from_numpy(deviation))
 
     def _losses(self, outputs: Tensor, targets: Tensor) -> Tensor:
-        return (outputs - (targets - self.mean) / self.deviation).abs() ** self._power
+        unit = self.deviation if self.raw_units else self.deviation + (self.deviation == 0)
+        return (outputs - (targets - self.mean) / unit).abs() ** self._power
 
     def forward(self, outputs: Tensor) -> Tensor:
         return torch.addcmul(self.mean, outputs, self.deviation)
 
+    def validation_score(self, raw: np.ndarray, labels: np.ndarray) -> float:
+        if self.raw_units:
+            return super().validation_score(raw, labels)
+        errors = self._errors(raw, labels)
+        return super().validation_score(np.zeros_like(errors), errors)
+
     def validation_loss(self, raw: np.ndarray, labels: np.ndarray) -> float:
-        return _known_mean(np.abs((raw - labels) / self.deviation.cpu().numpy()) ** self._power)
+        return _known_mean(np.abs(self._errors(raw, labels)) ** self._power)
+
+    def _errors(self, raw: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        """In training deviations; NaN where the label or the deviation is missing."""
+        deviation = self.deviation.cpu().numpy()
+        return (raw - labels) / np.where(deviation > 0, deviation, np.float32("nan"))
 
 
 class Anomaly(Objective):
     """The network's one output is an anomaly score, which training lowers on normal graphs."""
 
-    def __init__(self, outputs: int, metric: str) -> None:
+    def __init__(self, outputs: int, metric: str, *, raw_units: bool = False) -> None:
         super().__init__(1, metric)
 
     def fit(self, labels: np.ndarray) -> None:

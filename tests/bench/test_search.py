@@ -47,6 +47,12 @@ def configs(search):
     return [tuple(sorted(o.config.items())) for o in search.searched]
 
 
+def test_under_a_shift_no_fit_is_pruned():
+    assert any(o.status == "pruned" for o in finish(16).searched)
+    shifted = finish(16, validation_sets=("id_validation", "ood_validation"))
+    assert {o.status for o in shifted.searched} == {"done"}
+
+
 @pytest.mark.parametrize("sampler", ["tpe", "random", "grid"])
 def test_a_space_smaller_than_the_budget_is_tried_once_through(sampler):
     tried = configs(finish(1000, sampler=sampler))

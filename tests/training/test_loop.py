@@ -144,3 +144,16 @@ def test_global_state_is_left_alone():
 def test_bad_settings_are_refused(option):
     with pytest.raises(InputError, match=next(iter(option))):
         TrainConfig(**option)
+
+
+def test_each_validation_set_chooses_as_it_would_alone():
+    sets = {"id": np.arange(23, 26), "ood": np.arange(26, 30)}
+    on, longer = engine(), 0
+    for seed in range(4):
+        fit = spec("gcn", seed=seed, epochs=12, patience=1, lr=0.1)
+        both = run(fit, on, split=replace(SPLIT, validation=sets))
+        for name, graphs in sets.items():
+            alone = run(fit, on, split=replace(SPLIT, validation={name: graphs}))
+            assert both.selections[name].epoch == alone.selections[name].epoch
+            longer += min(both.curves[f"{name}_loss"]) < min(alone.curves[f"{name}_loss"])
+    assert longer
