@@ -1,2 +1,5 @@
-class InputError(ValueError):
-    """The user's input is at fault. The message names the place and the remedy."""
+"""A report blames its input with the same error as the library."""
+
+from cosgnn.errors import InputError
+
+__all__ = ["InputError"]

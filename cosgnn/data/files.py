@@ -1,8 +1,6 @@
 """Files that may be loose, gzipped or inside a zip."""
 
-import gzip
 import hashlib
-import io
 import os
 import zipfile
 import zlib
@@ -14,8 +12,7 @@ from typing import IO
 
 from cosgnn.cache import content_hash
 from cosgnn.errors import InputError
-
-MAX_FILE_BYTES = 8 << 30
+from cosgnn.tables import check_size, read_bytes, read_utf8
 
 
 @dataclass(frozen=True)
@@ -44,30 +41,26 @@ class File:
         with reading(self.container):
             if self.container.is_dir():
                 with open(self.place, "rb") as stream:  # noqa: PTH123
-                    _check_size(self.place, os.fstat(stream.fileno()).st_size)
+                    size = os.fstat(stream.fileno()).st_size
+                    check_size(self.place, size, size)
                     yield stream
             else:
-                with zipfile.ZipFile(self.container) as archive:
-                    _check_size(self.place, archive.getinfo(self.member).file_size)
-                    with archive.open(self.member) as stream:
-                        yield stream
+                with zipfile.ZipFile(self.container) as archive, self._open_in(archive) as stream:
+                    yield stream
 
     def read(self) -> bytes:
         with self.open() as stream:
-            return self._unpacked(stream.read())
+            return read_bytes(self.place, stream)
 
-    def _unpacked(self, content: bytes) -> bytes:
-        if not self.member.lower().endswith(".gz"):
-            return content
-        unpacked = io.BytesIO()
-        try:
-            with gzip.open(io.BytesIO(content)) as stream:
-                while block := stream.read(1 << 22):
-                    unpacked.write(block)
-                    _check_size(self.place, unpacked.tell())
-        except (OSError, EOFError, zlib.error) as error:
-            raise InputError(f"Cannot unpack {self.place} ({error}). Copy it again.") from None
-        return unpacked.getvalue()
+    def read_utf8(self) -> bytes:
+        """Its text, whichever way it was saved."""
+        with self.open() as stream:
+            return read_utf8(self.place, stream)
+
+    def _open_in(self, archive: zipfile.ZipFile) -> IO[bytes]:
+        member = archive.getinfo(self.member)
+        check_size(self.place, member.file_size, member.compress_size)
+        return archive.open(member)
 
 
 def read_many(files: list[File]) -> Iterator[bytes]:
@@ -77,8 +70,8 @@ def read_many(files: list[File]) -> Iterator[bytes]:
         return
     with reading(files[0].container), zipfile.ZipFile(files[0].container) as archive:
         for file in files:
-            _check_size(file.place, archive.getinfo(file.member).file_size)
-            yield file._unpacked(archive.read(file.member))
+            with file._open_in(archive) as stream:
+                yield read_bytes(file.place, stream)
 
 
 def hash_files(files: Iterable[File]) -> str:
@@ -120,15 +113,8 @@ def files_in_zip(path: Path) -> list[str]:
 
 
 def _visible(names: Iterable[str]) -> list[str]:
-    return [name for name in names if not name.startswith(".") and name != "__MACOSX"]
-
-
-def _check_size(place: str, size: int) -> None:
-    if size > MAX_FILE_BYTES:
-        raise InputError(
-            f"{place} has {size / 2**30:.1f} GiB of text; the limit is {MAX_FILE_BYTES >> 30} GiB "
-            "a file. Use a sample of the graphs."
-        )
+    # Excel keeps a lock file, ~$NAME.xlsx, beside a workbook that is open.
+    return [name for name in names if not name.startswith((".", "~$")) and name != "__MACOSX"]
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""Tables in plain text, with errors that name the file and the line."""
+"""Matrices of numbers in plain text, with errors that name the file and the line."""
 
 import io
 from collections.abc import Iterator
@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
-from pyarrow import csv
 
 from cosgnn.errors import InputError
+from cosgnn.tables import parse_columns
 
 _PADDING = ' \t,;"'
 _BLOCK_BYTES = 1 << 20
@@ -29,18 +29,15 @@ class TextFile:
     place: str
     """How messages name the file."""
     content: bytes
+    """As `File.read_utf8` gives it."""
     start: int = 1
     """The number of the first line, where this is a part of a file."""
 
     def lines(self) -> Iterator[tuple[int, str]]:
         """The lines that hold something, with their numbers as an editor shows them."""
-        text = io.TextIOWrapper(io.BytesIO(self.content), "utf-8-sig")
-        try:
-            for number, line in enumerate(map(str.strip, text), self.start):
-                if line.strip(_PADDING):
-                    yield number, line
-        except UnicodeDecodeError:
-            raise InputError(f"{self.place} is not UTF-8 text. Save it as UTF-8.") from None
+        for number, line in enumerate(io.BytesIO(self.content), self.start):
+            if (text := line.decode().strip()).strip(_PADDING):
+                yield number, text
 
     def layout(self, *, skip_headings: bool = True) -> Layout:
         """That of the first row. Headings are the lines above the first that has a number."""
@@ -104,13 +101,18 @@ class TextFile:
 
     def _parse(self, layout: Layout, dtype: type) -> NDArray[Any]:
         """[columns, rows]."""
+        kind = pa.from_numpy_dtype(dtype)
         try:
-            return _parse_strictly(self.content, layout, dtype)
+            columns = parse_columns(self.content, layout.separator, layout.width, kind, gaps=False)
         except pa.ArrowInvalid:
             # Arrow takes only the strict form, and does not say where a file departs from it.
             with np.errstate(over="ignore"):
                 flat: NDArray[Any] = np.fromiter(self._values(layout, dtype), dtype)
             return flat.reshape(-1, layout.width).T
+        if not len(columns[0]):
+            return np.empty((layout.width, 0), dtype)
+        # DLPack, because Arrow's own to_numpy imports pandas.
+        return np.stack([np.from_dlpack(column.combine_chunks()) for column in columns])
 
     def _values(self, layout: Layout, dtype: type) -> Iterator[float]:
         convert, kind = (
@@ -143,19 +145,3 @@ def _cells(line: str, separator: str) -> list[str]:
     cells = line.rstrip(_PADDING).split(None if separator == " " else separator)
     # A comma that is left inside a cell is a decimal comma.
     return [cell.strip(_PADDING).replace(",", ".") for cell in cells]
-
-
-def _parse_strictly(content: bytes, layout: Layout, dtype: type) -> NDArray[Any]:
-    names = [str(column) for column in range(layout.width)]
-    table = csv.read_csv(
-        pa.BufferReader(content),
-        csv.ReadOptions(column_names=names, use_threads=False, block_size=2 * _BLOCK_BYTES),
-        csv.ParseOptions(delimiter=layout.separator),
-        csv.ConvertOptions(
-            column_types=dict.fromkeys(names, pa.from_numpy_dtype(dtype)), null_values=[]
-        ),
-    )
-    if not table.num_rows:
-        return np.empty((layout.width, 0), dtype)
-    # DLPack, because Arrow's own to_numpy imports pandas.
-    return np.stack([np.from_dlpack(column.chunk(0)) for column in table.combine_chunks().columns])

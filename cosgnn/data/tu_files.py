@@ -36,7 +36,7 @@ class TUFiles:
                 + (f"{remedy} to use its {other}." if other in self.members else "Add the file.")
             )
         file = File(self.container, self.members[part])
-        return TextFile(file.place, file.read())
+        return TextFile(file.place, file.read_utf8())
 
     def content_hash(self) -> str:
         """Changes whenever a byte of a part does."""

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
-from pyarrow import csv
 
 from cosgnn.cache import content_hash
 from cosgnn.data.dataset import Dataset
@@ -21,6 +20,7 @@ from cosgnn.data.splits import checked_split, from_source_rows
 from cosgnn.data.storage import cached_dataset
 from cosgnn.data.text import TextFile
 from cosgnn.errors import InputError
+from cosgnn.tables import parse_columns
 
 _MARKERS = ("raw/num-node-list.csv", "mapping/mol.csv")
 _FEATURES = {"x": "node-feat", "edge_attr": "edge-feat"}
@@ -109,7 +109,7 @@ def _read_raw(name: str, raw: dict[str, File], options: DataOptions) -> Dataset:
 
 def _numbers(file: File, dtype: type | None, rows: int | None = None) -> NDArray[Any]:
     """Without a dtype, whole numbers are told from others by how they are written."""
-    text = TextFile(file.place, file.read())
+    text = TextFile(file.place, file.read_utf8())
     if dtype is None and any(mark in text.content for mark in (b".", b"e")):
         dtype = np.float32
     values = text.numbers(np.float32 if dtype is np.float32 else np.int64, narrow=dtype is None)
@@ -119,20 +119,14 @@ def _numbers(file: File, dtype: type | None, rows: int | None = None) -> NDArray
 
 def _label_columns(file: File, rows: int) -> list[pa.Array]:
     """A line may be empty, which is a gap, so lines are counted strictly."""
-    content = file.read()
+    content = file.read_utf8()
     width = content[: content.find(b"\n")].count(b",") + 1
-    names = [str(position) for position in range(width)]
     try:
-        table = csv.read_csv(
-            pa.BufferReader(content),
-            csv.ReadOptions(column_names=names, use_threads=False),
-            csv.ParseOptions(ignore_empty_lines=False),
-            csv.ConvertOptions(column_types=dict.fromkeys(names, pa.float32())),
-        )
+        columns = parse_columns(content, ",", width, pa.float32(), gaps=True)
     except pa.ArrowInvalid as error:
         raise InputError(f"Cannot read {file.place} ({error}). Download it again.") from None
-    _check_length(file, table.num_rows, rows)
-    return [column.combine_chunks() for column in table.columns]
+    _check_length(file, len(columns[0]), rows)
+    return [column.combine_chunks() for column in columns]
 
 
 def _check_length(file: File, found: int, expected: int | None) -> None:
