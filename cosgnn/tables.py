@@ -10,6 +10,7 @@ import io
 import re
 import zipfile
 import zlib
+from array import array
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import chain, groupby, islice
@@ -105,7 +106,10 @@ def read_sheet(
     if any(b"|" in line and _MARKDOWN_RULE.match(line) for line in top):
         return _read_one_of(place, _markdown_tables(content.decode()), evidence, "line")
     texts = [line.decode() for line in top]
-    found = (_find_header(list(_top_rows(texts, mark)), evidence, mark) for mark in separators)
+    # Every separator that does not occur would give the same single column.
+    absent = [mark for mark in separators if not any(mark in text for text in texts)]
+    marks = (mark for mark in separators if mark not in absent[1:])
+    found = (_find_header(list(_top_rows(texts, mark)), evidence, mark) for mark in marks)
     header = max(found, key=lambda header: (header.merit, -header.line))
     if not header.names:
         return _sheet(place, header, [], np.empty(0, np.int64))
@@ -234,10 +238,10 @@ def _to_columns(
     place: str, rows: Iterator[Row], header: _Header
 ) -> tuple[list[pa.ChunkedArray], NDArray[np.int64]]:
     """In batches, since a cell takes ten times the memory in Python that it takes in Arrow."""
-    width, batches, lines = len(header.names), [], [np.empty(0, np.int64)]
-    while batch := list(islice(rows, 200_000 // width + 1)):
+    width, batches, lines = len(header.names), list[list[pa.Array]](), array("q")
+    while not batches or len(batches[-1][0]):
         cells: list[str] = []
-        for line, row in batch:
+        for line, row in islice(rows, 200_000 // width + 1):
             if len(row) > width and any(map(str.strip, row[width:])):
                 raise InputError(
                     f"{place}, line {line}: has {len(row)} values, but the header on line "
@@ -245,10 +249,9 @@ def _to_columns(
                     f"contains {header.separator or '|'!r} in double quotes."
                 )
             cells += row if len(row) == width else row[:width] + [""] * (width - len(row))
+            lines.append(line)
         batches.append([pa.array(cells[at::width], pa.string()) for at in range(width)])
-        lines.append(np.array([line for line, _ in batch]))
-    columns = [pa.chunked_array([b[at] for b in batches], pa.string()) for at in range(width)]
-    return columns, np.concatenate(lines)
+    return [pa.chunked_array(parts) for parts in zip(*batches, strict=True)], np.array(lines)
 
 
 def _sheet(
@@ -314,7 +317,7 @@ def _read_workbook(place: str, content: bytes, evidence: Evidence, limit: int | 
         return cell.value if isinstance(cell, calamine.CellError) else str(cell)
 
     def rows(name: str) -> Iterator[Row]:
-        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+        sheet: Any = book.get_sheet_by_name(name, load_merged_cells=False)
         for line, cells in enumerate(sheet.iter_rows(preserve_errors=True), 1):
             if cells.count("") < len(cells):
                 yield line, list(map(text, cells))

@@ -65,7 +65,13 @@ def scale_of(board: Board, column: int | None = None) -> Scale:
     """The scale of one column, or of the whole board."""
     metrics = board.metrics if column is None else [board.grid.columns[column].metric]
     units = {metric.unit for metric in metrics}
-    means = [cell.mean for row in board.grid.cells for cell in row if cell.is_scored]
+    cells = [
+        cell
+        for row in board.grid.cells
+        for cell, own in zip(row, board.grid.columns, strict=True)
+        if cell.is_scored and own.metric in metrics
+    ]
+    means = [cell.mean for cell in cells]
     if units == {"fraction"}:
         return Scale(100, "%", 2 if _needs_second_decimal(board) else 1)
     if units == {"seconds"}:
@@ -76,9 +82,11 @@ def scale_of(board: Board, column: int | None = None) -> Scale:
         return Scale(decimals=0)
     unit = min(units) if len(units) == 1 else ""
     if all(entrant.source.kind == "published" for entrant in board.grid.entrants):
-        for decimals in range(6):
-            if all(round(mean, decimals) == mean for mean in means):
-                return Scale(unit=unit, decimals=decimals)
+        # As they were typed: 0.10 ± 0.01 needs the decimals of its deviation.
+        for numbers in (means + [cell.std for cell in cells if cell.std > 0], means):
+            for decimals in range(6):
+                if all(round(number, decimals) == number for number in numbers):
+                    return Scale(unit=unit, decimals=decimals)
     return Scale(unit=unit, digits=3 if all(metric.is_cost for metric in metrics) else 4)
 
 

@@ -5,6 +5,8 @@ import unicodedata
 from dataclasses import dataclass
 
 UNNAMED = "score"
+UNNAMED_ERROR = "error"
+"""For scores of which a table says only that lower is better."""
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,9 @@ _ALIASES = {
     "aupr": "auprc",
     "average_precision": "ap",
     "f1_score": "f1",
+    "mean_absolute_error": "mae",
+    "mean_squared_error": "mse",
+    "root_mean_squared_error": "rmse",
     "train_time": "training_time",
     "test_time": "inference_time",
 }

@@ -44,9 +44,23 @@ def choose_metrics(
         main = ordered[:1]
     others = [[metric] for metric in ordered if metric not in main and metric.name in in_sources]
     if options.lower_is_better is not None:
-        higher = not options.lower_is_better
-        main = [replace(m, higher_is_better=higher, direction_assumed=False) for m in main]
+        main = _directed(main, sources, not options.lower_is_better)
     return [main, *others]
+
+
+def _directed(metrics: list[Metric], sources: list[Source], higher: bool) -> list[Metric]:
+    """Where several metrics share the leaderboard, those that state their direction keep it."""
+    unknown = [metric for metric in metrics if len(metrics) == 1 or metric.direction_assumed]
+    opposed = [metric.name for metric in metrics if metric.higher_is_better != higher]
+    if opposed and not unknown and not any(source.unnamed for source in sources):
+        raise InputError(
+            f"--{'higher' if higher else 'lower'}-is-better contradicts {', '.join(opposed)}. "
+            "Leave it out, or choose one metric with --metric."
+        )
+    return [
+        replace(m, higher_is_better=higher, direction_assumed=False) if m in unknown else m
+        for m in metrics
+    ]
 
 
 def on_own_metrics(sources: list[Source], scores: pd.DataFrame) -> pd.DataFrame | None:

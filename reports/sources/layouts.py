@@ -8,8 +8,9 @@ from reports.errors import InputError
 from reports.metrics import canonical_name
 from reports.sources.names import ASIDES, SUMMARIES, find_titles, looks_like_dataset
 from reports.sources.numbers import is_number, is_score
-from reports.sources.sheet import Sheet, is_long, names_a_metric, role_of
+from reports.sources.sheet import Sheet, is_long, role_of
 from reports.sources.source import FIT_FIELDS, KEY_PREFIX
+from reports.sources.titles import names_a_metric, split_title
 
 _SPREAD_OF = re.compile(r"(.*?)[\W_]*(?<![a-z])(std|sd|stdev|±)\W*", re.IGNORECASE)
 _MEAN_SUFFIX = re.compile(r"(?<=\w)[\W_]+mean\W*$|\s*[(\[]%[)\]]$", re.IGNORECASE)
@@ -17,10 +18,8 @@ _MEAN_SUFFIX = re.compile(r"(?<=\w)[\W_]+mean\W*$|\s*[(\[]%[)\]]$", re.IGNORECAS
 
 def to_records(sheet: Sheet, verbatim: bool) -> tuple[pd.DataFrame, list[str]]:
     """The records, with columns named by role, and the titles that were left out."""
-    grid = pd.DataFrame([cells for _, cells in sheet.rows], columns=range(len(sheet.header)))
-    grid.index = pd.Index([line for line, _ in sheet.rows], name="line", dtype=int)
     long = is_long(sheet.header)
-    records, left_out = (_long if long else _wide)(sheet, grid.astype(object))
+    records, left_out = (_long if long else _wide)(sheet, sheet.grid)
     if long:
         patterns = dict.fromkeys([] if verbatim else ["dataset", "fold", "seed"], SUMMARIES)
     else:
@@ -73,8 +72,8 @@ def _long(sheet: Sheet, grid: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
 def _wide(sheet: Sheet, grid: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     roles, others = _positions(sheet)
     if not {"method", "dataset"} & roles.keys():
-        first = next(position for position in grid if grid[position].any())
-        others = [position for position in others if position != first]
+        first = _names_column(sheet, grid)
+        others = [position for position in others if position > first]
         down, across = (sum(map(looks_like_dataset, x)) for x in (grid[first], sheet.header))
         roles["dataset" if down > across else "method"] = first
     down_role, across_role = ("method", "dataset") if "method" in roles else ("dataset", "method")
@@ -90,11 +89,11 @@ def _wide(sheet: Sheet, grid: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     if unnamed := [position for position in candidates if not sheet.header[position]]:
         raise InputError(f"{sheet.path}: column {unnamed[0] + 1} has scores but no title. Name it.")
     scored = _with_spreads(sheet.header, candidates)
-    if scored and all(map(names_a_metric, scored)):
+    if scored and not any(split_title(title.strip()).name for title in scored):
         raise InputError(
             f"{sheet.path} has metrics ({', '.join(scored)}) but no {across_role} column. Add one."
         )
-    asides = find_titles(scored, ASIDES)
+    asides = find_titles(scored, ASIDES) + [t for t in scored if not split_title(t.strip()).name]
     scored = {title: pair for title, pair in scored.items() if title not in asides}
     if not scored:
         raise InputError(f"{sheet.path} has no column of scores. Give each {across_role} one.")
@@ -103,7 +102,28 @@ def _wide(sheet: Sheet, grid: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     used = {*kept.values(), *(position for pair in scored.values() for position in pair)}
     left_out = [title for at, title in enumerate(sheet.header) if title and at not in used]
     shared = pd.DataFrame({role: grid[position] for role, position in kept.items()})
-    return _stack(shared, grid, across_role, scored), left_out
+    records = _stack(shared, grid, across_role, scored)
+    # One method may be named for its loss, as in GIN (MSE). If all are, these are metrics.
+    if across_role == "method" and all(split_title(title).metric for title in scored):
+        titles = {text: split_title(text) for text in records["method"].unique()}
+        records["metric"] = [titles[text].metric + titles[text].arrow for text in records["method"]]
+        records["method"] = [titles[text].name for text in records["method"]]
+    return records, left_out
+
+
+def _names_column(sheet: Sheet, grid: pd.DataFrame) -> int:
+    """The first column that holds something, after any that numbers the rows."""
+    for position in (position for position in grid if grid[position].any()):
+        cells = [cell for cell in grid[position] if cell]
+        if 2 * sum(map(is_score, cells)) <= len(cells):
+            return position
+        title = sheet.header[position].casefold().strip("#.")
+        if title not in ("", "no", "index", "rank") or not all(map(str.isdigit, cells)):
+            break
+    raise InputError(
+        f"{sheet.path} has no method names: its rows start with numbers. Add a column of names, "
+        "or give the one that holds them the title Method."
+    )
 
 
 def _holds_scores(column: pd.Series) -> bool:

@@ -21,28 +21,35 @@ def load_sources(paths: Sequence[Path], options: Options) -> list[Source]:
         raise InputError("A report needs a source: a run folder, a timing folder or a CSV file.")
     distinct = {path.resolve(): path for path in paths}.values()
     unnamed = describe_metric(canonical_name(options.metric or UNNAMED))
-    if options.lower_is_better:
-        unnamed = replace(unnamed, higher_is_better=False, direction_assumed=False)
+    if options.lower_is_better is not None:
+        higher = not options.lower_is_better
+        unnamed = replace(unnamed, higher_is_better=higher, direction_assumed=False)
     sources = [source for path in distinct for source in _load(path, unnamed)]
 
     # Scores without a metric are there to be compared with those of the other sources.
-    named = [
-        source.metrics.get(source.study.get("metric", "")) or metric
-        for source in sources
-        for metric in source.metrics.values()
-        if metric.name != UNNAMED and not metric.is_cost
-    ]
-    for position, source in enumerate(sources):
-        if list(source.metrics) == [UNNAMED] and named:
-            if len({metric.name for metric in named}) > 1:
-                raise InputError(
-                    f"{source.path} names no metric, and the other sources have several. "
-                    "Give it a metric column, or pass --metric."
-                )
-            if source.path.is_file():
-                sources[position] = read_table(source.path, named[0])
+    for position, source in enumerate(loaded := sources.copy()):
+        nameless = {UNNAMED} | (set() if options.metric else source.unnamed)
+        if not nameless & source.metrics.keys():
+            continue
+        named = [metric for other in loaded if other is not source for metric in _named(other)]
+        count = len({metric.name for metric in named})
+        if count > 1 and source.metrics.keys() <= nameless:
+            raise InputError(
+                f"{source.path} names no metric, and the other sources have several. "
+                "Give it a metric column, or pass --metric."
+            )
+        if count == 1 and source.path.is_file():
+            sources[position] = read_table(source.path, named[0])
     refuse_unlike_scales(sources)
     return _with_distinct_names(sources)
+
+
+def _named(source: Source) -> list[Metric]:
+    return [
+        source.metrics.get(source.study.get("metric", "")) or metric
+        for metric in source.metrics.values()
+        if metric.name not in {UNNAMED, *source.unnamed} and not metric.is_cost
+    ]
 
 
 def _load(path: Path, unnamed: Metric) -> list[Source]:

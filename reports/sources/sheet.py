@@ -1,21 +1,21 @@
-"""Find the table in a CSV file: its separator, its header and its rows."""
+"""A file of scores as a header and rows of text."""
 
-import csv
-import io
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
+from functools import lru_cache
 from pathlib import Path
 
+import pandas as pd
+
+from cosgnn import tables
 from reports.csv_text import restore
 from reports.errors import InputError
-from reports.metrics import KNOWN, canonical_name
 from reports.sources.numbers import is_number, is_score
 from reports.sources.source import FIT_FIELDS
+from reports.sources.titles import join_header_rows
 
 MAX_BYTES = 500 * 2**20
-_HEADER_WITHIN = 50
+# With spaces between the cells, a missing score would shift the rest of its row.
 _SEPARATORS = ",;\t|"
 
 _ROLES = {
@@ -31,21 +31,20 @@ _ROLES = {
 }
 _ROLE_OF = {word: role for role, words in _ROLES.items() for word in words}
 
-Row = tuple[int, list[str]]
-"""A line number and the cells on that line."""
-
 
 @dataclass(frozen=True)
 class Sheet:
     path: Path
     separator: str
     header: list[str]
-    rows: list[Row]
-    """Each as long as the header."""
-    captions: list[Row]
-    """Lines below the header that hold one text alone, such as a footnote."""
+    grid: pd.DataFrame
+    """A column for each position in the header, indexed by line."""
+    captions: str
+    """The titles above the header, and the lines below that hold one text alone."""
+    notes: list[str]
 
 
+@lru_cache(4096)
 def role_of(title: str) -> str:
     """The field that a column holds; empty if its title is none that we know."""
     return _ROLE_OF.get("_".join(re.findall(r"[^\W_]+", title.casefold())), "")
@@ -55,84 +54,63 @@ def is_long(header: list[str]) -> bool:
     return {"method", "dataset"} <= set(map(role_of, header))
 
 
-def names_a_metric(title: str) -> bool:
-    return canonical_name(title) in KNOWN
-
-
 def read_sheet(path: Path) -> Sheet:
-    text = _read_text(path)
-    found = []
-    for separator in _SEPARATORS:
-        top = list(islice(_rows(path, text, separator), _HEADER_WITHIN))
-        found += [(*fit, separator) for fit in _header_candidates(top)]
-    if not found:
+    try:
+        with path.open("rb") as stream:
+            sheet = tables.read_sheet(str(path), stream, _evidence, _SEPARATORS, MAX_BYTES)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    header = list(map(restore, sheet.names))
+    cells = {at: _texts(column.to_pylist()) for at, column in enumerate(sheet.columns)}
+    grid = pd.DataFrame(cells, pd.Index(sheet.lines, name="line"), dtype=object)
+    is_caption = (grid.to_numpy() != "").sum(axis=1) < 2
+    captions = dict(zip(grid.index[is_caption], map("".join, grid.values[is_caption]), strict=True))
+    grid = grid[~is_caption]
+    if not any(_evidence(header, grid.iloc[0].tolist() if len(grid) else [])):
         raise InputError(
             f"{path} holds no table of scores. It needs the columns method, dataset and either "
             "value or mean; or a row a method and a column a data set."
         )
-    *_, header_line, separator = max(found, key=lambda fit: (fit[0], fit[1], -fit[2]))
-    (_, header), *body = (row for row in _rows(path, text, separator) if row[0] >= header_line)
-    if body and text.count('"') % 2 and "\n" in body[-1][1][-1]:
-        raise InputError(f"{path}, line {body[-1][0]}: a quotation mark is never closed. Close it.")
-    rows, captions = [], []
-    for line, cells in body:
-        if len(cells) > len(header):
+    above = [cells for _, cells in sheet.above]
+    if above and not is_long(header):
+        header = join_header_rows(path, above[-1], header)
+    width = max(at for at, title in enumerate(header, 1) if title)
+    if len(spilt := grid.index[(grid.values[:, width:] != "").any(axis=1)]):
+        raise InputError(
+            f"{path}, line {spilt[0]}: has a value beyond the header's {width} titles. Name the "
+            "extra column, or put a value that contains the separator in double quotes."
+        )
+    for line, text in captions.items():
+        rows = (text.split(separator) for separator in _SEPARATORS)
+        if any(len(row) >= width and any(map(is_number, row)) for row in rows):
             raise InputError(
-                f"{path}, line {line}: {len(cells)} cells under a header of {len(header)}. Put "
-                f"quotes round any cell that contains {separator!r}, or name the extra column."
+                f"{path}, line {line}: its cells are not separated by {sheet.separator!r}, as "
+                "those of the header are. Use one separator throughout."
             )
-        if sum(map(bool, cells)) == 1:
-            if any(_is_row(cells[-1].split(other), header) for other in _SEPARATORS):
-                raise InputError(
-                    f"{path}, line {line}: its cells are not separated by {separator!r}, as "
-                    "those of the header are. Use one separator throughout."
-                )
-            captions.append((line, cells))
-        elif cells != header:
-            rows.append((line, cells + [""] * (len(header) - len(cells))))
-    return Sheet(path, separator, header, rows, captions)
+    notes = []
+    if captions:
+        lines = ", ".join(map(str, list(captions)[:10]))
+        notes.append(f"Lines of {path.name} that hold no scores were skipped: {lines}.")
+    if sheet.others:
+        notes.append(f"Not read in {path.name}: {', '.join(sheet.others)}.")
+    text = " ".join([*map(" ".join, above), *captions.values()])
+    return Sheet(path, sheet.separator, header[:width], grid.iloc[:, :width], text, notes)
 
 
-def _is_row(cells: list[str], header: list[str]) -> bool:
-    return len(cells) >= len(header) and any(map(is_number, cells))
+def _texts(cells: list[object]) -> list[str]:
+    texts = ["" if cell is None else str(cell) for cell in cells]
+    plain = {text: restore(text).strip() for text in set(texts)}
+    return [plain[text] for text in texts]
 
 
-def _read_text(path: Path) -> str:
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"{path} is over {MAX_BYTES >> 20} MB. Keep one row a test score.")
-        return path.read_bytes().decode("utf-8-sig")
-    except UnicodeDecodeError:
-        raise InputError(f'{path} is not UTF-8 text. Save it as "CSV UTF-8".') from None
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-
-
-def _rows(path: Path, text: str, separator: str) -> Iterator[Row]:
-    """The lines that hold something, without the empty cells at their end."""
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
-    line = 1
-    try:
-        for raw in reader:
-            cells = [restore(cell).strip() for cell in raw]
-            while cells and not cells[-1]:
-                cells.pop()
-            if cells:
-                yield line, cells
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(f"{path}, line {line}: {error}. Check its quotation marks.") from None
-
-
-def _header_candidates(rows: list[Row]) -> Iterator[tuple[int, int, int]]:
-    """Lines that could be the header, as (strength of the evidence, width, line number)."""
-    for position, (line, cells) in enumerate(rows):
-        below = next((row for _, row in rows[position + 1 :] if sum(map(bool, row)) > 1), [])
-        if is_long(cells):
-            yield 3, len(cells), line
-        elif len(cells) < 2 or not any(map(is_number, below)):
-            continue
-        elif {"method", "dataset"} & set(map(role_of, cells)):
-            yield 2, len(cells), line
-        elif len(below) <= len(cells) and not any(is_score(cell) for cell in cells[1:] if cell):
-            yield 1, len(cells), line
+def _evidence(cells: list[str], below: list[str]) -> tuple[int, int]:
+    """How surely a row is the header, and then its width."""
+    width = max((at for at, cell in enumerate(cells, 1) if cell), default=0)
+    if is_long(cells):
+        return 3, width
+    if width < 2 or not any(map(is_number, below)):
+        return 0, 0
+    if {"method", "dataset"} & set(map(role_of, cells)):
+        return 2, width
+    is_titles = not any(is_score(cell) for cell in cells[1:] if cell)
+    return (1, width) if is_titles else (0, 0)

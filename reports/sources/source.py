@@ -29,6 +29,8 @@ class Source:
     record: dict[str, Any] = field(default_factory=dict)
     """The content of run.json or timing.json."""
     notes: list[str] = field(default_factory=list)
+    unnamed: frozenset[str] = frozenset()
+    """The metrics that were given to scores for which the file names none."""
 
     @property
     def study(self) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Read a CSV of scores, checked and on one scale."""
+"""Read a file of scores, checked and on one scale."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -7,9 +7,10 @@ import pandas as pd
 
 from reports.errors import InputError
 from reports.metrics import UNNAMED, Metric, canonical_name, describe_metric
+from reports.sources.directions import with_errors_apart, with_stated_direction, with_titles_split
 from reports.sources.layouts import to_records
 from reports.sources.names import dataset_key, method_key, unify
-from reports.sources.numbers import Reading, decimal_marks, read_cell
+from reports.sources.numbers import Reading, decimal_marks, has_marks, read_cell, without_ranks
 from reports.sources.scale import PERCENT_UNITS, in_percent, name_lines, with_stated_unit
 from reports.sources.sheet import Sheet, read_sheet
 from reports.sources.source import FIT_FIELDS, KEY_PREFIX, TEXT_FIELDS, Source, key_columns
@@ -20,7 +21,7 @@ _IDENTITY = ["method", "variant", "dataset", "metric", "fold", "seed"]
 
 
 def read_table(path: Path, unnamed: Metric, declared: dict[str, Metric] | None = None) -> Source:
-    """Read a CSV in the long or the wide layout.
+    """Read a table in the long or the wide layout.
 
     Args:
         unnamed: The metric of scores that name none.
@@ -30,21 +31,30 @@ def read_table(path: Path, unnamed: Metric, declared: dict[str, Metric] | None =
     sheet = read_sheet(path)
     scores, left_out = to_records(sheet, verbatim=declared is not None)
     scores = _with_all_fields(path, scores)
+    scores = scores.assign(arrow="") if declared is not None else with_titles_split(scores)
+    names = {text: canonical_name(text) for text in scores["metric"].unique()}
+    scores["metric"] = scores["metric"].map(names)
+    nameless = scores["metric"] == ""
+    scores, notes = with_errors_apart(sheet, scores, unnamed)
+    given = frozenset(name or unnamed.name for name in scores.loc[nameless, "metric"].unique())
     if declared is None:
         scores = _with_one_spelling(scores)
-    scores = _with_numbers(sheet, scores)
+    scores, marked = _with_numbers(sheet, scores)
     scores, ignored = _with_needed_keys(scores)
 
-    notes = []
     if declared is None and (left_out := left_out + ignored):
         notes.append(f"Left out of {path.name}: {', '.join(left_out)}.")
-    if sheet.captions:
-        lines = ", ".join(str(line) for line, _ in sheet.captions[:10])
-        notes.append(f"Lines of {path.name} that hold no scores were skipped: {lines}.")
+    if marked:
+        notes.append(
+            f"Footnote marks, ranks and gains beside the scores of {path.name} were dropped, as in "
+            f"{marked[0]!r}. Write a deviation after ±."
+        )
+    notes += sheet.notes
 
     metrics = {}
     for name, rows in scores.groupby("metric"):
         metric = (declared or {}).get(name) or (describe_metric(name) if name else unnamed)
+        metric = with_stated_direction(sheet, rows, metric)
         if metric.name == UNNAMED and metric.higher_is_better and _within_percent(rows):
             metric = replace(metric, unit="fraction")
         metric = with_stated_unit(path, rows, metric)
@@ -62,9 +72,10 @@ def read_table(path: Path, unnamed: Metric, declared: dict[str, Metric] | None =
         name=path.stem,
         path=path,
         kind="scores" if repeated else "published",
-        scores=_without_duplicates(path, scores).drop(columns=["text", "percent", "unit"]),
+        scores=_without_duplicates(path, scores).drop(columns=["text", "percent", "unit", "arrow"]),
         metrics=metrics,
         notes=notes,
+        unnamed=given,
     )
 
 
@@ -85,8 +96,6 @@ def _with_all_fields(path: Path, scores: pd.DataFrame) -> pd.DataFrame:
         scores[name] = pd.to_numeric(scores[name], errors="coerce").astype(float)
     for name in ("fold", "seed"):
         scores[name] = scores[name].map(lambda text: text.removesuffix(".0"))
-    names = {text: canonical_name(text) for text in scores["metric"].unique()}
-    scores["metric"] = scores["metric"].map(names)
     return scores
 
 
@@ -98,20 +107,25 @@ def _with_one_spelling(scores: pd.DataFrame) -> pd.DataFrame:
     return scores
 
 
-def _with_numbers(sheet: Sheet, scores: pd.DataFrame) -> pd.DataFrame:
+def _with_numbers(sheet: Sheet, scores: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+    """Also returns the cells of which a mark was dropped."""
     texts = dict.fromkeys([*scores["value"], *scores["std"]])
+    unranked = without_ranks(texts)
     marks = decimal_marks(texts) or {"," if sheet.separator == ";" else "."}
     readings = {}
     for text in texts:
         try:
-            readings[text] = read_cell(text.removeprefix("±"), marks)
+            readings[text] = read_cell(unranked.get(text, text).removeprefix("±"), marks)
         except ValueError as error:
             line = scores.loc[(scores[["value", "std"]] == text).any(axis=1), "line"].min()
             raise InputError(f"{sheet.path}, line {line}: {text[:60]!r} {error}.") from None
 
+    positions = pd.Index(list(readings), dtype=object)
+    table = pd.DataFrame(list(readings.values()), columns=Reading._fields)
+    table = table.astype({"value": float, "std": float, "percent": bool})
+
     def read(name: str) -> pd.DataFrame:
-        cells = pd.DataFrame([readings[text] for text in scores[name]], columns=Reading._fields)
-        return cells.astype({"value": float, "std": float, "percent": bool})
+        return table.take(positions.get_indexer(scores[name])).set_index(scores.index)
 
     cells = read("value")
     stated = scores["reason"].where(scores["reason"] != "ok", "")
@@ -124,7 +138,7 @@ def _with_numbers(sheet: Sheet, scores: pd.DataFrame) -> pd.DataFrame:
     )
     if len(negative := scores[scores["std"] < 0]):
         raise InputError(f"{sheet.path}: the std is negative on {name_lines(negative)}. Fix it.")
-    return scores
+    return scores, [text for text in texts if text in unranked or has_marks(text)]
 
 
 def _with_needed_keys(scores: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
@@ -155,7 +169,8 @@ def _refuse_unplaced(path: Path, scores: pd.DataFrame) -> None:
     ]
     for name in ("fold", "seed"):
         stated = scored[name] != ""
-        if len(unplaced := scored[~stated & stated.groupby(cells).transform("any")]):
+        is_mixed = stated.any() and not stated.all()
+        if is_mixed and len(unplaced := scored[~stated & stated.groupby(cells).transform("any")]):
             raise InputError(
                 f"{path}: no {name} on {name_lines(unplaced)}, though other rows of that cell "
                 f"have one. Give the {name}, or remove the row."

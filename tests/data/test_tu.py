@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from cosgnn.data import files, text
+from cosgnn import tables
+from cosgnn.data import text
 from cosgnn.data.dataset import Cleaning
 from cosgnn.data.loading import load_dataset
 from cosgnn.data.options import DataOptions
@@ -42,6 +43,8 @@ FORMS = {
     "crlf": lambda text: text.replace("\n", "\r\n"),
     "cr": lambda text: text.replace("\n", "\r"),
     "bom": lambda text: "\ufeff" + text,
+    "utf-16": lambda text: text.encode("utf-16"),
+    "cp1252": lambda text: ("Größe\n" + text).encode("cp1252"),
     "blank lines": lambda text: "\n" + text.replace("\n", "\n\n"),
     "lines of spaces": lambda text: text.replace("\n", " \n  \n"),
     "no last newline": str.rstrip,
@@ -140,7 +143,7 @@ def test_named_node_labels_mean_the_same_in_every_file(load):
         ({"A": "1,2\n1,99999999999999999999\n"}, r"TOY_A.txt, line 2"),
         ({"A": "1,2\r\n3,4\r\n"}, r"line 2: nodes 3 and 4 are in different graphs"),
         ({"A": "<html>\n"}, r"TOY_A.txt, line 1: expected numbers"),
-        ({"A": "1,2\n".encode("utf-16")}, r"TOY_A.txt is not UTF-8"),
+        ({"A": b"\x89PNG\r\n\x1a\n\0"}, r"TOY_A.txt is not text"),
         ({"graph_indicator": ""}, r"TOY_graph_indicator.txt is empty"),
         ({"graph_labels": "1\n2\n"}, r"labels.txt has 2 labels, but .* has 3 graphs"),
         ({"graph_labels": "1\n2\n1\n2\n"}, r"labels.txt has 4 labels, but .* has 3 graphs"),
@@ -204,10 +207,17 @@ def test_folder_of_no_set_or_of_several(tmp_path):
 
 
 def test_oversized_file_is_refused_before_unpacking(tmp_path, monkeypatch):
-    monkeypatch.setattr(files, "MAX_FILE_BYTES", 2000)
+    monkeypatch.setattr(tables, "MAX_BYTES", 2000)
     members = tu_members(A="1, 2\n" * 1000)
-    with pytest.raises(InputError, match=r"TOY_A.txt has .* the limit is"):
+    with pytest.raises(InputError, match=r"TOY_A.txt holds over .* the limit"):
         load_dataset(write_zip(tmp_path / "TOY.zip", members))
+
+
+def test_zip_bomb_is_refused_by_its_ratio(tmp_path, clean, monkeypatch):
+    monkeypatch.setattr(tables, "MAX_BOMB_BYTES", 10)
+    assert load_dataset(write_zip(tmp_path / "TOY.zip")).fingerprint == clean.fingerprint
+    with pytest.raises(InputError, match=r"TOY_A.txt unpacks to over .* 200 times its size"):
+        load_dataset(write_zip(tmp_path / "TOY.zip", tu_members(A="1, 2\n" * 100_000)))
 
 
 def test_choice_of_features(clean, load):

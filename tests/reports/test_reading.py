@@ -57,10 +57,10 @@ HEAD = "method,dataset,value\n"
         ("method,dataset,value,note\nA,X,.8,old\nA,X,.9,new\nB,X,.7,\n", "different values"),
         (HEAD + "A,X,0.85\nB,X,about 0.7\n", "line 3: 'about 0.7' is not a score"),
         (HEAD + "A,X,1.2.3\n", "line 2: '1.2.3' is not a number"),
-        (HEAD + "A,X,0,85\n", "line 2: 4 cells under a header of 3"),
+        (HEAD + "A,X,0,85\n", "line 2: has 4 values, but the header on line 1 has 3"),
         (HEAD + 'A,X,0.5\nB,X,"1,234"\n', "line 3: '1,234' could be 1234 or a decimal"),
         (HEAD + "A,X,0.5\nB;X;0.6\n", "line 3: its cells are not separated by ','"),
-        (HEAD + 'A,"X,0.5\nB,X,0.6\n', "line 2: a quotation mark is never closed"),
+        (HEAD + 'A,"X,0.5\nB,X,0.6\n', "line 2: .*Check its double quotes"),
         (HEAD + "A,X,0.5\n,Y,0.6\n", "line 3: the method is empty"),
         (HEAD + "A,X,0.5±-0.1\n", "std is negative on line 2"),
         ("method,dataset,accuracy\nA,X,850\n", "fraction or a percentage, but see line 2"),
@@ -70,6 +70,7 @@ HEAD = "method,dataset,value\n"
         ("method,model,dataset,value\nA,B,X,0.5\n", "'method' and 'model' both give the method"),
         ("method,value\nA,0.5\n", "no dataset column"),
         ("method,accuracy,auroc\nA,0.5,0.6\n", "no dataset column"),
+        ("method,dataset,value,\nA,X,0,85\n", "line 2: has a value beyond the header's 3"),
         (HEAD, "no scores below it"),
         ("", "holds no table"),
     ],
@@ -80,8 +81,8 @@ def test_a_doubtful_file_is_refused_by_line(report_of, text, message):
 
 
 def test_files_that_are_not_tables(report_of, tmp_path):
-    (tmp_path / "book.csv").write_bytes(LONG.encode("utf-16"))
-    for name, message in [("book.csv", "UTF-8"), ("absent", "does not exist"), (".", "neither")]:
+    (tmp_path / "book.csv").write_bytes(b"\x89PNG\r\n\x1a\n\0\0")
+    for name, message in [("book.csv", "not text"), ("absent", "not exist"), (".", "neither")]:
         with pytest.raises(InputError, match=message):
             report_of(tmp_path / name)
 
