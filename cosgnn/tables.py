@@ -12,6 +12,7 @@ import zipfile
 import zlib
 from array import array
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import partial
 from itertools import chain, groupby, islice
 from typing import IO, Any, NamedTuple
@@ -169,19 +170,21 @@ def _as_utf8(place: str, blocks: Iterator[bytes]) -> bytes:
     texts, _ = webencodings.iter_decode(blocks, "utf-8", "cosgnn-cp1252")
     newlines = io.IncrementalNewlineDecoder(None, translate=True)
     content = _joined(newlines.decode(text, not text).encode() for text in chain(texts, [""]))
-    if b"\0" in content[:100]:
+    if b"\0" in content[:12]:
         raise InputError(f'{place} is not text. Save it as "CSV UTF-8".')
     return content
 
 
 def _top_rows(texts: list[str], separator: str) -> Iterator[Row]:
     """Each line is parsed anew, so that a stray quote in a title hides no header."""
+    parse = partial(csv.reader, delimiter=separator, skipinitialspace=True)
     for start in range(len(texts)):
-        try:
-            reader = csv.reader(texts[start:], delimiter=separator, skipinitialspace=True)
-            yield start + 1, next(reader)
-        except csv.Error:
-            continue
+        with suppress(csv.Error):
+            cells = next(reader := parse(texts[start:]))
+            yield (
+                start + 1,
+                next(parse(texts[start:], strict=True)) if reader.line_num > 1 else cells,
+            )
 
 
 def _find_header(rows: list[Row], evidence: Evidence, separator: str = "") -> _Header:

@@ -113,7 +113,7 @@ def test_one_special_character_in_a_short_file(saved, encoding, monkeypatch):
 
 
 def test_a_wrapped_header_and_stray_quotes(saved):
-    text = '"Screen 7\nsmiles,"IC50\n(nM)"\nC,1\n"-" is none\nCC,"2\n3"\nN,4\n'
+    text = '"Screen 7\n"smiles","IC50\n(nM)"\nC,1\n"-" is none\nCC,"2\n3"\nN,4\n'
     file = saved(text)
     assert rows_of(file)[:3] == [["smiles", "IC50 (nM)"], ["C", "1"], ["- is none", ""]]
     assert read_table(file, ["smiles"]).where(3).endswith("line 8")

@@ -6,7 +6,7 @@ import pandas as pd
 
 from reports.errors import InputError
 from reports.metrics import canonical_name
-from reports.sources.names import ASIDES, SUMMARIES, find_titles, looks_like_dataset
+from reports.sources.names import ASIDES, SUMMARIES, find_titles, is_aside, looks_like_dataset
 from reports.sources.numbers import is_number, is_score
 from reports.sources.sheet import Sheet, is_long, role_of
 from reports.sources.source import FIT_FIELDS, KEY_PREFIX
@@ -24,6 +24,11 @@ def to_records(sheet: Sheet, verbatim: bool) -> tuple[pd.DataFrame, list[str]]:
         patterns = dict.fromkeys([] if verbatim else ["dataset", "fold", "seed"], SUMMARIES)
     else:
         patterns = dict.fromkeys(["method", "dataset", "fold", "seed"], ASIDES)
+    if long and len(nowhere := records[records["dataset"] == ""]):
+        # A spreadsheet's row of totals, or of units, belongs to no data set.
+        is_units = (nowhere["method"] == "") & ~nowhere["value"].map(is_number)
+        lines = nowhere.index[nowhere["method"].map(is_aside) | is_units].unique()
+        records, left_out = records.drop(index=lines), [f"line {line}" for line in lines]
     for role in records.columns.intersection(list(patterns)):
         asides = find_titles(records[role].unique(), patterns[role])
         records = records[~records[role].isin(asides)]

@@ -26,7 +26,9 @@ _REMARK = re.compile(
 _RANK = re.compile(rf"(.*(?:{_SPREAD}|\)).*?(?<=[\d%)]))\(\d+\)")
 _RANK_OR_SPREAD = re.compile(r"([+-]?\d*[.,]\d+%?)\([1-9]\d?\)")
 _BLANK = re.compile(r"[-–—/?.]*|#?n[/.]?a\.?|nan|none|null")
-_FAILURE = re.compile(r"oo[mtr]|tle|dnf|timeout|outof\w+|failed|error|-?inf|>\d+[a-z]+")
+_FAILURE = re.compile(
+    r"oo[mtr]|tle|dnf|timeout|outof\w+|failed|error|-?inf|>\d+[a-z]+|#(div/0|num|value|ref)!"
+)
 _THOUSANDS = {mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+") for mark in ".,"}
 
 

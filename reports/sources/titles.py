@@ -22,7 +22,9 @@ _ARROWS = {
         (DOWN, "↓⬇▼⇓", "down", "d", "lower|smaller"),
     ]
 }
-_MEAN = re.compile(r"mean|avg\.?|average|score|value|mean ?(±|\+/?-) ?(std|sd)", re.IGNORECASE)
+_MEAN = re.compile(
+    r"mean|avg\.?|average|score|value|\(?%\)?|mean ?(±|\+/?-) ?(std|sd)", re.IGNORECASE
+)
 _SPREAD = re.compile(r"(std|sd|stdev)\.?|±", re.IGNORECASE)
 _MEASURE = re.compile(
     r"((test|val|valid|validation|train|training|inference)_)?"

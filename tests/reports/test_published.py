@@ -149,6 +149,7 @@ def test_a_header_in_two_rows(report_of, text):
     "text",
     [
         "Method,X,,Y,\n,mean,std,mean,std\nA,80,1,75,2\n",
+        "Method,X,Y\n,(%),(%)\nA,80±1,75±2\n",
         ",Molecules,Social\nMethod,X,Y\nA,80±1,75±2\n",
         "Method,Molecules,\n,X,Y\nA,80±1,75±2\n",
         "Table 1, our results\nMethod,X,Y\nA,80±1,75±2\n",

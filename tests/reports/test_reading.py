@@ -31,6 +31,8 @@ SAME_TABLE = {
     "other spreads": "Method,MUTAG,DD\nGIN,**85.0** +/- 4.3,75.0% (2.0%)\nGCN,$80.5\\pm5.0$†,\n",
     "remarks": "method,dataset,mean,std,cited from\nGIN,MUTAG,0.85,0.043,a\nGIN,DD,0.75,0.02,b\n"
     "GCN,MUTAG,0.805,0.05,c\n",
+    "units and totals": LONG.replace("std\n", "std\n,,[-],[-]\n") + "Total,,2.4,0.1\n",
+    "a failed formula": WIDE.replace("-", "#DIV/0!"),
     "metric as a title": LONG.replace("mean", "Test Acc"),
 }
 
