@@ -35,9 +35,10 @@ class TextFile:
 
     def lines(self) -> Iterator[tuple[int, str]]:
         """The lines that hold something, with their numbers as an editor shows them."""
-        for number, line in enumerate(io.BytesIO(self.content), self.start):
-            if (text := line.decode().strip()).strip(_PADDING):
-                yield number, text
+        text = io.TextIOWrapper(io.BytesIO(self.content), "utf-8")
+        for number, line in enumerate(map(str.strip, text), self.start):
+            if line.strip(_PADDING):
+                yield number, line
 
     def layout(self, *, skip_headings: bool = True) -> Layout:
         """That of the first row. Headings are the lines above the first that has a number."""
@@ -71,7 +72,7 @@ class TextFile:
             part = block._parse(layout, dtype)
             fits = narrow and part.min(initial=0) >= 0 and part.max(initial=0) < 256
             parts.append(part.astype(np.uint8) if fits else part)
-        return np.concatenate(parts, axis=1).T
+        return (np.concatenate(parts, axis=1) if len(parts) > 1 else parts[0]).T
 
     def error(self, line: int, cause: str) -> InputError:
         return InputError(f"{self.place}, line {line}: {cause}")
@@ -112,7 +113,8 @@ class TextFile:
         if not len(columns[0]):
             return np.empty((layout.width, 0), dtype)
         # DLPack, because Arrow's own to_numpy imports pandas.
-        return np.stack([np.from_dlpack(column.combine_chunks()) for column in columns])
+        chunks = [np.from_dlpack(chunk) for column in columns for chunk in column.chunks]
+        return np.concatenate(chunks).reshape(layout.width, -1)
 
     def _values(self, layout: Layout, dtype: type) -> Iterator[float]:
         convert, kind = (
