@@ -62,13 +62,12 @@ def _render(report: Report, with_figures: bool) -> dict[str, bytes]:
         from reports.figures.gallery import draw_figures  # Importing seaborn takes a second.
 
         images = draw_figures(report)
-    leaderboard, *others = report.score_tables
     texts = {
         "index.html": render_page(report, images),
         "report.md": render_markdown(report, images),
         "methods.txt": report.methods + "\n",
-        "leaderboard.tex": latex.render_tables([leaderboard]),
-        "tables.tex": latex.render_tables([*report.test_tables, *others]),
+        "leaderboard.tex": latex.render_tables(report.score_tables[:1]),
+        "tables.tex": latex.render_tables(report.further_tables),
         "report.tex": latex.render_document(report, images),
     }
     tables = {

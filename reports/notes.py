@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from reports.board import Board
+from reports.copies import copy_notes
 from reports.formatting import counted, listed, p_text
 from reports.grid import Cell, splits_identity
 from reports.options import Options
@@ -23,6 +24,7 @@ def collect_notes(sources: list[Source], boards: list[Board], options: Options) 
         *(note for board in boards for note in _failures(board)),
         *_unfinished(main),
         *(note for source in sources for note in data_notes(source)),
+        *copy_notes(main),
         *_origins(main),
         *_splits(main),
         *_budgets(main),

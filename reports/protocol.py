@@ -4,11 +4,18 @@ from collections.abc import Iterator
 from typing import Any
 
 from reports.board import Board
+from reports.copies import copy_sentences
 from reports.formatting import counted, listed, p_text
 from reports.metrics import describe_metric
 from reports.notes import gap_treatment
 from reports.options import Options
-from reports.setting import About, anomaly_sentences, budget_sentences, datasets_by
+from reports.setting import (
+    About,
+    anomaly_sentences,
+    budget_sentences,
+    datasets_by,
+    positive_classes,
+)
 from reports.sources.source import AUTO, Source
 from reports.stats.wilcoxon import EXACT_UP_TO
 
@@ -119,9 +126,11 @@ def _selection(source: Source) -> Iterator[str]:
         f"The configuration and the epoch were chosen by that fold's validation {selected} alone, "
         "and the test set was scored afterwards."
     )
-    if datasets_by(source, lambda about: about.get("shift")):
+    versions = datasets_by(source, lambda about: about.get("shift") and about.get("version", 1))
+    if versions:
+        steered = "and the pruning" if 1 in versions else "and no fit was pruned"
         yield (
-            "Under a shift, the in-distribution validation set steered the search and the pruning. "
+            f"Under a shift, the in-distribution validation set steered the search {steered}. "
             "It and the out-of-distribution one then each chose among the finished fits."
         )
 
@@ -139,6 +148,8 @@ def _search(source: Source) -> Iterator[str]:
         cliques = "" if study.get("cliques", True) else "; the clique statistics were left out"
         yield f"Node {features} were the input features, where a data set has them{cliques}."
 
+    for names in datasets_by(source, _has_degrees).values():
+        yield f"The nodes of {names} have no features, so their degrees were the input."
     for names in datasets_by(source, lambda a: a.get("settings", {}).get("edge_features")).values():
         yield f"For {names}, each node was also given the features of its edges."
     removed = datasets_by(source, lambda about: about.get("settings", {}).get("remove_edges"))
@@ -165,6 +176,10 @@ def _search(source: Source) -> Iterator[str]:
         )
 
 
+def _has_degrees(about: About) -> bool:
+    return "degrees" in about.get("reading", {}).get("features", "")
+
+
 def _budget(study: dict[str, Any]) -> Iterator[str]:
     sampler = _SAMPLERS.get(study.get("sampler", ""), study.get("sampler"))
     budget = [
@@ -179,22 +194,11 @@ def _budget(study: dict[str, Any]) -> Iterator[str]:
     )
 
 
-def _positive_classes(board: Board) -> Iterator[str]:
-    classes = {
-        f"{cell.about['positive_class']} for {column.dataset}": None
-        for cells in board.grid.cells
-        for column, cell in zip(board.grid.columns, cells, strict=True)
-        if cell.about.get("positive_class") is not None
-    }
-    if classes:
-        positive = listed(list(classes), len(classes))
-        yield f"AUPRC is average precision, and the positive class is {positive}."
-
-
 def _analysis(board: Board, options: Options) -> Iterator[str]:
     cells = [cell for row in board.grid.cells for cell in row]
+    yield from copy_sentences(board)
     if any(metric.name == "auprc" for metric in board.metrics):
-        yield from _positive_classes(board)
+        yield from positive_classes(board)
     if any(len(cell.folds) > 1 for cell in cells):
         yield "Cells give the mean and the sample standard deviation over folds."
     if not board.metrics[0].is_cost and any(len(c.folds) < 2 and len(c.rows) > 1 for c in cells):

@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from reports.board import Board, compute_board
+from reports.copies import copies_table
 from reports.errors import InputError
 from reports.grid import arrange, pool_scores
 from reports.histories import Histories, read_histories
@@ -50,6 +51,15 @@ class Report:
         """The leaderboard's tests against the reference: across data sets, and within each."""
         tables = [table(self.board, self.options) for table in (reference_table, fold_table)]
         return [] if self.board.metrics[0].is_cost else list(filter(None, tables))
+
+    @cached_property
+    def copies_table(self) -> Table | None:
+        return copies_table(self.board)
+
+    @cached_property
+    def further_tables(self) -> list[Table]:
+        """All that follow the leaderboard in a document."""
+        return [*self.test_tables, *filter(None, [self.copies_table]), *self.score_tables[1:]]
 
     @cached_property
     def pairs_table(self) -> Table | None:

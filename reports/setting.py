@@ -35,7 +35,21 @@ def caption_remarks(board: Board) -> list[str]:
         for names in datasets_by(source, lambda a: a.get("sampled")).values():
             remarks.append(f"Only a sample of the graphs: {names}.")
         remarks += [*budget_sentences(source), *anomaly_sentences(source)]
+    if any(metric.name.startswith("auprc") for metric in board.metrics):
+        remarks += positive_classes(board)
     return list(dict.fromkeys(remarks))
+
+
+def positive_classes(board: Board) -> Iterator[str]:
+    classes = {
+        f"{cell.about['positive_class']} for {column.dataset}": None
+        for cells in board.grid.cells
+        for column, cell in zip(board.grid.columns, cells, strict=True)
+        if cell.about.get("positive_class") is not None
+    }
+    if classes:
+        positive = listed(list(classes), len(classes))
+        yield f"AUPRC is average precision, and the positive class is {positive}."
 
 
 def budget_sentences(source: Source) -> Iterator[str]:

@@ -16,7 +16,6 @@ from bench.cli.timing import timing
 from bench.errors import SweepError
 from bench.garbage import spare_imports
 from cosgnn.errors import InputError
-from reports.errors import InputError as ReportInputError
 from search_spaces.errors import InputError as StudyInputError
 
 app = typer.Typer(
@@ -61,6 +60,6 @@ def main(arguments: list[str] | None = None) -> None:
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
     try:
         app(arguments, prog_name="cosgnn")
-    except (InputError, ReportInputError, StudyInputError, SweepError, OSError) as error:
+    except (InputError, StudyInputError, SweepError, OSError) as error:
         typer.echo(f"Error: {error}", err=True)
         sys.exit(2 if isinstance(error, ValueError) else 1)

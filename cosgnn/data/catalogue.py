@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from cosgnn.data.dataset import Dataset
-from cosgnn.data.files import File, list_files
+from cosgnn.data.files import File, list_files, without_originals
 from cosgnn.data.motif import generate_motif
 from cosgnn.data.options import DataOptions
 from cosgnn.data.partition import shift_split
@@ -72,6 +72,7 @@ def moleculenet_options(name: str, table: Table, options: DataOptions) -> DataOp
 def _table_named(name: str, files: list[File]) -> File | None:
     named = (file for file in files if name.lower() in file.member.lower())
     found = [f for f in named if f.path.stem.lower() == name.lower() and f.suffix in TABLE_SUFFIXES]
+    found = without_originals(found)
     for other in found[1:]:
         if other.read() != found[0].read():
             raise InputError(

@@ -12,7 +12,9 @@ from typing import IO
 
 from cosgnn.cache import content_hash
 from cosgnn.errors import InputError
-from cosgnn.tables import check_size, read_bytes, read_utf8
+from cosgnn.tables import WORKBOOK_SUFFIXES, check_size, read_bytes, read_utf8
+
+SDF_SUFFIXES = (".sdf", ".sd", ".mol")
 
 
 @dataclass(frozen=True)
@@ -89,6 +91,12 @@ def list_files(container: Path) -> list[File]:
     with reading(container):
         members = files_in_folder(container) if container.is_dir() else files_in_zip(container)
         return [File(container, member) for member in members if not member.endswith("/")]
+
+
+def without_originals(files: list[File]) -> list[File]:
+    """A workbook or an SDF beside a plain table is taken for what that was made from."""
+    plain = [file for file in files if file.suffix not in (*WORKBOOK_SUFFIXES, *SDF_SUFFIXES)]
+    return plain or files
 
 
 def files_in_folder(folder: Path) -> Iterator[str]:

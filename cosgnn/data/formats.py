@@ -12,7 +12,7 @@ import pyarrow as pa
 from cosgnn.cache import content_hash
 from cosgnn.data.catalogue import moleculenet_options
 from cosgnn.data.dataset import Dataset
-from cosgnn.data.files import File, list_files
+from cosgnn.data.files import SDF_SUFFIXES, File, list_files, without_originals
 from cosgnn.data.options import DataOptions
 from cosgnn.data.readers.edge_tables import find_table, read_edge_tables, table_name
 from cosgnn.data.readers.graph6 import GRAPH6_SUFFIXES, read_graph6
@@ -22,7 +22,7 @@ from cosgnn.data.readers.molecules import Progress
 from cosgnn.data.readers.networkx import read_networkx
 from cosgnn.data.readers.ogb import ogb_roots, read_ogb
 from cosgnn.data.readers.pyg import read_pyg
-from cosgnn.data.readers.sdf import SDF_SUFFIXES, sdf_table, with_problems
+from cosgnn.data.readers.sdf import sdf_table, with_problems
 from cosgnn.data.readers.smiles import read_smiles
 from cosgnn.data.readers.table import Table, frame_table, listing
 from cosgnn.data.readers.table_files import TABLE_SUFFIXES
@@ -119,17 +119,21 @@ def _read_container(path: Path, options: DataOptions, progress: Progress) -> Dat
     tables = [file for file in files if file.suffix in FILE_SUFFIXES and file.suffix != ".txt"]
     roots = ogb_roots(files)
     if roots:
-        others = [f.member for f in tables if not any(map(f.path.is_relative_to, roots))]
+        others = [
+            f.member
+            for f in without_originals(tables)
+            if not any(map(f.path.is_relative_to, roots))
+        ]
         if len(roots) + len(others) > 1:
             raise _several(path, roots + others)
         return read_ogb(name, files, roots[0], options, progress)
     if drawn := [file for file in files if file.suffix == ".graphml"]:
-        labels = [file for file in tables if table_name(file).role == "labels"]
+        labels = without_originals([file for file in tables if table_name(file).role == "labels"])
         if len(labels) > 1:
             raise InputError(f"{labels[0].place} and {labels[1].place} both hold labels. Keep one.")
         return read_graphml(name, drawn, labels[0] if labels else None, options)
     candidates = [f for f in files if _is_edge_table(f) or f.suffix in GRAPH6_SUFFIXES] or tables
-    if len(candidates) == 1:
+    if len(candidates := without_originals(candidates)) == 1:
         return _read_file(candidates[0], files, name, options, progress)
     if candidates:
         raise _several(path, [file.member for file in candidates])

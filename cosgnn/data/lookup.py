@@ -10,7 +10,7 @@ from cosgnn.data.catalogue import KNOWN
 from cosgnn.data.dataset import Dataset
 from cosgnn.data.demo import DEMO_NAMES, generate_demo
 from cosgnn.data.download import DownloadError, download, download_folder
-from cosgnn.data.files import File, files_in_folder, list_files
+from cosgnn.data.files import File, files_in_folder, list_files, without_originals
 from cosgnn.data.formats import FILE_SUFFIXES, read_path, read_tu_files, smiles_hint
 from cosgnn.data.options import DataOptions
 from cosgnn.data.readers.edge_tables import table_name
@@ -110,16 +110,17 @@ def _agreed(copies: dict[Path, Dataset]) -> Dataset:
 def _other_formats(name: str, files: list[File]) -> list[Path]:
     """Files of that name, with or without their ending; failing those, folders."""
     wanted = name.lower()
-    paths = []
+    named = []
     folders: dict[Path, None] = {}
     for file in (file for file in files if wanted in file.member.lower()):
         if file.suffix in (".zip", *FILE_SUFFIXES):
             stems = [file.path.stem.lower(), file.path.name.lower(), Path(file.member).name.lower()]
             prefix, role = table_name(file)
             if wanted in stems or (role == "edges" and prefix.lower() == wanted):
-                paths.append(Path(file.place))
+                named.append(file)
             homes = (parent for parent in file.path.parents if parent.name.lower() == wanted)
             folders |= dict.fromkeys(file.container / home for home in homes)
+    paths = [Path(file.place) for file in without_originals(named)]
     return paths or [folder for folder in folders if not set(folder.parents).intersection(folders)]
 
 

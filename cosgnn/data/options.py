@@ -78,6 +78,10 @@ class DataOptions:
         """With these label columns, unless others are named."""
         return replace(self, label_columns=self.label_columns or columns)
 
+    def without_features(self) -> "DataOptions":
+        """For a format whose nodes and edges have no columns."""
+        return replace(self, node_labels=(), node_attributes=(), edge_labels=(), edge_attributes=())
+
     def without_columns(self) -> "DataOptions":
         """For a format that has none."""
         return DataOptions(

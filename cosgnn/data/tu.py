@@ -35,7 +35,9 @@ def read_tu(files: TUFiles, options: DataOptions | None = None) -> Dataset:
             per_node = part.startswith("node")
             reference = Path(files.members["graph_indicator" if per_node else "A"]).name
             count = len(graph_of if per_node else edges)
-            features[part] = _read_features(files.read(part), part, count, reference)
+            features[part] = _read_features(
+                files.read(part), part, count, reference, options.version
+            )
 
     node_rows = None
     if np.any(graph_of[1:] < graph_of[:-1]):
@@ -69,7 +71,7 @@ def _read_targets(
         values = _finite(file, file.numbers(np.float32))
         targets = Targets("values", values, tuple(f"value {i}" for i in range(values.shape[1])))
     else:
-        targets = Targets("classes", *read_classes(file))
+        targets = Targets("classes", *read_classes(file, options.version))
     count = len(targets.labels)
     if len(ids) == count:
         return targets, None, ()
@@ -120,8 +122,10 @@ def _read_integers(file: TextFile, width: int, expected: str) -> NDArray[np.int6
     return values.reshape(-1, width)
 
 
-def _read_features(file: TextFile, part: str, rows: int, reference: str) -> NDArray[Any]:
-    values = read_categories(file) if part.endswith("labels") else file.numbers(np.float32)
+def _read_features(
+    file: TextFile, part: str, rows: int, reference: str, version: int
+) -> NDArray[Any]:
+    values = read_categories(file, version) if part.endswith("labels") else file.numbers(np.float32)
     if len(values) != rows:
         raise InputError(
             f"{file.place} has {len(values):,} lines of values, but {reference} has {rows:,}. "

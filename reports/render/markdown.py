@@ -12,11 +12,10 @@ def escape(text: str) -> str:
 
 
 def render_markdown(report: Report, images: list[Image]) -> str:
-    leaderboard, *others = report.score_tables
-    blocks = ["# Leaderboard", _table(leaderboard)]
+    blocks = ["# Leaderboard", _table(report.score_tables[0])]
     if report.notes:
         blocks += ["## Notes", "\n".join(f"- {escape(note)}" for note in report.notes)]
-    blocks += map(_table, [*report.test_tables, *others])
+    blocks += map(_table, report.further_tables)
     for image in images:
         link = f"![{image.title}](figures/{image.name}.png)"
         blocks += [f"## {image.title}", link, escape(image.caption)]

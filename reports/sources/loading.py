@@ -6,6 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
+from reports.csv_text import TEXT_COLUMNS, read_csv
 from reports.errors import InputError
 from reports.metrics import UNNAMED, Metric, canonical_name, describe_metric
 from reports.options import Options
@@ -65,7 +68,8 @@ def _load(path: Path, unnamed: Metric) -> list[Source]:
     if (path / "results.csv").exists():
         record = _read_record(path / "run.json")
         table = read_table(path / "results.csv", unnamed, _declared_metrics(record))
-        table = _with_id_tests_apart(replace(table, kind="run", record=record))
+        scores = _with_copies(table.scores, path / "copies.csv")
+        table = _with_id_tests_apart(replace(table, kind="run", record=record, scores=scores))
         selected = {record.get("study", {}).get("metric"), *table.selection_metrics.values()}
         metrics = {name: describe_metric(name) for name in sorted(filter(None, selected))}
         metrics |= table.metrics
@@ -80,6 +84,20 @@ def _load(path: Path, unnamed: Metric) -> list[Source]:
             "`cosgnn sweep` or `cosgnn timing`, or a CSV file."
         )
     return sources
+
+
+def _with_copies(scores: pd.DataFrame, path: Path) -> pd.DataFrame:
+    """Each score with its count of test graphs that have a copy, and its value without them."""
+    if not path.exists() or scores.empty:
+        return scores
+    try:
+        copies = read_csv(path, {*TEXT_COLUMNS, "fold", "seed"})
+        copies = copies.rename(columns={k: KEY_PREFIX + k for k in ("split", "selected_on")})
+        keys = [name for name in copies if name in scores and name != "value"]
+        counts = copies[[*keys, "test_graphs", "copies", "value_without_copies"]]
+        return scores.merge(counts.astype(scores.dtypes[keys]), "left", keys, validate="m:1")
+    except (OSError, ValueError, KeyError) as error:
+        raise InputError(f"{path} is damaged ({error}). Restore or remove it.") from None
 
 
 def _with_id_tests_apart(run: Source) -> Source:

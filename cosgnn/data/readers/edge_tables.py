@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from cosgnn.data.dataset import Dataset
-from cosgnn.data.files import File
+from cosgnn.data.files import File, without_originals
 from cosgnn.data.options import DataOptions
 from cosgnn.data.packing import pack_graphs
 from cosgnn.data.readers.column import Column
@@ -55,7 +55,7 @@ def find_table(files: list[File], beside: File, prefix: str, role: str) -> File 
         if (name := table_name(file)).role == role
         and (name.prefix.lower(), file.path.parent) == (prefix.lower(), beside.path.parent)
     ]
-    if len(found) > 1:
+    if len(found := without_originals(found)) > 1:
         raise InputError(f"{found[0].place} and {found[1].place} both hold {role}. Keep only one.")
     return found[0] if found else None
 

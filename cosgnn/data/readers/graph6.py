@@ -64,7 +64,12 @@ def read_graph6(name: str, file: File, label_file: File | None, options: DataOpt
         )
     ids = find_ids(records, options, "id", "name")
     dataset = join_records(
-        name, graphs, records, options, rejected=rejected, ids=ids.strings() if ids else None
+        name,
+        graphs,
+        records,
+        options.without_features(),
+        rejected=rejected,
+        ids=ids.strings() if ids else None,
     )
     moved = (s._replace(place=where(s.row)) if s.row in rejected else s for s in dataset.skipped)
     return replace(dataset, skipped=tuple(moved))

@@ -17,8 +17,6 @@ from cosgnn.data.readers.table import Table, plain_name
 from cosgnn.data.readers.table_files import read_text
 from cosgnn.errors import InputError
 
-SDF_SUFFIXES = (".sdf", ".sd", ".mol")
-
 # Raise the number whenever the same file would give other SMILES.
 _CACHE_KIND = "sdf-1"
 _HEADER_LINES = 3

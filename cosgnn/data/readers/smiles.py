@@ -29,14 +29,7 @@ def read_smiles(
     label_columns(table, options)  # A misspelt name should not wait for the molecules.
     smiles = column.strings()
     graphs, rejected, ranks = molecule_graphs(smiles.tolist(), progress, cache, options.version)
-    followed = replace(
-        options,
-        id_column=ids.name if ids else None,
-        node_labels=(),
-        node_attributes=(),
-        edge_labels=(),
-        edge_attributes=(),
-    )
+    followed = replace(options.without_features(), id_column=ids.name if ids else None)
     dataset = join_records(
         name,
         graphs,
