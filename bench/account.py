@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cosgnn.data import account
-from cosgnn.data.copies import seen_in_training
 from cosgnn.data.dataset import Dataset
 from cosgnn.data.splits import Split
 
@@ -17,6 +16,7 @@ def describe_reading(
     splits: list[Split],
     kind: str,
     copies: NDArray[np.int64],
+    copied: list[NDArray[np.int64]],
     edge_features: bool,
 ) -> dict[str, str]:
     """A line under each heading that applies."""
@@ -26,7 +26,7 @@ def describe_reading(
         "features": account.features_taken(dataset.graphs, edge_features),
         "dropped": "; ".join(account.losses(dataset)),
         "split": _split(splits, kind, dataset.shift),
-        "copies": _copies(copies, splits),
+        "copies": _copies(copies, copied, splits),
     }
     return {heading: line for heading, line in lines.items() if line}
 
@@ -46,11 +46,10 @@ def _split(splits: list[Split], kind: str, shift: str) -> str:
     return f"one fold, {origin} ({sizes})"
 
 
-def _copies(copies: NDArray[np.int64], splits: list[Split]) -> str:
-    seen = np.concatenate([s for split in splits for s in seen_in_training(copies, split).values()])
-    if seen.any():
-        return f"{seen.sum():,} of {len(seen):,} test graphs have a copy in training"
-    repeated = int(np.sum(np.bincount(copies)[copies] > 1))
-    return f"{repeated:,} graphs have a copy, but no test graph has one in training" * bool(
-        repeated
-    )
+def _copies(copies: NDArray[np.int64], copied: list[NDArray[np.int64]], splits: list[Split]) -> str:
+    if count := sum(map(len, copied)):
+        tests = sum(len(graphs) for split in splits for graphs in split.test.values())
+        return f"{count:,} of {tests:,} test graphs have a copy in training"
+    if repeated := int(np.sum(np.bincount(copies)[copies] > 1)):
+        return f"{repeated:,} graphs have a copy, but no test graph has one in training"
+    return ""

@@ -136,16 +136,16 @@ def notes(work: Work) -> Iterator[str]:
                 folds = f"{len(item.splits)} {item.split_kind} folds"
                 own = folds if len(item.splits) > 1 else f"its {item.split_kind} split"
                 yield f"{name} has no split file, so it uses {own}."
-    for name, item in work.data.items():
-        yield from (f"{name}: {heading}: {line}." for heading, line in item.reading.items())
-        yield from (f"{name}: {note}" for note in item.dataset.notes)
-        if item.version < DATA_VERSION:
-            yield (
-                f"The run keeps the classes, splits and metric of {name} from an earlier release. "
-                "CHANGELOG.md says where those were wrong; a new --out gets today's."
-            )
     if len(asked) < len(work.searches):
         lacking = sum(s.remaining for s in work.searches) - sum(s.remaining for s in asked)
         yield "The run keeps its earlier methods, variants and data sets."
         if lacking:
             yield f"At this budget they lack {lacking:,} fits: run `cosgnn sweep --out RUN`."
+    if earlier := [name for name, item in work.data.items() if item.version < DATA_VERSION]:
+        yield (
+            f"The run keeps the classes, splits and metric of {', '.join(earlier)} from an earlier "
+            "release. CHANGELOG.md says where those were wrong; a new --out gets today's."
+        )
+    for name, item in work.data.items():
+        yield from (f"{name}: {note}" for note in item.dataset.notes)
+        yield from (f"{name}: {heading}: {line}." for heading, line in item.reading.items())

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-from cosgnn.data.tu_names import tu_name
 from numpy.typing import NDArray
 
 from bench import shaping
@@ -26,6 +25,7 @@ from cosgnn.data.incidence import edges_into_nodes
 from cosgnn.data.options import DATA_VERSION, DataOptions
 from cosgnn.data.splits import Split, splits_fingerprint
 from cosgnn.data.standard_metrics import standard_metric
+from cosgnn.data.tu_names import tu_name
 from cosgnn.errors import InputError
 from cosgnn.structure.cache import cached_structure
 from cosgnn.structure.table import Structure
@@ -65,8 +65,8 @@ class TrainingData:
     """What the variants that change the graphs train on, by name. Equal ones are one object."""
     version: int = DATA_VERSION
     """That of the rules by which it was read and split."""
-    copies: NDArray[np.int64] | None = None
-    """[graphs]; equal for copies."""
+    copied: Sequence[NDArray[np.int64]] = ()
+    """For each fold, the test graphs that have a copy in training."""
     reading: Mapping[str, str] = field(default_factory=dict)
     """What was taken from the source, in words."""
 
@@ -110,8 +110,7 @@ class TrainingData:
     def arrays(self) -> Arrays:
         """The labels and splits, with which a run scores its predictions without the data."""
         arrays = {"labels": self.dataset.labels}
-        if self.copies is not None:
-            arrays["copies"] = self.copies
+        arrays |= {f"{fold}/copied": graphs for fold, graphs in enumerate(self.copied)}
         for fold, split in enumerate(self.splits):
             arrays[f"{fold}/train"] = split.train
             for kind, sets in (("validation", split.validation), ("test", split.test)):
@@ -191,7 +190,7 @@ def training_data_of(
 ) -> TrainingData:
     """Split and shape a data set. `kept_metric` selects, unless the study names a metric."""
     from bench.account import describe_reading
-    from cosgnn.data.copies import copy_groups
+    from cosgnn.data.copies import copied_tests, copy_groups
     from cosgnn.data.partition import make_splits
 
     task, settings = find_task(study.task), study.settings_of(source)
@@ -212,6 +211,7 @@ def training_data_of(
     else:
         # Folds that take turns have the classes' shares of the whole set.
         metric = _suited_metric(task, dataset, slice(None) if splits[1:] else splits[0].train)
+    validates_on_training = kind == "user" and not dataset.splits[0].validation
     whole = len(dataset.labels)
     if settings.max_graphs and settings.max_graphs < whole:
         dataset, splits = shaping.sample(dataset, splits, settings.max_graphs, study.split_seed)
@@ -250,11 +250,14 @@ def training_data_of(
     main = forms[settings]
     # Molecules are copies by their chemistry, and other graphs by what the methods see of them.
     copies = copy_groups(dataset if dataset.is_molecular else main.dataset)
+    copied = [copied_tests(copies, split, validates_on_training) for split in splits]
     chosen = dataset.with_features(settings.features)
     return replace(
         main,
-        copies=copies,
-        reading=describe_reading(chosen, splits, kind, copies, bool(settings.edge_features)),
+        copied=copied,
+        reading=describe_reading(
+            chosen, splits, kind, copies, copied, bool(settings.edge_features)
+        ),
         forms={name: forms[own] for name, own in changed.items() if own != settings},
     )
 

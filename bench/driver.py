@@ -53,6 +53,7 @@ def drive(
                 work = survey(plan, out, observer, retry_failed)
                 unfinished = [search for search in work.asked if not search.finished]
                 if not unfinished:
+                    work.announce(observer)
                     with stop.held(), open_ledger(out) as ledger:
                         _store(ledger, work)
                         return work, _publish(ledger, work, out)
@@ -60,6 +61,7 @@ def drive(
                     _statistics(work, unfinished, observer) as await_data,
                     start_executor(plan, local, ROUND * len(unfinished), stop) as executor,
                 ):
+                    work.announce(observer)
                     data = await_data()
                     for module in preload:
                         import_module(module)

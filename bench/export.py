@@ -126,9 +126,9 @@ def _describe(
     key, followed = row[0].key, data.dataset.options or data.options
     options = asdict(data.options) | {"tensor_layout": followed.tensor_layout}
     widths = dict(zip(Widths.model_fields, data.widths, strict=True))
-    # Edge features reach a network through the nodes or through its preparation, or not at all.
+    # In version 1, a network's preparation could read edge features that the study left out.
     prepared = any(w.model.network.preparation(w.member.options) for w in winners)
-    if not (data.settings.edge_features or prepared):
+    if not (data.settings.edge_features or (prepared and data.version == 1)):
         widths |= {"edge_labels": 0, "edge_attributes": 0}
     thresholds = mean_thresholds([winner.thresholds for winner in winners])
     by_task = data.objective == "tasks"

@@ -38,13 +38,20 @@ class Work:
         rows = self.plan.rows
         return [s for s in self.searches if s.key[:2] in rows and s.key.dataset in self.data]
 
+    def announce(self, observer: Observer) -> None:
+        """Say what was taken from each data set."""
+        for name in self.data:
+            observer.announce(announcement(name, self.record["datasets"][name]))
+
 
 def preview(study: Study, out: Path, observer: Observer, retry_failed: bool = False) -> Work:
     """What a sweep would do. It writes nothing to `out`."""
     check_usable(out)
     plan = make_plan(study, read_record(out))
     local_placement(study)
-    return survey(plan, out, observer, retry_failed)
+    work = survey(plan, out, observer, retry_failed)
+    work.announce(observer)
+    return work
 
 
 def survey(plan: Plan, out: Path, observer: Observer, retry_failed: bool) -> Work:
@@ -76,8 +83,6 @@ def survey(plan: Plan, out: Path, observer: Observer, retry_failed: bool) -> Wor
     work = Work(
         plan=plan, data=data, record=record, searches=searches, forget=forget, revisions=revisions
     )
-    for name in data:
-        observer.announce(announcement(name, record["datasets"][name]))
     try_own_methods(plan, data, (search.key for search in work.asked if not search.finished))
     return work
 

@@ -62,7 +62,8 @@ def report(
     print_report(built, out)
 
 
-def print_report(built: "reports.Report", folder: Path) -> None:
+def print_report(built: "reports.Report", folder: Path, said: tuple[str, ...] = ()) -> None:
+    """Notes that end in what was already `said` are not repeated."""
     from bench.display import print_table, say
 
     timing = built.board.metrics[0].is_cost
@@ -72,7 +73,8 @@ def print_report(built: "reports.Report", folder: Path) -> None:
             print_table(table.header, table.rows)
             say("")
     for note in built.notes:
-        say(note, "dim")
+        if not note.endswith(said):
+            say(note, "dim")
     say(f"Report: {folder / 'index.html'}")
 
 

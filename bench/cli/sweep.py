@@ -119,6 +119,7 @@ def sweep(
     from bench import api
     from bench.cli.runs import print_report
     from bench.display import say
+    from bench.store.readers import read_record
 
     options = flags.study_keys(context.params)
     options |= {"methods": _joined(methods), "datasets": _joined(datasets), "small": small}
@@ -131,11 +132,13 @@ def sweep(
     except KeyboardInterrupt:
         say("Interrupted. Finished fits are kept; run the same command to go on.", stderr=True)
         raise Exit(130) from None
+    # What concerns one data set was said before the training.
+    about_data = (read_record(out) or {}).get("datasets", {})
     if result.report:
-        print_report(result.report, out / "report")
-    in_report = result.report.sources[0].record.get("datasets", {}) if result.report else {}
+        said = tuple(note for about in about_data.values() for note in about["notes"])
+        print_report(result.report, out / "report", said)
     for note in result.notes:
-        if note.partition(": ")[0] not in in_report:
+        if note.partition(": ")[0] not in about_data:
             say(note)
     for table in (out / "results.csv", out / "timing.csv"):
         if table.exists():

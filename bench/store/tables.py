@@ -147,8 +147,8 @@ def _scores(
     for split in set_names(dataset, key.fold, "test"):
         graphs = dataset[f"{key.fold}/test/{split}"]
         labels, unseen, count = dataset["labels"][graphs], np.zeros(len(graphs), bool), -1
-        if (copies := dataset.get("copies")) is not None:  # Runs have not always stored them.
-            unseen = ~np.isin(copies[graphs], copies[dataset[f"{key.fold}/train"]])
+        if (copied := dataset.get(f"{key.fold}/copied")) is not None:  # The first runs lack it.
+            unseen = ~np.isin(graphs, copied)
             count = len(graphs) - int(unseen.sum())
         predicted = None if arrays is None else arrays[f"predictions/{selected_on}/{split}"]
         for name, metric in find_task(task).metrics.items():

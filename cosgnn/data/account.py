@@ -75,7 +75,7 @@ def losses(dataset: Dataset) -> Iterator[str]:
     cleaning = dataset.cleaning
     if cleaning.one_way_edges:
         edges = _counted(cleaning.one_way_edges, "edge")
-        yield f"the direction of {edges} listed one way only, as graphs are read as undirected"
+        yield f"any direction of {edges} listed one way only, as graphs are read as undirected"
     if cleaning.duplicate_edges:
         edges = _counted(cleaning.duplicate_edges, "repeated edge")
         yield f"{edges}, of which only the first listing and its features are kept"

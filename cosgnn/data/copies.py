@@ -37,9 +37,13 @@ def copy_groups(dataset: Dataset) -> NDArray[np.int64]:
     return cached_arrays(_CACHE_KIND, key, build)["groups"]
 
 
-def seen_in_training(copies: NDArray[np.int64], split: Split) -> dict[str, NDArray[np.bool_]]:
-    """For each test set, which of its graphs have a copy among the training graphs."""
-    return {name: np.isin(copies[test], copies[split.train]) for name, test in split.test.items()}
+def copied_tests(
+    copies: NDArray[np.int64], split: Split, with_validation: bool = False
+) -> NDArray[np.int64]:
+    """The test graphs that have a copy in the training set or, if asked, a validation set."""
+    seen = np.concatenate([split.train, *(split.validation.values() if with_validation else ())])
+    tests = np.concatenate(list(split.test.values()))
+    return tests[np.isin(copies[tests], copies[seen])]
 
 
 def _parents(dataset: Dataset) -> Graphs:

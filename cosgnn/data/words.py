@@ -79,7 +79,8 @@ def positive_by_words(first: str, second: str) -> int | None:
     """Which of two classes their names make the positive one, if they do."""
     keys = label_key(first), label_key(second)
     # Beside a 2, a 1 only counts the classes, and a lone letter may be an initial.
-    telling = [are_answers(keys) or (isinstance(key, str) and len(key) > 1) for key in keys]
+    has_name = any(isinstance(key, str) for key in keys)
+    telling = [are_answers(keys) or (len(k) > 1 if isinstance(k, str) else has_name) for k in keys]
     answers = [answer(key) if tells else None for key, tells in zip(keys, telling, strict=True)]
     if answers[0] != answers[1]:
         return answers.index(True) if True in answers else answers.index(None)

@@ -31,14 +31,15 @@ def load(tmp_path):
 
 def test_features_have_the_codes_of_ogb(load):
     dataset = load("smiles\nC/C=C/[C@H](N)[O-]\n*c1ccccc1\n[Na+]\n[CH3]\n", unlabelled=True)
-    atoms = dataset.graphs.node_labels.tolist()
+    atoms = dataset.in_file_order(dataset.graphs.node_labels).tolist()
     assert atoms[0] == [5, 0, 4, 5, 3, 0, 2, 0, 0]
     assert atoms[3] == [5, 2, 4, 5, 1, 0, 2, 0, 0]
     assert atoms[5] == [7, 0, 1, 4, 0, 0, 2, 0, 0]
     assert atoms[6:8] == [[118, 0, 1, 5, 0, 0, 5, 0, 0], [5, 0, 3, 5, 0, 0, 1, 1, 1]]
     assert (atoms[13][:4], atoms[14][5]) == ([10, 0, 0, 6], 1)
-    chain, ring, ion, _ = (bonds for _, bonds in edge_features(dataset))
-    assert (chain[0, 1], chain[1, 2], ring[1, 6], ion) == ([0, 0, 0], [1, 2, 0], [3, 0, 1], {})
+    chain, ring, ion, _ = (sorted(bonds.values()) for _, bonds in edge_features(dataset))
+    assert chain == [[0, 0, 0]] * 4 + [[1, 2, 0]]
+    assert (ring, ion) == ([[0, 0, 0]] + [[3, 0, 1]] * 6, [])
 
 
 @pytest.mark.parametrize(
@@ -159,13 +160,13 @@ def test_own_splits_groups_and_scaffolds(load):
         ("smiles,label,label\nC,1,0\n", {}, "cannot tell which"),
         ("smiles,label\nC,1,5\n", {}, "line 2: has 3 values"),
         ('smiles,label\nC,"1\nCC,0\n', {}, "line 2: .*double quotes"),
-        ("smiles,label\nC,Yes\nCC,yes\n", {}, r"line 3: 'yes' differs from 'Yes' \(line 2\)"),
+        ("smiles,label\nC,Co\nCC,CO\n", {}, r"line 3: 'CO' differs from 'Co' \(line 2\)"),
         (CLEAN, {"label_columns": "mass"}, "line 2, mass: 46.5 .* Ask for regression"),
         (CLEAN, {"label_columns": ["label", "mass"]}, "line 2, mass: '46.5' is not 0, 1"),
         ("smiles,a,b\nC,0,1\nC,-1,1\n", {"label_columns": ["a", "b"]}, "line 3, a: '-1'"),
         ("smiles;y\nC;1,234\n", {"regression": True}, "line 2, y: .*decimals or thousands"),
         ("smiles,y,s\nC,1,train\nC,0,tset\n", {"split_column": "s"}, "line 3, s: 'tset'"),
-        (CLEAN.encode("utf-16"), {}, "not UTF-8"),
+        (CLEAN.encode("utf-16-le"), {}, "is not text"),
     ],
 )
 def test_mistakes_are_named(load, text, options, message):
@@ -175,7 +176,7 @@ def test_mistakes_are_named(load, text, options, message):
 
 def test_molecules_are_parsed_once_whatever_the_labels(load, monkeypatch):
     first = load(CLEAN)
-    monkeypatch.delattr("cosgnn.data.readers.molecules._in_pieces")
+    monkeypatch.delattr("cosgnn.data.readers.molecules.in_pieces")
     again = load(CLEAN.replace("yes", "maybe"))
     assert_array_equal(again.graphs.node_labels, first.graphs.node_labels)
 
@@ -185,7 +186,7 @@ def test_several_processes_keep_the_order(monkeypatch):
     monkeypatch.setattr(molecules, "_PIECE", 2)
     monkeypatch.setattr(molecules, "_PIECES_PER_PROCESS", 1)
     reports = []
-    graphs, rejected = molecules.molecule_graphs(smiles, lambda *report: reports.append(report))
+    graphs, rejected, _ = molecules.molecule_graphs(smiles, lambda *report: reports.append(report))
     assert (np.diff(graphs.node_ptr).tolist(), list(rejected)) == ([3, 1, 0, 4, 2], [2])
     assert reports == [(2, 5), (4, 5), (5, 5)]
 

@@ -104,11 +104,11 @@ def test_set_without_edges(load):
 @pytest.mark.parametrize(
     ("content", "classes", "labels"),
     [
-        ("inert\nactive\ninert\n", ("active", "inert"), [1, 0, 1]),
-        ("1\n+1\n0.50\n", ("0.50", "1"), [1, 1, 0]),
+        ("inert\nactive\ninert\n", ("inert", "active"), [0, 1, 0]),
+        ("1\n+1\n0.50\n", ("1", "0.50"), [0, 0, 1]),
         ('"a, b"\nNA\n<b>=1\n', ("<b>=1", "NA", "a, b"), [2, 1, 0]),
-        ("1_0\n10\n1_0\n", ("10", "1_0"), [1, 0, 1]),
-        ("other\nother\n1\n", ("1", "other"), [1, 1, 0]),
+        ("1_0\n10\n1_0\n", ("1_0", "10"), [0, 1, 0]),
+        ("other\nother\n1\n", ("other", "1"), [0, 0, 1]),
         ("caf\u00e9\ncafe\u0301\ntea\n", ("caf\u00e9", "tea"), [0, 0, 1]),
     ],
 )
@@ -150,7 +150,7 @@ def test_named_node_labels_mean_the_same_in_every_file(load):
         ({"graph_labels": "1\nNaN\n2\n"}, r"labels.txt, line 2: 'NaN' is not a class"),
         ({"graph_labels": "1\n1O\n2\n"}, r"labels.txt, line 2: '1O' is not a class"),
         ({"graph_labels": "1,0\n0,1\n1,1\n"}, r"labels.txt, line 1: '1,0' is several values"),
-        ({"graph_labels": "yes\nno\nYes\n"}, r"line 3: 'Yes' differs from 'yes' \(line 1\)"),
+        ({"graph_labels": "a\nb\nA\n"}, r"line 3: 'A' differs from 'a' \(line 1\)"),
         ({"graph_labels": None}, r"has no TOY_graph_labels.txt"),
         ({"node_labels": "1\n2\n"}, r"node_labels.txt has 2 lines .*indicator.txt has 6"),
         ({"node_labels": "1\n2\n3\nx\n5\n6\n"}, r"node_labels.txt, line 4: 'x'"),

@@ -11,7 +11,7 @@ from rdkit.Chem import Atom, Bond, rdCIPLabeler
 MAX_SMILES_LENGTH = 10_000
 
 _MOST_CIP_STEPS = 1_250_000
-_CIP_CODES = {"R": 1, "r": 1, "S": 2, "s": 2}
+_CIP_CODES = {"S": 1, "s": 1, "R": 2, "r": 2}
 _CHIRALITY = 1
 
 
