@@ -18,7 +18,6 @@ from bench.search.search import Search
 from bench.store.readers import Run, open_run
 from bench.store.recall import training_data
 from bench.store.record import lowest_gpu_level
-from bench.thresholds import mean_thresholds
 from bench.user_code import method_fingerprint
 from bench.winners import choose_folds, choose_searches
 from cosgnn.errors import InputError
@@ -130,7 +129,8 @@ def _describe(
     prepared = any(w.model.network.preparation(w.member.options) for w in winners)
     if not (data.settings.edge_features or (prepared and data.version == 1)):
         widths |= {"edge_labels": 0, "edge_attributes": 0}
-    thresholds = mean_thresholds([winner.thresholds for winner in winners])
+    # The members' predictions are averaged, and so their thresholds are.
+    thresholds = np.mean([winner.thresholds for winner in winners], axis=0).tolist()
     by_task = data.objective == "tasks"
     return Description(
         method=key.method,

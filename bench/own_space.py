@@ -22,7 +22,6 @@ def space_of(method: Method, layers: Spaces) -> Space:
     """For an own network: the shared axes that it takes, its `search_space`, then its entries."""
     if not is_own_network(method):
         return layers.of(method.name).unquoted()
-    from bench.own_attributes import check_attributes
     from cosgnn.nn.foreign import ForeignNetwork, as_network
 
     kind = pkgutil.resolve_name(method.network)
@@ -30,7 +29,6 @@ def space_of(method: Method, layers: Spaces) -> Space:
     declared = getattr(kind, "search_space", {})
     if not isinstance(declared, Mapping):
         raise InputError(f'{place} must be a dict, such as {{"hidden_channels": [32, 64]}}.')
-    check_attributes(kind)
     network = as_network(kind)
     takes = [*TRAINING_KEYS, *inspect.signature(network).parameters]
     constructor = network.constructor if issubclass(network, ForeignNetwork) else None

@@ -11,7 +11,7 @@ from bench.auto import AUTO, is_auto
 from bench.auto.rule import Rule
 from bench.datasets import TrainingData
 from bench.fits import row_label
-from bench.methods import METHODS, Method, find_method
+from bench.methods import METHODS, Method, find_method, is_own_network
 from bench.own_space import space_of
 from bench.recorded_spaces import recorded_spaces, space_request
 from bench.store.ledger import FORMAT_VERSION
@@ -118,6 +118,11 @@ def make_plan(study: Study, record: Record | None = None) -> Plan:
             raise InputError(f"Two different methods are called {method.name}. Rename one.")
         if task.name not in method.tasks:
             raise InputError(f"{method.name} cannot do {task.name}. Leave it out of --methods.")
+        # A model that the run has already trained goes on, with whatever it ignored before.
+        if is_own_network(method) and not _is_recorded(method, record):
+            from bench.own_attributes import check_attributes
+
+            check_attributes(pkgutil.resolve_name(method.network))
     auto = any(map(is_auto, study.methods))
     if auto and (study.measure != "scores" or task.name == "anomaly"):
         work = task.name if study.measure == "scores" else study.measure
@@ -148,6 +153,11 @@ def make_plan(study: Study, record: Record | None = None) -> Plan:
         rows=rows,
         auto=auto,
     )
+
+
+def _is_recorded(method: Method, record: Record | None) -> bool:
+    known = record["methods"].get(method.name) if record else None
+    return known is not None and known["code"] == method_fingerprint(method)
 
 
 def _space_source(study: Study) -> Any:

@@ -31,7 +31,7 @@ class Retrained(NamedTuple):
     difference: float
     """The largest between its predictions and those that the run stored."""
     thresholds: list[float]
-    """For each output that has one; NaN where its validation graphs show none."""
+    """For each output that has one."""
 
 
 def retrain(

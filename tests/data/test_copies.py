@@ -34,12 +34,23 @@ def test_stereoisomers_have_different_graphs():
 
 def test_codes_equal_rdkits_own_values():
     smiles = ["CN(=O)=O", "CN=N#N", "OCl(=O)(=O)=O", "[CH2]C[NH3+]", "C[CH]C |^1:1|", *AMINES[::9]]
-    dataset = load_dataset(smiles)
-    atoms = [atom for text in smiles for atom in Chem.MolFromSmiles(text).GetAtoms()]
+    dataset = load_dataset(smiles := [*smiles, "N->*", "N->[Pt]", "C~C", "C$C", "CC#N"])
+    molecules = list(map(Chem.MolFromSmiles, smiles))
+    atoms = [atom for molecule in molecules for atom in molecule.GetAtoms()]
     expected = [
-        [a.GetAtomicNum() - 1, a.GetFormalCharge() + 5, a.GetNumRadicalElectrons()] for a in atoms
+        [
+            (a.GetAtomicNum() - 1) % 119,
+            a.GetTotalDegree(),
+            a.GetFormalCharge() + 5,
+            a.GetNumRadicalElectrons(),
+        ]
+        for a in atoms
     ]
-    assert dataset.in_file_order(dataset.graphs.node_labels)[:, [0, 3, 5]].tolist() == expected
+    orders = [
+        {1: 0, 2: 1, 3: 2, 12: 3}.get(b.GetBondType(), 4) for m in molecules for b in m.GetBonds()
+    ]
+    assert sorted(dataset.graphs.edge_labels[:, 0]) == sorted(orders * 2)
+    assert dataset.in_file_order(dataset.graphs.node_labels)[:, [0, 2, 3, 5]].tolist() == expected
 
 
 def test_copies_are_salts_stereoisomers_and_tautomers_but_not_other_isomers():

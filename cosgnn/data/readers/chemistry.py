@@ -1,25 +1,34 @@
 """What RDKit does to each molecule. Worker processes import this module alone."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from rdkit import Chem, rdBase
-from rdkit.Chem import Atom, Bond, rdCIPLabeler
+from rdkit.Chem import Atom, Bond
 
 MAX_SMILES_LENGTH = 10_000
 
-_MOST_CIP_STEPS = 1_250_000
-_CIP_CODES = {"S": 1, "s": 1, "R": 2, "r": 2}
-_CHIRALITY = 1
+_CIP_CODES = {"S": 1, "R": 2}
+_CHIRALITY, _DEGREE, _HYDROGENS = 1, 2, 4
+_BOND_TYPES = {
+    order: int(Chem.BondType.names[name])
+    for order, name in ((1, "SINGLE"), (2, "DOUBLE"), (3, "TRIPLE"), (1.5, "AROMATIC"))
+}
 
 
 class _Property(NamedTuple):
     getter: Any
     known: Sequence[int]
     marks: str = ""
-    """If a SMILES has none of these characters, the value is 0 throughout its molecule."""
+    """If a SMILES has none of these characters, `usual` gives the same values in less time."""
+    usual: Callable[[list[Any]], Iterable[int]] = lambda items: bytes(len(items))
+
+
+def _plain_bond_types(bonds: list[Any]) -> Iterable[int]:
+    """RDKit returns a bond's order several times faster than its type."""
+    return map(_BOND_TYPES.__getitem__, map(Bond.GetBondTypeAsDouble, bonds))
 
 
 def _configuration(atom: Any) -> int:
@@ -32,7 +41,7 @@ def _configuration(atom: Any) -> int:
 _ATOM_PROPERTIES = (
     _Property(Atom.GetAtomicNum, range(1, 119)),
     _Property(_configuration, range(4), "@"),
-    _Property(Atom.GetTotalDegree, range(11)),
+    _Property(None, range(11)),  # The degree is counted afterwards, which is quicker.
     _Property(Atom.GetFormalCharge, range(-5, 6), "[=#"),
     _Property(Atom.GetTotalNumHs, range(9)),
     _Property(Atom.GetNumRadicalElectrons, range(5), "[|"),
@@ -44,10 +53,7 @@ _ATOM_PROPERTIES = (
     _Property(Atom.IsInRing, range(2)),
 )
 _BOND_PROPERTIES = (
-    _Property(
-        Bond.GetBondType,
-        [Chem.BondType.names[name] for name in ("SINGLE", "DOUBLE", "TRIPLE", "AROMATIC")],
-    ),
+    _Property(Bond.GetBondType, list(_BOND_TYPES.values()), "[<>~$|", _plain_bond_types),
     _Property(
         Bond.GetStereo,
         [Chem.BondStereo.names[f"STEREO{name}"] for name in ("NONE", "Z", "E", "CIS", "TRANS")],
@@ -89,22 +95,28 @@ def featurise(smiles: Sequence[str], canonical: bool = True) -> Molecules:
             # RDKit's own iterators over atoms and bonds are written in Python, and slower.
             atoms = list(map(molecule.GetAtomWithIdx, range(molecule.GetNumAtoms())))
             bonds = list(map(molecule.GetBondWithIdx, range(molecule.GetNumBonds())))
-            _collect(bond_values, _BOND_PROPERTIES, bonds, text)
-            _collect(atom_values, atom_properties, atoms, text)
-            if canonical and "@" in text and atoms:
+            _collect(bond_values, _BOND_PROPERTIES, bonds, characters := set(text))
+            _collect(atom_values, atom_properties, atoms, characters)
+            order = _canonical_ranks(molecule) if canonical else range(len(atoms))
+            if canonical and "@" in characters and atoms:
                 found = atom_values[_CHIRALITY][-len(atoms) :]
                 if len(found) - found.count(0) < text.count("@") - text.count("@@"):
-                    atom_values[_CHIRALITY][-len(atoms) :] = _completed(found, molecule)
+                    completed = _with_ring_centres(molecule, found) or (found, order)
+                    atom_values[_CHIRALITY][-len(atoms) :], order = completed
+            ranks += order
             begins += map(Bond.GetBeginAtomIdx, bonds)
             ends += map(Bond.GetEndAtomIdx, bonds)
-            ranks += _canonical_ranks(molecule) if canonical else range(len(atoms))
             sizes.append(len(atoms))
             bond_counts.append(len(bonds))
             problems.append(problem)
+    pairs = np.array([begins, ends], np.int32)
+    first_atoms = (np.cumsum(sizes, dtype=int) - np.array(sizes, int)).repeat(bond_counts)
+    linked = np.bincount((pairs + first_atoms).ravel(), minlength=len(ranks))
+    atom_values[_DEGREE] = (linked + atom_values[_HYDROGENS]).tolist()
     return Molecules(
         np.array(sizes, np.int64),
         np.array(bond_counts, np.int64),
-        np.array([begins, ends], np.int32).T,
+        pairs.T,
         _codes(atom_values, _ATOM_PROPERTIES),
         _codes(bond_values, _BOND_PROPERTIES),
         np.array(ranks, np.int32),
@@ -113,22 +125,33 @@ def featurise(smiles: Sequence[str], canonical: bool = True) -> Molecules:
 
 
 def _collect(
-    columns: list[list[int]], properties: Sequence[_Property], items: list[Any], smiles: str
+    columns: list[list[int]],
+    properties: Sequence[_Property],
+    items: list[Any],
+    characters: set[str],
 ) -> None:
-    for values, (getter, _, marks) in zip(columns, properties, strict=True):
-        is_needed = not marks or any(map(smiles.__contains__, marks))
-        values += map(getter, items) if is_needed else bytes(len(items))
+    for values, (getter, _, marks, usual) in zip(columns, properties, strict=True):
+        is_usual = not getter or (marks and characters.isdisjoint(marks))
+        values += usual(items) if is_usual else map(getter, items)
 
 
-def _completed(configurations: list[int], molecule: Any) -> list[int]:
-    """Parsing leaves out centres such as those of a cis or trans ring, which take longer."""
-    labelled = Chem.Mol(molecule)
-    try:
-        rdCIPLabeler.AssignCIPLabels(labelled, maxRecursiveIterations=_MOST_CIP_STEPS)
-    except RuntimeError:  # A very symmetric cage may take too many steps.
-        return configurations
-    pairs = zip(configurations, labelled.GetAtoms(), strict=True)
-    return [known or _configuration(atom) for known, atom in pairs]
+def _with_ring_centres(molecule: Any, known: list[int]) -> tuple[list[int], list[int]] | None:
+    """The configurations and ranks of a molecule with centres that are neither R nor S.
+
+    Those of a cis or trans ring are such. They get the tags that the canonical SMILES gives them.
+    """
+    pairs = zip(known, molecule.GetAtoms(), strict=True)
+    if not any(atom.GetChiralTag() and not code for code, atom in pairs):
+        return None
+    plain = Chem.Mol(molecule)
+    for atom in plain.GetAtoms():
+        atom.SetAtomMapNum(0)
+    written = Chem.MolFromSmiles(Chem.MolToSmiles(plain))
+    if written is None or written.GetNumAtoms() != len(known):
+        return None
+    ranks = np.argsort(plain.GetPropsAsDict(True, True)["_smilesAtomOutputOrder"]).tolist()
+    tags = (int(written.GetAtomWithIdx(rank).GetChiralTag()) for rank in ranks)
+    return [code or tag for code, tag in zip(known, tags, strict=True)], ranks
 
 
 def _canonical_ranks(molecule: Any) -> list[int]:
@@ -181,7 +204,7 @@ def _parse(text: str) -> tuple[Any, str]:
 
 def _codes(values: list[list[int]], properties: Sequence[_Property]) -> NDArray[np.uint8]:
     codes = np.empty((len(values[0]), len(values)), np.uint8)
-    for position, (_, known, _) in enumerate(properties):
+    for position, (_, known, *_) in enumerate(properties):
         table = np.full(512, len(known), np.uint8)
         table[np.array(known, np.int64)] = np.arange(len(known))
         found = np.fromiter(values[position], np.int64, len(codes))
