@@ -14,7 +14,7 @@ from cosgnn.training.spec import FitResult, Status
 
 Arrays = Mapping[str, NDArray[Any]]
 
-FAULTS = ("failed", "out_of_memory")
+FAULTS = ("failed", "out_of_memory", "timed_out")
 """Statuses that a bundle mate or the machine may have caused."""
 
 

@@ -89,6 +89,12 @@ def private_ray(
     with loopback_settings(), short_temp_dir() as folder, ExitStack() as stack:
         try:
             with _deaf_to_sigterm():
+                if not runtime_envs:
+                    # A worker with any variable of Tune's own could not be a fork.
+                    no_variables = {"DEFAULT_ENV_VARS": {}, "ENV_VARS_TO_PROPAGATE": ()}
+                    stack.enter_context(
+                        patch.multiple("ray.tune.execution.class_cache", **no_variables)
+                    )
                 prefix = stack.enter_context(fork_server(folder, roots, preload, threads))
                 stack.enter_context(lean_raylet(prefix, runtime_envs))
                 _init(

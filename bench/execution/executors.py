@@ -1,18 +1,16 @@
 """Choose and start what runs a study's bundles."""
 
 import math
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
-from pkgutil import resolve_name
 
 from bench.datasets import Progress
+from bench.execution.connection import LocalSize, connection, uses_cluster
 from bench.execution.placement import Placement, choose_placement, this_machine
 from bench.execution.stopping import Stop
 from bench.plan import Plan
-from bench.user_code import travelling_code
 from cosgnn.gpu.levels import Level
 from cosgnn.gpu.verdict import gpu_level
 from search_spaces.study import Study
@@ -28,8 +26,7 @@ class Executor:
 
 def local_placement(study: Study) -> Placement | None:
     """The placement on this machine; None if the study runs on a cluster that already exists."""
-    connected = "ray" in sys.modules and sys.modules["ray"].is_initialized()
-    if study.address or (connected and not study.serial):
+    if uses_cluster(study):
         return None
     nodes = this_machine(study)
     placement = choose_placement(study, nodes)
@@ -61,7 +58,12 @@ def start_executor(
         yield Executor(local, run_serially)
         return
 
-    with _connection(plan, local, width) as import_path:
+    size = None
+    if local:
+        slots = min(local.most or 1, width)
+        gpus = math.ceil(slots / math.floor(1 / local.gpus + 1e-9)) if local.gpus else 0
+        size = LocalSize(math.ceil(slots * local.cpus), gpus, max(1, math.floor(local.cpus)))
+    with connection(plan, size) as import_path:
         stop.listen()
         import ray
 
@@ -69,44 +71,3 @@ def start_executor(
 
         placement = local or choose_placement(plan.study, ray.nodes())
         yield Executor(placement, partial(run_on_ray, placement=placement), import_path)
-
-
-@contextmanager
-def _connection(plan: Plan, local: Placement | None, width: int) -> Iterator[tuple[str, ...]]:
-    import ray
-
-    from bench.execution.cluster import joined_ray, private_ray
-
-    modules = sorted({module for method in plan.methods.values() for module in method.modules})
-    code = travelling_code(modules)
-    folders = tuple({str(path.parent) for path in code})
-    try:
-        if ray.is_initialized():
-            yield folders
-        elif local:
-            slots = min(local.most or 1, width)
-            gpus = math.ceil(slots / math.floor(1 / local.gpus + 1e-9)) if local.gpus else 0
-            with private_ray(
-                math.ceil(slots * local.cpus),
-                gpus,
-                _preloaded(plan, modules),
-                threads=max(1, math.floor(local.cpus)),
-                runtime_envs=False,
-            ):
-                yield folders
-        else:
-            with joined_ray(str(plan.study.address), code):
-                yield ()
-    except SystemExit:  # Ray's own SIGTERM handler, which is in place while it starts.
-        raise KeyboardInterrupt from None
-
-
-def _preloaded(plan: Plan, modules: list[str]) -> list[str]:
-    """What all workers will import. A trainer names its late imports in `preload`.
-
-    The user's own code is left to each worker, since it may start threads or use a GPU on import.
-    """
-    trainers = [resolve_name(method.trainer) for method in plan.methods.values()]
-    late = [module for trainer in trainers for module in getattr(trainer, "preload", ())]
-    ours = [module for module in (*modules, *late) if module.startswith(("bench.", "cosgnn."))]
-    return ["bench.execution.trainable", *dict.fromkeys(ours)]

@@ -10,7 +10,6 @@ from unittest.mock import patch
 
 import ray
 from ray import tune
-from ray.tune.execution import class_cache
 from ray.tune.schedulers import FIFOScheduler
 from ray.tune.search import Searcher
 
@@ -67,8 +66,6 @@ def _fit(trainable: Any, dispatcher: Dispatcher) -> None:
     with (
         tempfile.TemporaryDirectory(prefix="cosgnn-tune-") as storage,
         patch.dict(os.environ, _TUNE_SETTINGS),
-        # Tune's variables serve nothing here, and a worker with any of its own cannot be a fork.
-        patch.multiple(class_cache, DEFAULT_ENV_VARS={}, ENV_VARS_TO_PROPAGATE=()),
         patch.multiple(logger, propagate=False, handlers=[logging.NullHandler()]),
     ):
         tune.Tuner(

@@ -13,7 +13,7 @@ from cosgnn.errors import InputError
 from cosgnn.structure.subsets import parse_statistics
 from cosgnn.training.metrics import find_metric
 
-Status = Literal["done", "pruned", "diverged", "out_of_memory", "failed"]
+Status = Literal["done", "pruned", "diverged", "out_of_memory", "timed_out", "failed"]
 Precision = Literal["bf16", "tf32", "float32"]
 """How far the factors of matrix products may be rounded. "tf32" lets a GPU use that format. "bf16"
 also lets a CPU that is faster in bfloat16 use it, for the large products of training steps."""
