@@ -142,7 +142,7 @@ def load_datasets(
         return dataset, training_data_of(dataset, source, study, variants, version, metric)
 
     loaded = load_all(study, load)
-    refuse_ineffective(study, [dataset for dataset, _ in loaded], known)
+    refuse_ineffective(study, [dataset for dataset, _ in loaded], known, variants)
     found: dict[str, TrainingData] = {}
     for _, data in loaded:
         name = data.dataset.name

@@ -20,6 +20,7 @@ from bench.store.recall import training_data
 from bench.store.record import lowest_gpu_level
 from bench.user_code import method_fingerprint
 from bench.winners import choose_folds, choose_searches
+from cosgnn.data.molecule_codes import find_coding
 from cosgnn.errors import InputError
 from cosgnn.export import files
 from cosgnn.export.description import Description, Inputs, Score, Widths
@@ -131,6 +132,7 @@ def _describe(
         widths |= {"edge_labels": 0, "edge_attributes": 0}
     # The members' predictions are averaged, and so their thresholds are.
     thresholds = np.mean([winner.thresholds for winner in winners], axis=0).tolist()
+    coding = find_coding(data.dataset.graphs, data.widths[0])
     by_task = data.objective == "tasks"
     return Description(
         method=key.method,
@@ -146,6 +148,7 @@ def _describe(
         inputs=Inputs(
             options={name: options[name] for name in COLUMN_OPTIONS},
             version=data.version,
+            atom_coding=coding and coding.name,
             widths=Widths(**widths),
             edges_into_nodes=bool(data.settings.edge_features),
         ),
@@ -196,5 +199,5 @@ def _notes(description: Description, device: str) -> list[str]:
     return [
         f"Its predictions differ from those that the run stored, by up to {difference:.2g}, so the "
         f"scores describe the method and not these very weights. Retraining, here on {device}, "
-        "repeats a fit only on the run's kind of hardware, with its versions."
+        "repeats a fit only on the run's kind of hardware, with its versions, cosgnn's included."
     ]

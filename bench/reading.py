@@ -13,6 +13,7 @@ from cosgnn.data.options import DATA_VERSION, DataOptions
 from cosgnn.errors import InputError
 from search_spaces.fields import InMemory
 from search_spaces.study import DataSettings, Study
+from search_spaces.variants import Variant
 
 Progress = Callable[[str, int, int], None]
 """Told what is being done, how much of it is, and how much there is."""
@@ -56,12 +57,16 @@ def read_as_recorded(read: Callable[[int], Dataset], recorded: Recorded) -> tupl
     return read(DATA_VERSION), DATA_VERSION
 
 
-def refuse_ineffective(study: Study, datasets: Sequence[Dataset], recorded: Recorded) -> None:
+def refuse_ineffective(
+    study: Study, datasets: Sequence[Dataset], recorded: Recorded, variants: Sequence[Variant] = ()
+) -> None:
     """Refuse a setting that changes nothing in any data set, of this study or of its run so far."""
     useful = {name for about in recorded.values() for name in about["settings"]}
     errors: dict[str, InputError] = {}
     for source, dataset in zip(study.datasets, datasets, strict=True):
         settings = study.settings_of(source)
+        if any(variant.data.get("edge_features") for variant in variants):
+            settings = settings.model_copy(update={"edge_features": True})
         idle = _ineffective(dataset, settings, DATA_VERSION)
         useful |= {name for name, value in settings if value and name not in idle}
         errors |= {name: no_effect_error(name, dataset.name, why) for name, why in idle.items()}

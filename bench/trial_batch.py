@@ -77,6 +77,7 @@ def _try_cells(
                     raise InputError(
                         f"{key.method} failed on a trial batch of {key.dataset}, with "
                         f"{', '.join(shown) or 'its defaults'}.\n{user_traceback(error)}"
+                        + _edge_hint(form, error)
                     ) from error
                 unread.clear()
         for name in () if key[:2] in varied else sorted(unread):
@@ -85,6 +86,12 @@ def _try_cells(
                 "nothing. Correct the name, or remove it."
             )
         varied.add(key[:2])
+
+
+def _edge_hint(data: TrainingData, error: Exception) -> str:
+    if "NoneType" not in str(error) or data.settings.edge_features or not any(data.widths[2:]):
+        return ""
+    return "\nedge_attr is None, as no method gets edge features without --edge-features."
 
 
 def _other_values(space: Space) -> Iterator[Config]:

@@ -8,13 +8,13 @@ from numpy.typing import NDArray
 from cosgnn.cache import Arrays, cached_arrays, content_hash
 from cosgnn.data.dataset import Dataset
 from cosgnn.data.graphs import Graphs
+from cosgnn.data.molecule_codes import CHARGE, ELEMENT, HYDROGENS, NO_CHARGE, OGB, find_coding
+from cosgnn.data.packing import pack_graphs
 from cosgnn.data.readers.molecules import molecule_graphs, parent_smiles
 from cosgnn.data.splits import Split, in_order_met
 
 # Raise the number whenever other graphs would count as copies.
-_CACHE_KIND = "copies-1"
-_ELEMENT, _CHARGE, _HYDROGENS = 0, 3, 4
-_CARBON, _NO_CHARGE = 5, 5
+_CACHE_KIND = "copies-2"
 
 
 def copy_groups(dataset: Dataset) -> NDArray[np.int64]:
@@ -48,7 +48,7 @@ def copied_tests(
 
 def _parents(dataset: Dataset) -> Graphs:
     if dataset.smiles is None:
-        return dataset.graphs
+        return _largest_parts(dataset.graphs)
     smiles = dataset.smiles.tolist()
     parents = parent_smiles(smiles)
     if not (dataset.options and dataset.options.smiles_column):
@@ -60,12 +60,28 @@ def _parents(dataset: Dataset) -> Graphs:
     return dataset.graphs.followed_by(stripped).select(rows)
 
 
+def _largest_parts(graphs: Graphs) -> Graphs:
+    """Each graph's largest connected part, with its node labels. Heavier atoms break a tie."""
+    from scipy.sparse import csgraph, csr_array
+
+    links = (np.ones(len(graphs.neighbours), bool), graphs.neighbours, graphs.edge_ptr)
+    count, part = csgraph.connected_components(csr_array(links, shape=(graphs.num_nodes,) * 2))
+    if count == graphs.num_graphs:
+        return graphs
+    owner = np.arange(graphs.num_graphs).repeat(np.diff(graphs.node_ptr))
+    size, weight = np.bincount(part)[part], np.bincount(part, graphs.node_labels[:, ELEMENT])[part]
+    kept = part == part[np.lexsort((weight, size, owner))[graphs.node_ptr[1:] - 1]][owner]
+    near = np.arange(graphs.num_nodes).repeat(np.diff(graphs.edge_ptr))
+    edges = (kept.cumsum() - 1)[np.column_stack([near, graphs.neighbours])[kept[near]]]
+    return pack_graphs(np.bincount(owner[kept]), edges, node_labels=graphs.node_labels[kept])[0]
+
+
 def _skeletons(graphs: Graphs) -> Graphs:
     """Elements, the hydrogens of each carbon and those of the neutral whole, much as in InChI."""
-    element, charge, hydrogens = graphs.node_labels[:, [_ELEMENT, _CHARGE, _HYDROGENS]].T
-    sizes = np.diff(graphs.node_ptr)
-    total = np.diff(np.append(0, np.cumsum(hydrogens - charge + _NO_CHARGE))[graphs.node_ptr])
-    labels = np.column_stack([element, hydrogens * (element == _CARBON), total.repeat(sizes)])
+    element, charge, hydrogens = graphs.node_labels[:, [ELEMENT, CHARGE, HYDROGENS]].T
+    sizes, carbon = np.diff(graphs.node_ptr), (find_coding(graphs) or OGB).carbon
+    total = np.diff(np.append(0, np.cumsum(hydrogens - charge + NO_CHARGE))[graphs.node_ptr])
+    labels = np.column_stack([element, hydrogens * (element == carbon), total.repeat(sizes)])
     return replace(
         graphs,
         node_labels=labels,

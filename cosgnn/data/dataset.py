@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from cosgnn.cache import content_hash
 from cosgnn.data.graphs import Graphs
+from cosgnn.data.molecule_codes import find_coding
 from cosgnn.data.options import DataOptions
 from cosgnn.data.splits import Split
 from cosgnn.errors import InputError
@@ -100,7 +101,7 @@ class Dataset:
 
     @property
     def is_molecular(self) -> bool:
-        return self.smiles is not None or self.has_molecule_codes
+        return self.smiles is not None or find_coding(self.graphs) is not None
 
     @property
     def source_rows(self) -> NDArray[np.int64]:

@@ -40,9 +40,11 @@ _FORMATS = (
 
 
 def read_objects(source: Any, options: DataOptions, progress: Progress) -> Dataset:
-    """A PyG data set or batch, any number of `Data`, NetworkX graphs or SMILES, or a frame."""
+    """A PyG data set, loader or batch; `Data`, NetworkX graphs or SMILES; or a frame."""
     if hasattr(type(source), "iloc") and source.ndim == 2:
         return read_smiles("molecules", frame_table(source), options, progress)
+    if hasattr(source, "batch_size") and hasattr(source, "dataset"):  # A DataLoader.
+        source = source.dataset
     if hasattr(type(source), "to_data_list"):
         source = source.to_data_list()
     elif hasattr(type(source), "stores") or hasattr(type(source), "adj"):
@@ -52,6 +54,8 @@ def read_objects(source: Any, options: DataOptions, progress: Progress) -> Datas
     is_sequence = isinstance(source, Iterable) or hasattr(source, "__getitem__")
     # The keys of a mapping would pass for SMILES.
     graphs = list(source) if is_sequence and not isinstance(source, Mapping) else []
+    if graphs and all(hasattr(type(item), "to_data_list") for item in graphs):
+        graphs = [graph for batch in graphs for graph in batch.to_data_list()]
     if any(isinstance(item, str) for item in graphs):
         unlabelled = replace(options, unlabelled=True).effective()
         return read_smiles("molecules", _smiles_list(graphs), unlabelled, progress)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from cosgnn.data.options import DATA_VERSION
 from cosgnn.data.text import TextFile, as_number, as_whole
-from cosgnn.data.words import Key, answer, are_answers, is_gap, label_key
+from cosgnn.data.words import Key, answer, are_answers, is_gap, label_key, merged_names
 from cosgnn.errors import InputError
 
 _LONGEST_SYMBOL = 2
@@ -61,6 +61,7 @@ def index_classes(
     """
     spellings = [unicodedata.normalize("NFC", text) for text in spellings]
     keys = list(map(label_key, spellings))
+    keys = merged_names(keys) if version > 1 else keys
     are_binary = version > 1 and are_answers(keys)
     if are_binary:
         first_word = {answer(key): key for key in reversed(keys)}

@@ -1,7 +1,5 @@
 """Options that were given for a source, and that its reader had no use for."""
 
-from typing import Any
-
 from cosgnn.data.dataset import Dataset
 from cosgnn.data.options import DataOptions
 from cosgnn.data.readers.table import plain_name
@@ -11,7 +9,7 @@ _NO_FEATURES = "its nodes and edges have no columns to choose from"
 _COLUMNS = {
     "label_columns": "its labels are not in named columns",
     "smiles_column": "it is not read from such a column",
-    "id_column": "it has no such column",
+    **dict.fromkeys(("id_column", "group_column", "split_column"), "it has no such column"),
     **dict.fromkeys(("node_labels", "node_attributes"), _NO_FEATURES),
     **dict.fromkeys(("edge_labels", "edge_attributes"), _NO_FEATURES),
 }
@@ -22,12 +20,13 @@ def ineffective(dataset: Dataset, given: DataOptions) -> dict[str, str]:
     if given.version < 2:
         return {}
     followed = dataset.options or DataOptions()
-    found = {
-        name: reason
-        for name, reason in _COLUMNS.items()
-        if getattr(given, name) and not _agree(getattr(given, name), getattr(followed, name))
-        if name != "label_columns" or dataset.target_kind != "none"
-    }
+    found = {}
+    for name, reason in _COLUMNS.items():
+        wanted, taken = (_plain(getattr(options, name)) for options in (given, followed))
+        is_computed = name == "group_column" and given.groups_by_scaffold and not taken
+        is_unread = name == "label_columns" and dataset.target_kind == "none"
+        if wanted and wanted != taken and not is_computed and not is_unread:
+            found[name] = f"it was read with {getattr(followed, name)!r}" if taken else reason
     if given.positive_class and (dataset.target_kind, len(dataset.classes)) != ("classes", 2):
         found["positive_class"] = "it does not have two classes"
     if given.shift and given.shift != dataset.shift:
@@ -35,9 +34,8 @@ def ineffective(dataset: Dataset, given: DataOptions) -> dict[str, str]:
     return found
 
 
-def _agree(given: Any, followed: Any) -> bool:
-    is_name = isinstance(followed, str)
-    return plain_name(given) == plain_name(followed) if is_name else bool(followed)
+def _plain(names: str | tuple[str, ...] | None) -> list[str]:
+    return list(map(plain_name, [names] if isinstance(names, str) else names or ()))
 
 
 def no_effect_error(option: str, dataset: str, reason: str) -> InputError:

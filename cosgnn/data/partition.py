@@ -69,7 +69,13 @@ def make_splits(
         kind = "stratified" if dataset.groups is None else "grouped"
         return Splits(_cross_validation(drawn, folds, seed), kind)
     except InputError as error:
-        raise InputError(f"{dataset.name}: {error}") from None
+        cause = ""
+        if drawn.groups is not dataset.groups:
+            cause = (
+                " Copies and salts of one molecule are one group. If they should be apart, as "
+                "ionic liquids or conformers may be, give a split of your own with --split-column."
+            )
+        raise InputError(f"{dataset.name}: {error}{cause}") from None
 
 
 def shift_split(dataset: Dataset, domain: NDArray[np.int64], seed: int) -> Split:

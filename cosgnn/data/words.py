@@ -21,6 +21,9 @@ _NEITHER = {"-", "nd", "nt", "none", "missing", "unknown", "unspecified", "incon
 _PAIRS: tuple[tuple[Key, Key], ...] = (
     *((Decimal(1), no) for no in (Decimal(0), Decimal(-1))),
     *(("true", "false"), ("t", "f"), ("yes", "no"), ("y", "n")),
+    # Excel writes truth values in its own language.
+    *(("wahr", "falsch"), ("vrai", "faux"), ("waar", "onwaar"), ("ja", "nein"), ("oui", "non")),
+    *((yes, "falso") for yes in ("verdadero", "verdadeiro", "vero")),
     *(("active", no) for no in ("inactive", "not active", "non-active", "nonactive")),
     *(("positive", "negative"), ("pos", "neg"), ("+", "-")),
 )
@@ -49,13 +52,28 @@ def find_gaps(texts: Sequence[str], version: int) -> list[bool]:
     names = {key for key in keys if isinstance(key, str)}
     gaps = {name for name in names if name in _MISSING or _NOT_MEASURED.fullmatch(name)}
     others = set(keys) - gaps - _NEITHER
-    if len(others) > 1 and all(key in _ANSWERS or key not in names for key in others):
-        gaps |= _NEITHER
+    words = sorted(map(str, set(merged_names(list(others)))))
+    is_pair = len(words) == 2 and (_negates(*words) or _negates(*words[::-1]))
+    if is_pair or (len(others) > 1 and all(key in _ANSWERS or key not in names for key in others)):
+        # Among grades that start at 1, "none" is the lowest.
+        gaps |= _NEITHER - ({"none"} if 0 not in others and 2 in others else set())
     elif len(others) > 1 and all(len(str(key)) > 2 for key in others):
         gaps |= {"-", "nd", "nt"}
     if "+" in names or "++" in names:
         gaps.discard("-")
     return [key in gaps for key in keys]
+
+
+def merged_names(keys: list[Key]) -> list[Key]:
+    """With one key for "non-toxic", "nontoxic" and "not toxic", and for a name with a full stop."""
+    present = set(keys)
+
+    def merged(key: str) -> str:
+        key = key[:-1] if key.endswith(".") and key[:-1] in present else key
+        stem = re.sub(r"^(non|not)[-_ ]?", "", key)
+        return f"not {stem}" if stem != key and stem in present else key
+
+    return [merged(key) if isinstance(key, str) else key for key in keys]
 
 
 def answer(key: Key) -> bool | None:

@@ -33,6 +33,8 @@ class Inputs(_Section):
     """The fields of `DataOptions` that name columns of features, ids and SMILES."""
     version: int = 1
     """As in `DataOptions`."""
+    atom_coding: str | None = None
+    """For molecules, whose codes the atoms had."""
     widths: Widths
     edges_into_nodes: bool
 

@@ -7,6 +7,7 @@ import numpy as np
 from cosgnn.data.dataset import Dataset
 from cosgnn.data.graphs import Graphs
 from cosgnn.data.incidence import edges_into_nodes
+from cosgnn.data.molecule_codes import find_coding
 from cosgnn.errors import InputError
 from cosgnn.export.description import Inputs
 
@@ -24,6 +25,12 @@ COLUMN_OPTIONS = (
 
 def conform(dataset: Dataset, inputs: Inputs) -> Graphs:
     """Drop the kinds of feature that the model never had, and insist on the others."""
+    coding = find_coding(dataset.graphs)
+    if coding and inputs.atom_coding not in (None, coding.name):
+        raise InputError(
+            f"The model was trained on atoms with the codes of {inputs.atom_coding}, and "
+            f"{dataset.name} has those of {coding.name}. Give it in the training data's form."
+        )
     features = {}
     for kind, width in inputs.widths:
         given = getattr(dataset.graphs, kind)

@@ -1,6 +1,6 @@
 """One molecule is one graph, however it is spelt, and its copies never cross a drawn split."""
 
-from itertools import combinations
+from itertools import combinations, product
 
 import numpy as np
 import pandas as pd
@@ -57,7 +57,7 @@ def test_copies_are_salts_stereoisomers_and_tautomers_but_not_other_isomers():
     families = [
         ["CCCN", "NCCC.Cl", "CCC[NH3+].[Br-]", f"CCCN.{TOSYLATE}", "O.O.CCCN.OC(=O)C(F)(F)F"],
         ["CCCC(=O)O", "CCCC(=O)[O-].[Na+]", "CCCC(=O)O[K]", "CCCC(=O)[O-].[Ca+2].[O-]C(=O)CCC"],
-        ["C[C@H](N)CO", "C[C@@H](N)CO", "CC(N)CO", "[13CH3]C(N)CO"],
+        ["C[C@H](N)CO", "C[C@@H](N)CO", "CC(N)CO", "[13CH3]C(N)CO", "[2H]CC(N)CO"],
         ["Oc1ccccn1", "O=c1cccc[nH]1"],
         [TOSYLATE, f"{TOSYLATE}.O"],
         *([smiles] for smiles in ["CC(C)N", "C=CCC", "CC=CC", "c1ccccc1", "C1CCCCC1", "CCCN=O"]),
@@ -65,6 +65,17 @@ def test_copies_are_salts_stereoisomers_and_tautomers_but_not_other_isomers():
     expected = [number for number, family in enumerate(families) for _ in family]
     smiles = [text for family in families for text in family]
     assert copy_groups(load_dataset(smiles)).tolist() == expected
+
+
+@pytest.mark.parametrize("dropped", [["smiles"], ["smiles", "edge_attr"], []])
+def test_pyg_molecules_have_copies_with_or_without_their_smiles(dropped):
+    from torch_geometric.utils import from_smiles
+
+    graphs = list(map(from_smiles, ["CCCN", "Cl.NCCC", "CCC[NH3+].[Br-]", "C=CCC", "CC=CC"]))
+    for graph, key in product(graphs, dropped):
+        del graph[key]
+    dataset = load_dataset(graphs, options=DataOptions(unlabelled=True))
+    assert copy_groups(dataset).tolist() == [0, 0, 0, 1, 2]
 
 
 def test_copies_agree_with_inchi_on_real_molecules(real_data):

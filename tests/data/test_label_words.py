@@ -112,7 +112,7 @@ def test_names_of_sets_give_one_fold(names):
 @pytest.mark.parametrize(
     "values",
     [
-        np.repeat([0, 1, 2], [8, 2, 2]),
+        np.repeat([0, 1, 2], [6, 3, 3]),
         ["learn", "tune", "final"] * 4,
         ["train A", "train B", "internal test", "external test"] * 3,
     ],
@@ -162,3 +162,49 @@ def test_bounds_are_skipped_and_mixed_units_refused():
 def test_an_option_without_effect_is_refused(source, option):
     with pytest.raises(InputError, match=f"{option} .* has no effect"):
         load_dataset(source, options=DataOptions(**{option: "mass"}))
+
+
+@pytest.mark.parametrize(
+    ("words", "expected"),
+    [
+        (["1,0", "1,0", "0,0"], [1, 1, 0]),
+        (["WAHR", "WAHR", "FALSCH"], [1, 1, 0]),
+        (["toxic", "Toxic.", "non-toxic", "unknown", "Not toxic", "nontoxic"], [1, 1, 0, 0, 0]),
+        (["none", "1", "2", "none"], [2, 0, 1, 2]),
+    ],
+)
+def test_further_spellings_of_classes(words, expected):
+    assert load(words).labels.tolist() == expected
+
+
+def test_a_task_may_be_a_word_and_its_negation():
+    tasks = load([1, 0, 1], {"b": ["toxic", "", "non-toxic"]}, label_columns=["label", "b"])
+    assert_array_equal(tasks.labels[:, 1], [1, np.nan, 0])
+
+
+def test_fold_minus_one_is_never_tested():
+    splits = load([0, 1] * 6, {"fold": [-1] * 6 + [0, 1, 2] * 2}, split_column="fold").splits
+    assert [split.test["test"].tolist() for split in splits] == [[6, 9], [7, 10], [8, 11]]
+    assert all(set(range(6)) < set(split.train) for split in splits)
+
+
+def test_a_relation_and_a_unit_belong_to_one_column():
+    values = [1.5, 2.5, 3.5]
+    assay = {"logP": values, "Standard Relation": ["=", ">", "="], "IC50 (nM)": values}
+    assay |= {"units": ["nM", "uM", "nM"], "pIC50": values}
+    for column, kept in (("logP", 3), ("IC50 (nM)", 2), ("pIC50", 3)):
+        assert len(load([0] * 3, assay, label_columns=column, regression=True).labels) == kept
+
+
+def test_a_column_of_mostly_unreadable_values_is_refused():
+    with pytest.raises(InputError, match="most of the other values are not numbers"):
+        load(["4.69-", "(2.1)", "3"], regression=True)
+
+
+@pytest.mark.parametrize("option", ["label_columns", "group_column", "split_column"])
+def test_a_loaded_data_set_refuses_other_columns_than_it_was_read_with(option):
+    columns = {"a": [0, 1, 2] * 2, "b": [0, 0, 1, 1, 2, 2]}
+    dataset = load([0, 1] * 3, columns, **{option: "a"})
+    assert load_dataset(dataset, options=DataOptions(**{option: "A"})).graphs is dataset.graphs
+    with pytest.raises(InputError, match="it was read with"):
+        load_dataset(dataset, options=DataOptions(**{option: "b"}))

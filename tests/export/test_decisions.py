@@ -5,10 +5,14 @@ import shutil
 import networkx as nx
 import numpy as np
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import balanced_accuracy_score
+from torch_geometric.data import Data
 from torch_geometric.datasets import TUDataset
+from torch_geometric.loader import DataLoader
+from torch_geometric.utils import from_smiles
 
 import bench
 from bench.thresholds import best_thresholds
@@ -107,3 +111,27 @@ def test_no_method_reads_edge_features_that_the_study_leaves_out(method, tmp_pat
             for i, d in enumerate((plain, changed))
         ]
         assert losses[0].equals(losses[1]) == (not wanted)
+
+
+def test_a_model_refuses_atoms_in_the_other_coding(tmp_path):
+    pytest.importorskip("rdkit")
+    graphs = [from_smiles(smiles).update({"y": i % 2}) for i, smiles in enumerate(AMINES[:12])]
+    model = exported(tmp_path, ["gin"], {"pyg": graphs})
+    assert model.predict(graphs[:1]).skipped.isna().all()
+    with pytest.raises(InputError, match="codes of PyG's from_smiles"):
+        model.predict(AMINES[:2])
+
+
+def test_columns_that_were_always_zero_do_not_stop_a_prediction(tmp_path):
+    def atoms(elements, charge=0):
+        x = np.zeros((len(elements), 7), np.float32)  # Three elements, three degrees, a charge.
+        for row, element in enumerate(elements):
+            x[row, :3], x[row, 3 + row % 2], x[row, 6] = np.arange(3) == element, 1, charge
+        return Data(torch.from_numpy(x), torch.tensor([[0, 1], [1, 0]]), y=elements[0] % 2)
+
+    graphs = [atoms([i % 3, 0]) for i in range(11)] + [atoms([1, 9])]
+    assert load_dataset(graphs).graphs.node_labels.shape[1] == 2
+    loader = DataLoader(graphs, batch_size=5, shuffle=True)
+    model = exported(tmp_path, ["gin"], {"own": loader})
+    neutral, charged = model.predict([atoms([1, 0]), atoms([1, 0], charge=-1)])["p(1)"]
+    assert neutral == pytest.approx(charged)

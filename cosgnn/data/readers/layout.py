@@ -12,6 +12,8 @@ from cosgnn.errors import InputError
 UNKNOWN_LABEL = -1
 """That of a one-hot block without a 1."""
 
+_LEAST_LABELLED = 0.9
+"""The share of rows with a 1 that makes a block one-hot, since its list may lack rare labels."""
 _SPAN = re.compile(r"(\w+)\[(\d+):(\d+)\] (attributes|labels|one-hot|unseen)")
 # How many codes each column has in PyG's `from_smiles` or in the Open Graph Benchmark.
 _MOLECULE_CODES = {"x": (119, 9, 12, 12, 10, 6, 8, 2, 2), "edge_attr": (22, 6, 2)}
@@ -24,8 +26,8 @@ class Span(NamedTuple):
     start: int
     stop: int
     kind: str
-    """attributes, labels or one-hot. Columns between two one-hot blocks that were always 0 could
-    belong to either, so they are also "unseen": a 1 there is a label that no model knows."""
+    """attributes, labels or one-hot. Columns at either end of a one-hot block that were always 0
+    may belong to something else, so they are also "unseen", and are not read."""
 
     def __str__(self) -> str:
         return f"{self.key}[{self.start}:{self.stop}] {self.kind}"
@@ -57,34 +59,34 @@ def find_layout(key: str, values: NDArray[Any], of_molecules: bool) -> list[Span
     # Among integer codes, a 0 or a 1 is just another code.
     if not values.size or (whole.kind == "labels" and values.max() > 1):
         return [whole]
-    is_one = values == 1
+    is_one = np.asfortranarray(values == 1)
     is_binary = (is_one | (values == 0)).all(axis=0)
     # A tensor that is one block may have rows without a label, or the same label in all.
     if whole.stop > 1 and is_binary.all() and np.count_nonzero(is_one, axis=1).max() == 1:
-        return [whole._replace(kind="one-hot")]
+        return _one_hot(key, 0, is_one.any(axis=0))
 
-    # A column with other values counts for so much that no block can include it.
-    counts = np.where(is_binary, np.count_nonzero(is_one, axis=0), len(values) + 1)
-    before = np.concatenate([[0], np.cumsum(counts)])
     spans: list[Span] = []
     # TUDataset puts attributes first, so the search starts from the last column.
     stop = done = whole.stop
     while stop > 0:
-        start = int(before.searchsorted(before[stop] - len(values)))
-        used = np.flatnonzero(counts[start:stop])
-        has_enough = len(used) > 1 and before[stop] - before[start] == len(values)
-        if not (has_enough and is_one[:, start:stop].any(axis=1).all()):
+        start, labelled = stop, np.zeros(len(values), bool)
+        while start and is_binary[start - 1] and not (labelled & is_one[:, start - 1]).any():
+            start -= 1
+            labelled |= is_one[:, start]
+        is_used = is_one[:, start:stop].any(axis=0)
+        if is_used.sum() < 2 or labelled.mean() < _LEAST_LABELLED:
             stop -= 1
             continue
-        if stop < done:
-            spans.append(whole._replace(start=stop, stop=done))
-        elif spans and (unseen := int(np.argmax(counts[stop:] > 0))):
-            spans.append(Span(key, stop, stop + unseen, "unseen"))
-        spans.append(Span(key, start, stop, "one-hot"))
+        others = [whole._replace(start=stop, stop=done)] if stop < done else []
+        spans = [*_one_hot(key, start, is_used), *others, *spans]
         stop = done = start
-    if done:
-        spans.append(whole._replace(stop=done))
-    return spans[::-1]
+    return [whole._replace(stop=done), *spans] if done else spans
+
+
+def _one_hot(key: str, start: int, is_used: Any) -> list[Span]:
+    stop, (first, last) = start + len(is_used), (start + np.flatnonzero(is_used)[[0, -1]]).tolist()
+    ends = Span(key, start, first, "unseen"), Span(key, last + 1, stop, "unseen")
+    return [Span(key, start, stop, "one-hot"), *(end for end in ends if end.start < end.stop)]
 
 
 def has_molecule_codes(key: str, values: NDArray[Any]) -> bool:
@@ -113,10 +115,10 @@ def apply_layout(
     for span in spans:
         columns = values[:, span.start : span.stop]
         if span.kind == "one-hot":
-            unseen = [
-                s.stop - s.start for s in spans if (s.start, s.kind) == (span.start, "unseen")
-            ]
-            columns = _positions(span, columns, sum(unseen), where)
+            is_seen = np.ones(width, bool)
+            for other in (other for other in spans if other.kind == "unseen"):
+                is_seen[other.start : other.stop] = False
+            columns = _positions(span, columns * is_seen[span.start : span.stop], where)
         elif span.kind == "labels" and columns.dtype.kind == "f":
             _refuse((columns % 1 != 0).any(axis=1), span, "holds a fraction", where)
         if span.kind != "unseen":
@@ -126,14 +128,12 @@ def apply_layout(
     }
 
 
-def _positions(
-    span: Span, block: NDArray[Any], unseen: int, where: Callable[[int], str]
-) -> NDArray[np.int64]:
+def _positions(span: Span, block: NDArray[Any], where: Callable[[int], str]) -> NDArray[np.int64]:
     is_one = block == 1
-    ones = np.count_nonzero(is_one[:, unseen:], axis=1)
+    ones = np.count_nonzero(is_one, axis=1)
     _refuse((~is_one & (block != 0)).any(axis=1), span, "holds more than 0 and 1", where)
     _refuse(ones > 1, span, "has several ones", where)
-    return np.where(ones, unseen + is_one[:, unseen:].argmax(axis=1), UNKNOWN_LABEL)[:, None]
+    return np.where(ones, is_one.argmax(axis=1), UNKNOWN_LABEL)[:, None]
 
 
 def _refuse(is_wrong: Any, span: Span, cause: str, where: Callable[[int], str]) -> None:

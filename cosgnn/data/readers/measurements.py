@@ -1,5 +1,6 @@
 """The columns that qualify a measured value in assay tables: its relation and its unit."""
 
+import re
 import unicodedata
 
 import numpy as np
@@ -15,7 +16,7 @@ _UNITS = ("units", "unit", "uom")
 
 def bounds(table: Table, column: Column) -> dict[int, str]:
     """The rows whose value is only a bound, as ChEMBL's '>' says, each with its relation."""
-    if not (relation := _qualifier(table, column, _RELATIONS)):
+    if not (relation := _qualifier(table, column, _RELATIONS, -1)):
         return {}
     texts, index = relation.distinct()
     signs = [text.strip("'\" ") for text in texts]
@@ -24,7 +25,7 @@ def bounds(table: Table, column: Column) -> dict[int, str]:
 
 
 def check_one_unit(table: Table, column: Column, rows: NDArray[np.int64]) -> None:
-    if not (units := _qualifier(table, column, _UNITS)):
+    if not (units := _qualifier(table, column, _UNITS, 1)):
         return
     texts, index = (units := units.take(rows)).distinct()
     first: dict[str, int] = {}
@@ -40,10 +41,16 @@ def check_one_unit(table: Table, column: Column, rows: NDArray[np.int64]) -> Non
         )
 
 
-def _qualifier(table: Table, column: Column, kinds: tuple[str, ...]) -> Column | None:
-    """Called "Standard Units" for "Standard Value"; or just "Units", if it stands beside it."""
-    stem = plain_name(column.name).removesuffix("value")
-    names = list(table.names)
-    at = names.index(column.name) if column.name in names else -2
-    beside = [name for name in names[max(at - 1, 0) : at + 2] if plain_name(name) in kinds]
-    return table.find(*(stem + kind for kind in kinds), *beside)
+def _qualifier(table: Table, column: Column, kinds: tuple[str, ...], side: int) -> Column | None:
+    """Called "Standard Units" for "Standard Value"; or else, by a general name, on that side of it.
+
+    A relation stands before its value and a unit after it, or else at the end of the table.
+    """
+    stem = plain_name(re.sub(r"\s*[(\[].*[)\]]$", "", column.name)).removesuffix("value")
+    names, general = list(table.names), [p + kind for p in ("", "standard") for kind in kinds]
+    at = names.index(column.name) if column.name in names else len(names) + 1
+    is_last = all(plain_name(name) in (*_RELATIONS, *_UNITS) for name in names[at + 1 :])
+    beside = [name for i, name in enumerate(names) if i == at + side or (is_last and i > at)]
+    return table.find(
+        *(stem + kind for kind in kinds), *(n for n in beside if plain_name(n) in general)
+    )

@@ -23,7 +23,7 @@ _CACHE_KIND = "molecules-2"
 _PIECE = 500
 _PIECES_PER_PROCESS = 8
 _MOST_PROCESSES = 16
-_SALT = re.compile(r"\.|\[(Li|Na|K|Mg|Ca)\]")
+_SALT = re.compile(r"\.|\[(Li|Na|K|Mg|Ca|Zn|2H|3H)\]")
 
 
 class MoleculeGraphs(NamedTuple):

@@ -77,15 +77,18 @@ def _folds(
     numbers = [re.fullmatch(r"(\D*?)(-?\d+)(\.0+)?", text) for text in texts]
     is_numbered = all(numbers) and len({plain_name(match[1]) for match in numbers if match}) == 1
     is_named_set = any(re.search(r"train|test|valid|hold|held", text.lower()) for text in texts)
-    sizes = np.bincount(part)
+    if is_numbered:
+        values = np.array([int(match[2]) for match in numbers if match])[index]
+        # As in scikit-learn, fold -1 is always trained on.
+        part = np.unique(values, return_inverse=True)[1] - (values.min() == -1)
+    sizes = np.bincount(part[part >= 0])
     are_three_words = len(sizes) == 3 and not is_numbered and max(map(len, texts)) > 1
-    if 2 * sizes.max() > len(part) or are_three_words or (is_named_set and not is_numbered):
+    is_uneven = 2 * sizes.max() >= sizes.sum()
+    if is_uneven or are_three_words or (is_named_set and not is_numbered):
         raise column.error(
             0,
             f"{listing(texts)} could be sets to train, validate and test on, or folds that take "
             "turns. Call sets train, validation and test; number folds, of like size; or, to "
             "keep equal values together, name the column with group_column (--group-column).",
         )
-    if not is_numbered:
-        return in_order_met(part)
-    return np.unique([int(match[2]) for match in numbers if match], return_inverse=True)[1][index]
+    return part if is_numbered else in_order_met(part)

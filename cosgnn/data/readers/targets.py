@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from decimal import Decimal
 from itertools import compress
 from typing import Any, NamedTuple
 
@@ -15,7 +16,7 @@ from cosgnn.data.readers.column import Column
 from cosgnn.data.readers.measurements import bounds, check_one_unit
 from cosgnn.data.readers.table import Table, listing, plain_name
 from cosgnn.data.text import as_number
-from cosgnn.data.words import answer, find_gaps, is_gap, label_key
+from cosgnn.data.words import answer, find_gaps, is_gap, label_key, positive_by_words
 from cosgnn.errors import InputError
 
 LABEL_NAMES = ("label", "y", "class", "target")
@@ -97,6 +98,13 @@ def _values(
         for row, text in wrong.items():
             if text not in gaps:
                 reasons[row] = f"{column.name} {text[:40]!r} is not a finite number"
+        unread = [row for row, text in wrong.items() if text not in gaps and text[0] not in "<>≤≥"]
+        if version > 1 and len(unread) > np.sum(~np.isnan(numbers)):
+            raise column.error(
+                unread[0],
+                f"{wrong[unread[0]][:40]!r} and most of the other values are not numbers. Write "
+                "them plainly, as in -4.69, or name another column.",
+            )
         for row, sign in bounds(table, column).items() if version > 1 else ():
             if not np.isnan(numbers[row]):
                 reasons[row] = f"{column.name} is only a bound ({sign} {numbers[row]:g})"
@@ -117,7 +125,8 @@ def _classes(column: Column, version: int) -> Targets:
                 "another label.",
             )
     # A column of whole numbers with gaps is often saved as 1.0.
-    texts = [re.sub(r"^(-?\d+)\.0+$", r"\1", text) for text in texts]
+    whole = r"^(-?\d+)(\.0+|,00?)$" if version > 1 else r"^(-?\d+)\.0+$"
+    texts = [re.sub(whole, r"\1", text) for text in texts]
     labels, classes = index_classes(
         texts, counts.tolist(), lambda i: column.where(int(first[i])).rpartition(", ")[::2], version
     )
@@ -129,6 +138,10 @@ def _task(column: Column, version: int) -> NDArray[np.float32]:
     # A rare task may have one answer only, which must not make "ND" look like the other.
     gaps = find_gaps([*texts, "0", "1"], version)
     keys = list(map(label_key, texts))
+    words = [text for text, gap in zip(texts, gaps, strict=False) if not gap]
+    if len(words) == 2 and (yes := positive_by_words(*words)) is not None:
+        is_named = all(isinstance(label_key(word), str) for word in words)
+        keys = [Decimal(text == words[yes]) for text in texts] if is_named else keys
     for position, key in enumerate(keys):
         # With both 0 and -1, the latter may well mean "not measured".
         if not gaps[position] and (answer(key) is None or (key == -1 and 0 in keys)):

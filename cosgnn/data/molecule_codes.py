@@ -1,0 +1,41 @@
+"""The two usual codings of atoms, which have the same nine columns but other numbers in them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cosgnn.data.graphs import Graphs
+
+ELEMENT, DEGREE, CHARGE, HYDROGENS, HYBRIDISATION = 0, 2, 3, 4, 6
+NO_CHARGE = 5
+_COLUMNS = 9
+_ATOMS_EXAMINED = 10_000
+
+
+class Coding(NamedTuple):
+    name: str
+    carbon: int
+    sp: int
+    """The code of that hybridisation, which sp2 and sp3 follow."""
+
+
+OGB = Coding("OGB and tables of SMILES", carbon=5, sp=0)
+PYG = Coding("PyG's from_smiles", carbon=6, sp=2)
+
+
+def find_coding(graphs: Graphs, columns: int | None = None) -> Coding | None:
+    """Told by the carbons, whose degree goes with their hybridisation; None if there are few.
+
+    Args:
+        columns: How many columns of node labels the source had, if others have been added since.
+    """
+    if (graphs.node_labels.shape[1] if columns is None else columns) != _COLUMNS:
+        return None
+    atoms = graphs.node_labels[:_ATOMS_EXAMINED].T
+
+    def carbons(coding: Coding) -> int:
+        fits = atoms[DEGREE] - 2 == atoms[HYBRIDISATION] - coding.sp
+        return int(np.sum(fits & (atoms[ELEMENT] == coding.carbon)))
+
+    likelier = max((OGB, PYG), key=carbons)
+    return likelier if 5 * carbons(likelier) > atoms.shape[1] else None
