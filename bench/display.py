@@ -15,7 +15,7 @@ from rich.table import Table
 from rich.text import Text
 
 if TYPE_CHECKING:
-    from bench.search.scheduler import Scheduler
+    from bench.execution.pools import Totals
 
 LOG_SECONDS = 30
 """Between progress lines in a log file."""
@@ -27,7 +27,7 @@ class Observer:
     def __init__(self, visible: bool = False) -> None:
         self._visible = visible
         self._activity: tuple[str, int, int] | None = ("Preparing", 0, 0)
-        self._scheduler: Scheduler | None = None
+        self._totals: Totals | None = None
 
     def announce(self, lines: Iterable[str]) -> None:
         """Text that stays, above the progress line."""
@@ -37,27 +37,27 @@ class Observer:
     def preparing(self, activity: str, done: int, total: int) -> None:
         self._activity = (activity, done, total)
 
-    def training(self, scheduler: "Scheduler", device: str) -> None:
+    def training(self, totals: "Totals", device: str) -> None:
         self._device, self._started = device, time.monotonic()
-        self._scheduler = scheduler
+        self._totals = totals
         self._activity = None
 
     def state(self) -> tuple[str, int, int]:
         """A line of text, and the work done and planned."""
-        activity, scheduler = self._activity, self._scheduler
-        if activity or not scheduler:
+        activity, totals = self._activity, self._totals
+        if activity or not totals:
             return activity or ("", 0, 0)
-        done = scheduler.planned - scheduler.remaining
+        done = totals.planned - totals.remaining
         elapsed = time.monotonic() - self._started
-        parts = [f"{done:,}/{scheduler.planned:,} fits on {self._device}"]
-        if scheduler.remaining and not scheduler.running:
+        parts = [f"{done:,}/{totals.planned:,} fits on {self._device}"]
+        if totals.remaining and not totals.running:
             parts.append("waiting for a worker")
-        if scheduler.failed:
-            parts.append(f"{scheduler.failed:,} failed")
+        if totals.failed:
+            parts.append(f"{totals.failed:,} failed")
         parts.append(f"{timedelta(seconds=round(elapsed))} elapsed")
-        if (left := scheduler.seconds_left()) is not None:
+        if (left := totals.seconds_left()) is not None:
             parts.append(f"about {timedelta(seconds=round(left))} remaining")
-        return ", ".join(parts), done, scheduler.planned
+        return ", ".join(parts), done, totals.planned
 
 
 @contextmanager

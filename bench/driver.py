@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Any
 from bench.datasets import TrainingData, with_structure
 from bench.display import Observer
 from bench.errors import SweepError
-from bench.execution.executors import Executor, checked_placement, start_executor
+from bench.execution.executors import Executor, checked_placement, placement_of, start_executor
+from bench.execution.pools import Pool, Totals
 from bench.execution.stopping import Stop, TimeUp, working_seconds
 from bench.execution.worker import Setup
 from bench.plan import make_plan
@@ -48,7 +49,7 @@ def drive(
     try:
         with Stop(working_seconds(study.time_limit)) as stop:
             plan = make_plan(study, read_record(out))
-            local = checked_placement(study, observer.preparing)
+            local = checked_placement(plan, observer.preparing)
             with claim(out):
                 work = survey(plan, out, observer, retry_failed)
                 unfinished = [search for search in work.asked if not search.finished]
@@ -116,6 +117,7 @@ def _train(
         precision=work.record["study"]["precision"],
         device=placement.device,
         memory_share=placement.gpus or 1.0,
+        fit_timeout=plan.study.fit_timeout,
         import_path=executor.import_path,
         code={name: work.record["methods"][name]["code"] for name in plan.methods},
     )
@@ -132,9 +134,11 @@ def _train(
             ledger.write_record(work.record)
 
         def note_environment(environment: dict[str, Any]) -> None:
-            work.record["environment"] = environment | {"device": setup.device}
-            if work.record["environment"] not in work.record["environments"]:
-                work.record["environments"].append(work.record["environment"])
+            # The latest is the one that an export goes by, so a GPU's counts before a CPU's.
+            if environment["device"] == pools[0].device:
+                work.record["environment"] = environment
+            if environment not in work.record["environments"]:
+                work.record["environments"].append(environment)
                 save_record()
 
         def note_fallback(method: str, level: Level, reason: str) -> None:
@@ -143,14 +147,21 @@ def _train(
                 lowest[method] = {"level": level.label, "reason": reason}
                 save_record()
 
-        scheduler = Scheduler(work.asked, costs, recorder.add, GpuFallback(note_fallback))
+        placements = {
+            name: placement_of(method, placement) for name, method in plan.methods.items()
+        }
+        pools = []
+        for own in sorted(set(placements.values()), key=lambda own: -own.gpus):
+            searches = [search for search in work.asked if placements[search.key.method] == own]
+            scheduler = Scheduler(searches, costs, recorder.add, GpuFallback(note_fallback))
+            pools.append(Pool(own, scheduler))
         with stop.held():
             _store(ledger, work)
             _publish(ledger, work, out, "running")
         try:
             stop.check()
-            observer.training(scheduler, setup.device)
-            executor.run(scheduler, setup, data, stop, note_environment)
+            observer.training(Totals(pools), " and ".join(pool.device for pool in pools))
+            executor.run(pools, setup, data, stop, note_environment)
         except KeyboardInterrupt as request:
             stop.request = request
         stop.finish()

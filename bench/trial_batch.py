@@ -7,13 +7,15 @@ import numpy as np
 
 from bench.datasets import TrainingData, with_structure
 from bench.environment import gpu_count
+from bench.errors import SweepError
 from bench.execution.neural import TRAINING_KEYS, NeuralTrainer
+from bench.execution.stalls import Stalled, watched
 from bench.execution.worker import Setup
 from bench.fits import Fit, SearchKey
 from bench.methods import is_own_network
 from bench.plan import Plan
 from bench.user_code import user_traceback
-from cosgnn.errors import InputError
+from cosgnn.errors import InputError, machine_fault, summary
 from search_spaces.space import Config, Space
 
 if TYPE_CHECKING:
@@ -70,8 +72,15 @@ def _try_cells(
         for config in [space.first, *(() if key[:2] in varied else _other_values(space))]:
             try:
                 spec = trainer.spec(Fit(search=key, number=0, config=config, seed=0))
-                unread &= _unread_settings(_try(trainer.engine, spec))
-            except Exception as error:
+                with watched(plan.study.fit_timeout):
+                    unread &= _unread_settings(_try(trainer.engine, spec))
+            except Stalled:  # The workers record that, and go on with the other configurations.
+                unread.clear()
+                break
+            except (Exception, SystemExit) as error:
+                fault = machine_fault(error)
+                if fault and not isinstance(fault, ImportError | FileNotFoundError):
+                    raise SweepError(f"Cannot try {key.method}. {summary(error)}") from error
                 if not _is_out_of_memory(error):
                     shown = (f"{k}={v}" for k, v in config.items() if k not in TRAINING_KEYS)
                     raise InputError(
@@ -88,7 +97,7 @@ def _try_cells(
         varied.add(key[:2])
 
 
-def _edge_hint(data: TrainingData, error: Exception) -> str:
+def _edge_hint(data: TrainingData, error: BaseException) -> str:
     if "NoneType" not in str(error) or data.settings.edge_features or not any(data.widths[2:]):
         return ""
     return "\nedge_attr is None, as no method gets edge features without --edge-features."
@@ -144,7 +153,7 @@ def _check_outputs(outputs: Any, objective: str) -> None:
         raise InputError("It ends in log_softmax, which suits classes only. Remove that.")
 
 
-def _is_out_of_memory(error: Exception) -> bool:
+def _is_out_of_memory(error: BaseException) -> bool:
     """That is for the workers to find out: they may have more."""
     from cosgnn.training.memory import is_out_of_memory
 

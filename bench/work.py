@@ -48,7 +48,7 @@ def preview(study: Study, out: Path, observer: Observer, retry_failed: bool = Fa
     """What a sweep would do. It writes nothing to `out`."""
     check_usable(out)
     plan = make_plan(study, read_record(out))
-    local_placement(study)
+    local_placement(plan)
     work = survey(plan, out, observer, retry_failed)
     work.announce(observer)
     return work

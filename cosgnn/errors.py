@@ -1,4 +1,11 @@
-"""Errors that the library raises on purpose."""
+"""Errors that the library raises on purpose, and those that are no model's doing."""
+
+# torch, SQLite and threading report these faults as RuntimeErrors and the like.
+_MACHINE_SIGNS = (
+    *("No space left on device", "Disk quota exceeded", "Input/output error", "Stale file handle"),
+    *("Too many open files", "file write failed", "unexpected pos", "disk is full"),
+    *("disk I/O error", "can't start new thread"),
+)
 
 
 class InputError(ValueError):
@@ -10,3 +17,12 @@ def summary(error: BaseException) -> str:
     message = " ".join(str(error).split())
     shown = message if len(message) <= 300 else f"{message[:150]} ... {message[-150:]}"
     return f"{type(error).__name__}: {shown}"
+
+
+def machine_fault(error: BaseException | None) -> BaseException | None:
+    """The fault of a disk, a network or an installation behind an error, if there is one."""
+    while error is not None:
+        if isinstance(error, OSError | ImportError) or any(s in str(error) for s in _MACHINE_SIGNS):
+            return error
+        error = error.__cause__
+    return None

@@ -116,10 +116,11 @@ def stem(source: object) -> str:
 
 
 Lower = BeforeValidator(_lower)
+Duration = BeforeValidator(_duration)
 Names = Annotated[list[str], BeforeValidator(split_names), Field(min_length=1)]
 Sources = Annotated[list[Any], BeforeValidator(_sources), Field(min_length=1)]
 Columns = Annotated[tuple[str, ...], BeforeValidator(_columns)]
 Text = Annotated[str | None, BeforeValidator(_text)]
 Whole = Annotated[int, BeforeValidator(_not_boolean)]
-Seconds = Annotated[float | None, BeforeValidator(_duration)]
+Seconds = Annotated[float | None, Duration]
 SpaceSource = Annotated[Any, BeforeValidator(_space)]

@@ -10,6 +10,7 @@ from search_spaces.documents import Section, as_section, find_document, read_doc
 from search_spaces.errors import InputError, suggest
 from search_spaces.fields import (
     Columns,
+    Duration,
     Lower,
     Names,
     Seconds,
@@ -25,6 +26,8 @@ Keys = TypeVar("Keys", bound=BaseModel)
 
 SMALL = {"folds": 3, "trials": 1, "epochs": 3, "repeats": 1, "max_graphs": 90}
 """What `--small` sets, before the study's own `small:` section."""
+FIT_TIMEOUT = 7200.0
+"""Seconds. The longest steps of healthy fits, such as a large kernel matrix, take minutes."""
 
 
 class DataSettings(BaseModel):
@@ -115,6 +118,8 @@ class Study(DataSettings):
     cpus_per_bundle: float = Field(default=1, gt=0)
     gpus_per_bundle: float | None = Field(default=None, ge=0.01, le=1)
     time_limit: Seconds = Field(default=None, gt=0)
+    fit_timeout: Annotated[float, Duration] = Field(default=FIT_TIMEOUT, gt=0, le=1e8)
+    """How long a fit may go without finishing a batch or a stage."""
 
     def settings_of(self, source: object) -> DataSettings:
         """The settings of one of `datasets`."""

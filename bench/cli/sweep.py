@@ -108,6 +108,9 @@ def sweep(
     time_limit: Annotated[
         str | None, _flag("TIME", "End cleanly within this time: 90s, 30m, 1h30m, 12:00:00.")
     ] = None,
+    fit_timeout: Annotated[
+        str | None, _flag("TIME", "Stop a fit that makes no progress for this long. Default: 2h.")
+    ] = None,
     retry_failed: Annotated[
         bool, Option("--retry-failed", help="Train failed fits again, and what followed on them.")
     ] = False,

@@ -23,7 +23,7 @@ class ChildWorker:
         arguments = (setup, dict(data), os.getpid())
         self._pool = ProcessPoolExecutor(1, initializer=_open, initargs=arguments)
 
-    def run(self, fits: Sequence[Fit]) -> Iterator[Report]:
+    def run_watched(self, fits: Sequence[Fit]) -> Iterator[Report]:
         self._pool.submit(_begin, fits).result()
         while report := self._pool.submit(_next_report).result():
             yield report
@@ -60,7 +60,7 @@ def _describe() -> dict[str, Any]:
 
 
 def _begin(fits: Sequence[Fit]) -> None:
-    _in_child["reports"] = _in_child["worker"].run(fits)
+    _in_child["reports"] = _in_child["worker"].run_watched(fits)
 
 
 def _next_report() -> Report | None:

@@ -1,4 +1,4 @@
-"""The trainer of kernel methods and of baselines that are not networks. It uses no GPU."""
+"""The trainer of kernel methods and of baselines that are not networks."""
 
 import pkgutil
 import time
@@ -26,6 +26,7 @@ class ClassicalTrainer:
     """
 
     timed = "bench.timing.classical:ClassicalSubject"
+    uses_gpu = False
 
     def __init__(self, data: TrainingData, setup: Setup) -> None:
         self._data, self._setup = data, setup

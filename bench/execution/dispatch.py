@@ -1,21 +1,39 @@
 """The driver's side of Tune: which trial comes next, and what each trial's news means."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from typing import Any
 
 from bench.errors import SweepError
+from bench.execution.placement import Nodes
+from bench.execution.pools import Pool, count_slots
+from bench.execution.stalls import stall_reason
 from bench.execution.stopping import Stop
-from bench.execution.trainable import Delivery, Order
-from bench.search.scheduler import Bundle, Scheduler
-from cosgnn.training.spec import Status
+from bench.execution.trainable import GRACE_SECONDS, Delivery, Order
+from bench.execution.worker import WorkerBroken
+from bench.search.scheduler import Bundle
 
 TRIALS_PER_TUNER = 1000
 """Tune scans and keeps all of its trials, so a long sweep starts a fresh Tuner now and then."""
 TRIALS_PER_SLOT = 50
 """A large cluster gets longer Tuners, as waiting for the last trials idles every slot."""
 RECOUNT_SECONDS = 2.0
+NODE_PATIENCE = 3600
+"""Seconds for which a sweep waits while no node can run its work."""
+
+_LOST_NODE = ("node has died", "node was terminated", "NodeDiedError")
+
+
+@dataclass
+class _Trial:
+    pool: Pool
+    bundle: Bundle | None
+    """None while it stands by."""
+    started: bool = False
+    heard: float = field(default_factory=time.monotonic)
+    stall: str = ""
 
 
 class Dispatcher:
@@ -27,18 +45,17 @@ class Dispatcher:
 
     def __init__(
         self,
-        scheduler: Scheduler,
-        device: str,
-        count_slots: Callable[[], int],
+        pools: Sequence[Pool],
+        nodes: Callable[[], Nodes],
         stop: Stop,
         note_environment: Callable[[dict[str, Any]], None],
+        fit_timeout: float,
     ) -> None:
-        self._scheduler, self._device, self._stop = scheduler, device, stop
-        self._count_slots, self._note_environment = count_slots, note_environment
-        self._slots, self._counted = 1, -RECOUNT_SECONDS
-        self._live: dict[str, Bundle | None] = {}
-        self._unstarted: set[str] = set()
-        self._actor_free = False
+        self._pools, self._nodes, self._stop = pools, nodes, stop
+        self._note_environment, self._fit_timeout = note_environment, fit_timeout
+        self._counted, self._had_room = -RECOUNT_SECONDS, time.monotonic()
+        self._live: dict[str, _Trial] = {}
+        self._freed: Pool | None = None
         self._trials = 0
         self._false_starts = 0
         self.error: Exception | None = None
@@ -55,75 +72,91 @@ class Dispatcher:
     def exhausted(self) -> bool:
         """Whether this Tuner gets no more trials."""
         most = max(TRIALS_PER_TUNER, TRIALS_PER_SLOT * self._slots)
-        return self._scheduler.finished or self._trials >= most
+        return all(pool.scheduler.finished for pool in self._pools) or self._trials >= most
 
     @property
     def over(self) -> bool:
-        return self.halted or (self.exhausted and not any(self._live.values()))
+        return self.halted or (self.exhausted and not any(t.bundle for t in self._live.values()))
 
     def next_order(self, trial: str) -> Order | None:
-        if time.monotonic() - self._counted >= RECOUNT_SECONDS:
-            # With no node left, one trial waits for the next to join.
-            self._slots, self._counted = max(1, self._count_slots()), time.monotonic()
-        actor_free, self._actor_free = self._actor_free, False
-        if self.halted or len(self._live) >= self._slots:
-            return None
-        bundle = self._scheduler.next_bundle(self._slots, self._device) if actor_free else None
-        if bundle:
-            order = Order(list(bundle.pending.values()), max(0.5, self._slots / 100))
-        elif self._more_to_come and len(self._live) < self._scheduler.width:
-            order = Order([], max(0.05, self._slots / 200))
-        else:
-            return None
-        self._live[trial] = bundle
-        self._unstarted.add(trial)
-        self._trials += 1
-        return order
+        self._recount()
+        freed, self._freed = self._freed, None
+        # The trial that is made first gets the actor that has come free.
+        for pool in sorted(self._pools, key=lambda pool: pool is not freed):
+            scheduler, slots = pool.scheduler, max(pool.slots, 1)
+            live = sum(other.pool is pool for other in self._live.values())
+            if self.halted or live >= pool.trials:
+                continue
+            if bundle := scheduler.next_bundle(slots, pool.device) if pool is freed else None:
+                fits, seconds = list(bundle.pending.values()), max(0.5, self._slots / 100)
+            elif scheduler.more_to_come and live < scheduler.width:
+                fits, seconds = [], max(0.05, self._slots / 200)
+            else:
+                continue
+            self._live[trial] = _Trial(pool, bundle)
+            self._trials += 1
+            return Order(fits, seconds, pool.device)
+        return None
 
     def should_end(self, trial: str) -> bool:
         """A trial that stands by gives up its actor when there is work for it, or will be none."""
-        if self._live[trial]:
+        if self._live[trial].bundle:
             return False
-        return bool(self._scheduler.ready or self.exhausted or not self._more_to_come)
+        scheduler = self._live[trial].pool.scheduler
+        return bool(scheduler.ready or self.exhausted or not scheduler.more_to_come)
 
     def started(self, trial: str) -> None:
-        self._unstarted.discard(trial)
+        self._live[trial].started, self._live[trial].heard = True, time.monotonic()
         self._false_starts = 0
 
     def delivered(self, trial: str, delivery: Delivery) -> None:
+        live = self._live[trial]
+        live.heard, live.stall = time.monotonic(), delivery.stall
         with self.guarded():
             if delivery.environment:
                 self._note_environment(delivery.environment)
-            if (bundle := self._live[trial]) and not self.error:
-                self._scheduler.report(bundle, delivery.reports)
+            if live.bundle and not self.error:
+                live.pool.scheduler.report(live.bundle, delivery.reports)
         self.error = self.error or delivery.fatal
 
     def completed(self, trial: str) -> None:
-        del self._live[trial]
-        self._actor_free = True
+        self._freed = self._live.pop(trial).pool
 
-    def crashed(self, trial: str, reason: str, out_of_memory: bool) -> None:
-        bundle = self._live.pop(trial)
+    def crashed(self, trial: str, error: str) -> None:
+        """`error` is Ray's account, with a traceback."""
+        live = self._live.pop(trial)
+        scheduler, bundle = live.pool.scheduler, live.bundle
+        last_line = error.strip().rpartition("\n")[2].strip()[:300]
+        lost_node = any(sign in error for sign in _LOST_NODE)
         if self.halted:
             return
-        if trial in self._unstarted:
-            self._unstarted.remove(trial)
-            self._false_starts += 1
+        if not live.started:
+            self._false_starts += not lost_node
             if self._false_starts > 2 + 2 * self._slots:
                 self.error = SweepError(
-                    f"Workers fail to start: {reason} "
+                    f"Workers fail to start: {last_line} "
                     "Check that every node has the same Python and packages as the driver."
                 )
             if bundle:
-                self._scheduler.give_back(bundle)
-        elif bundle:
-            status: Status = "out_of_memory" if out_of_memory else "failed"
-            self._scheduler.lose(bundle, reason, status)
+                scheduler.give_back(bundle)
+        elif not bundle:
+            return
+        elif lost_node:
+            scheduler.lose_node(bundle)
+        elif live.stall or time.monotonic() - live.heard > self._fit_timeout + GRACE_SECONDS / 2:
+            scheduler.lose(bundle, live.stall or stall_reason(self._fit_timeout), "timed_out")
+        elif "running low on memory" in error:
+            scheduler.lose(bundle, "The node ran low on memory.", "out_of_memory")
+        elif WorkerBroken.__name__ in error or "SYSTEM_ERROR" not in error:
+            scheduler.lose(bundle, last_line)
+        else:  # Ray lists its guesses, with memory first.
+            scheduler.lose(bundle, "It crashed, as in a segmentation fault, or it was killed.")
 
     def abandon(self) -> None:
         """The Tuner itself broke down, which is no fit's fault."""
-        for bundle in filter(None, self._live.values()):
-            self._scheduler.give_back(bundle)
+        for trial in self._live.values():
+            if trial.bundle:
+                trial.pool.scheduler.give_back(trial.bundle)
 
     @contextmanager
     def guarded(self) -> Iterator[None]:
@@ -134,5 +167,18 @@ class Dispatcher:
             self.error = self.error or error
 
     @property
-    def _more_to_come(self) -> bool:
-        return self._scheduler.remaining > self._scheduler.running
+    def _slots(self) -> int:
+        return max(1, sum(pool.slots for pool in self._pools))
+
+    def _recount(self) -> None:
+        if (now := time.monotonic()) - self._counted < RECOUNT_SECONDS:
+            return
+        count_slots(self._pools, self._nodes())
+        self._counted = now
+        if any(pool.slots for pool in self._pools if not pool.scheduler.finished):
+            self._had_room = now
+        elif now - self._had_room > NODE_PATIENCE:
+            raise SweepError(
+                f"For {NODE_PATIENCE // 60} minutes, no node of the cluster has had room for a "
+                "bundle. Finished fits are kept. Add a node, and run the same command again."
+            )

@@ -10,7 +10,7 @@ from bench.datasets import TrainingData
 from bench.execution.worker import Setup, WorkerBroken
 from bench.fits import Fit
 from bench.methods import METHODS, Method, is_own_network
-from cosgnn.errors import InputError, summary
+from cosgnn.errors import InputError, machine_fault, summary
 from cosgnn.gpu.levels import Level
 from cosgnn.training.spec import FitResult, FitSpec, TrainConfig
 from search_spaces.errors import suggest
@@ -85,7 +85,10 @@ class NeuralTrainer:
             specs = [self.spec(fit) for fit in fits if fit.gpu_level == level]
             try:
                 yield from self._engine(level).run(specs)
-            except Exception as error:  # The engine raises only once the device is unusable.
+            except Exception as error:
+                if machine_fault(error):
+                    raise
+                # Otherwise the engine raises only once the device is unusable.
                 raise WorkerBroken(summary(error)) from error
 
     def spec(self, fit: Fit) -> FitSpec:

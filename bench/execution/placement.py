@@ -1,9 +1,11 @@
 """What a bundle asks of a node, and how many bundles a cluster can hold."""
 
 import math
+import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 from bench.environment import gpu_count, usable_cores
@@ -20,14 +22,16 @@ class Placement:
     gpus: float
     most: int | None = None
     """The user's limit on bundles at once."""
+    can_grow: bool = False
+    """Whether an autoscaler may add nodes for bundles that wait."""
 
     @property
     def device(self) -> str:
         return "cuda" if self.gpus else "cpu"
 
     @property
-    def request(self) -> dict[str, float]:
-        return {"CPU": self.cpus, "GPU": self.gpus} if self.gpus else {"CPU": self.cpus}
+    def on_cpus(self) -> "Placement":
+        return replace(self, gpus=0)
 
     def slots(self, nodes: Nodes) -> int:
         total = 0
@@ -37,15 +41,23 @@ class Placement:
         return min(total, self.most or total)
 
 
-def choose_placement(study: Study, nodes: Nodes) -> Placement:
-    """Use GPUs if there are any, unless told otherwise; refuse what no node can supply."""
+def choose_placement(
+    study: Study, nodes: Nodes, uses_gpu: bool = True, joined: bool = False
+) -> Placement:
+    """Use GPUs if there are any, unless told otherwise; refuse what no node can ever supply.
+
+    Args:
+        uses_gpu: Whether any of the study's methods could.
+        joined: Whether the nodes are those of a cluster that was there before the sweep.
+    """
     if study.device == "cpu" and study.gpus_per_bundle:
         raise InputError("--gpus-per-bundle contradicts --device cpu. Leave one of them out.")
     found = any(cpus and gpus for cpus, gpus in _sizes(nodes))
     on_gpu = study.device == "cuda" or study.gpus_per_bundle or (found and study.device is None)
-    gpus = (study.gpus_per_bundle or 1.0) if on_gpu else 0.0
-    placement = Placement(study.cpus_per_bundle, gpus, study.workers)
-    if not placement.slots(nodes):
+    gpus = (study.gpus_per_bundle or 1.0) if on_gpu and uses_gpu else 0.0
+    can_grow = joined and (bool(study.workers) or _seems_autoscaled(nodes))
+    placement = Placement(study.cpus_per_bundle, gpus, study.workers, can_grow)
+    if not placement.slots(nodes) and not can_grow:
         sizes = Counter(_sizes(nodes)).items()
         there = "; ".join(f"{count} with {c:g} CPU and {g:g} GPU" for (c, g), count in sizes)
         remedy = (
@@ -53,6 +65,7 @@ def choose_placement(study: Study, nodes: Nodes) -> Placement:
             if gpus and not found
             else "Lower --cpus-per-bundle, or add a node that is large enough."
         )
+        remedy += " To wait for an autoscaler to add such nodes, pass --workers N." * joined
         raise InputError(
             f"Each bundle asks for {placement.cpus:g} CPU and {gpus:g} GPU, which no node has "
             f"(nodes: {there}). {remedy}"
@@ -63,6 +76,16 @@ def choose_placement(study: Study, nodes: Nodes) -> Placement:
 def this_machine(study: Study) -> Nodes:
     gpus = 0 if study.device == "cpu" else gpu_count()
     return [{"Alive": True, "Resources": {"CPU": usable_cores(), "GPU": gpus}}]
+
+
+def _seems_autoscaled(nodes: Nodes) -> bool:
+    """Ray has no public way to ask, so this goes by what KubeRay and Ray's launcher leave."""
+    return (
+        not any(cpus for cpus, _ in _sizes(nodes))
+        or any("ray.io/node-group" in node.get("Labels", ()) for node in nodes)
+        or "RAY_CLUSTER_NAME" in os.environ
+        or Path("~/ray_bootstrap_key.pem").expanduser().exists()
+    )
 
 
 def _sizes(nodes: Nodes) -> list[tuple[float, float]]:

@@ -1,6 +1,6 @@
 """Run the bundles one after another, without Ray."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import BrokenExecutor
 from contextlib import closing
 from typing import Any
@@ -8,19 +8,22 @@ from typing import Any
 from bench.datasets import TrainingData
 from bench.errors import SweepError
 from bench.execution.child import ChildWorker
+from bench.execution.pools import Pool
+from bench.execution.stalls import Stalled
 from bench.execution.stopping import Stop
 from bench.execution.worker import Setup, Worker, WorkerBroken
-from bench.search.scheduler import Scheduler
 from cosgnn.errors import summary
 
 
 def run_serially(
-    scheduler: Scheduler,
+    pools: Sequence[Pool],
     setup: Setup,
     data: Mapping[str, TrainingData],
     stop: Stop,
     note_environment: Callable[[dict[str, Any]], None],
 ) -> None:
+    (scheduler,) = (pool.scheduler for pool in pools)
+
     def work(worker: Worker | ChildWorker) -> None:
         """Until no bundle is left, or the worker is lost."""
         try:
@@ -29,12 +32,16 @@ def run_serially(
             raise SweepError(f"The GPU's worker fails to start: {summary(error)}") from error
         while bundle := scheduler.next_bundle(1, setup.device):
             try:
-                for report in worker.run(list(bundle.pending.values())):
+                for report in worker.run_watched(list(bundle.pending.values())):
                     with stop.held():
                         scheduler.report(bundle, [report])
                     stop.check()
                 if setup.device == "cuda":  # A kernel that failed may have lowered the level.
                     note_environment(worker.describe())
+            except Stalled as stall:
+                with stop.held():
+                    scheduler.lose(bundle, str(stall), "timed_out")
+                return
             except (WorkerBroken, BrokenExecutor) as error:
                 with stop.held():
                     scheduler.lose(bundle, summary(error))

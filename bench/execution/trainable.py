@@ -1,20 +1,28 @@
 """The Tune trainable: a trial is one bundle, and each step hands in the fits that have ended."""
 
+import faulthandler
+import os
 import queue
+import sys
 import threading
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import ray
 from ray import tune
 
 from bench.errors import SweepError
+from bench.execution.stalls import find_stall
 from bench.execution.worker import Setup, Worker
 from bench.fits import Fit, Report
 from bench.garbage import spare_imports
 from cosgnn.errors import InputError
+from cosgnn.progress import note_progress
+
+GRACE_SECONDS = 30
+"""Beyond the limit for a fit, after which a worker that cannot even report a stall is ended."""
 
 
 class Parcel:
@@ -40,6 +48,7 @@ class Order:
     """With none, the trial stands by: Tune would end an actor that has no trial."""
     step_seconds: float
     """The longest that a step waits, and so the longest that stopping takes."""
+    device: str
 
 
 @dataclass(frozen=True)
@@ -49,6 +58,8 @@ class Delivery:
     """The worker's versions and hardware, in its first delivery and when they may have changed."""
     fatal: Exception | None
     """An error that must end the sweep."""
+    stall: str
+    """Why the worker is about to end itself, if its fit hangs."""
 
 
 class BundleTrainable(tune.Trainable):
@@ -56,13 +67,15 @@ class BundleTrainable(tune.Trainable):
 
     def setup(self, config: dict[str, Any], sweep: Setup, data: Mapping[str, Any]) -> None:
         spare_imports()
+        self._setup = sweep = replace(sweep, device=config["device"])
         self._worker = Worker(sweep, lambda name: ray.get(data[name]))
         self._environment: dict[str, Any] | None = self._worker.describe()
-        self._device = sweep.device
         self._orders: queue.SimpleQueue[Sequence[Fit]] = queue.SimpleQueue()
         self._events: queue.SimpleQueue[Report | BaseException | None] = queue.SimpleQueue()
         self._broken: BaseException | None = None
-        threading.Thread(target=self._train, daemon=True).start()
+        self._nowhere = os.open(os.devnull, os.O_WRONLY)
+        self._thread = threading.Thread(target=self._train, daemon=True)
+        self._thread.start()
         self.reset_config(config)
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
@@ -75,6 +88,7 @@ class BundleTrainable(tune.Trainable):
             raise RuntimeError(f"{type(self._broken).__name__}: {self._broken}")
         # Not started earlier: the driver blames a crash only on a trial that it saw start.
         if self._order.fits and not self._started:
+            note_progress()
             self._orders.put(self._order.fits)
             self._started = True
         events = []
@@ -89,11 +103,25 @@ class BundleTrainable(tune.Trainable):
         self._broken = None if fatal else error
         reports = [event for event in events if isinstance(event, Report)]
         done = bool(events) and events[-1] is None
-        if done and self._device == "cuda":  # A kernel that failed may have lowered the level.
+        if (
+            done and self._setup.device == "cuda"
+        ):  # A kernel that failed may have lowered the level.
             self._environment = self._worker.describe()
-        delivery = Delivery(reports, self._environment, fatal)
+        stall = self._watch(self._started and not done and not error)
+        delivery = Delivery(reports, self._environment, fatal, stall)
         self._environment = None
         return {"delivery": Parcel(delivery), "done": done}
+
+    def _watch(self, is_training: bool) -> str:
+        """A thread cannot be stopped, so the next step ends a worker whose fit hangs."""
+        if not is_training:
+            faulthandler.cancel_dump_traceback_later()
+            return ""
+        limit = self._setup.fit_timeout
+        # This timer needs no interpreter, which native code that hangs may hold.
+        faulthandler.dump_traceback_later(limit + GRACE_SECONDS, file=self._nowhere, exit=True)
+        self._broken = find_stall(limit, sys._current_frames().get(self._thread.ident or 0))
+        return str(self._broken or "")
 
     def _train(self) -> None:
         try:

@@ -3,7 +3,7 @@
 import logging
 import os
 import tempfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
@@ -15,11 +15,10 @@ from ray.tune.search import Searcher
 
 from bench.datasets import TrainingData
 from bench.execution.dispatch import Dispatcher
-from bench.execution.placement import Placement
+from bench.execution.pools import Pool, Totals, requests
 from bench.execution.stopping import Stop
 from bench.execution.trainable import BundleTrainable, Parcel
 from bench.execution.worker import Setup
-from bench.search.scheduler import Scheduler
 
 _TUNE_SETTINGS = {
     "TUNE_DISABLE_SIGINT_HANDLER": "1",
@@ -32,28 +31,27 @@ _TUNE_SETTINGS = {
 
 
 def run_on_ray(
-    scheduler: Scheduler,
+    pools: Sequence[Pool],
     setup: Setup,
     data: Mapping[str, TrainingData],
     stop: Stop,
     note_environment: Callable[[dict[str, Any]], None],
-    placement: Placement,
 ) -> None:
     references = {name: ray.put(item) for name, item in data.items()}
+    needs = {device: tune.PlacementGroupFactory([r]) for device, r in requests(pools).items()}
     trainable = tune.with_resources(
-        tune.with_parameters(BundleTrainable, sweep=setup, data=references), placement.request
+        tune.with_parameters(BundleTrainable, sweep=setup, data=references),
+        lambda config: needs[config.get("device", setup.device)],
     )
-    while not scheduler.finished:
-        dispatcher = Dispatcher(
-            scheduler, setup.device, lambda: placement.slots(ray.nodes()), stop, note_environment
-        )
-        remaining = scheduler.remaining
+    totals = Totals(pools)
+    while remaining := totals.remaining:
+        dispatcher = Dispatcher(pools, ray.nodes, stop, note_environment, setup.fit_timeout)
         try:
             with stop.held():
                 _fit(trainable, dispatcher)
         except Exception:
             # A Tuner that was getting work done, and then tripped over a lost node, is replaced.
-            if scheduler.remaining == remaining and not dispatcher.halted:
+            if totals.remaining == remaining and not dispatcher.halted:
                 raise
             dispatcher.abandon()
         if dispatcher.error:
@@ -100,7 +98,7 @@ class _BundleSearcher(Searcher):
         order = None
         with self._dispatcher.guarded():
             order = self._dispatcher.next_order(trial_id)
-        return {"order": Parcel(order)} if order else None
+        return {"order": Parcel(order), "device": order.device} if order else None
 
     def on_trial_complete(self, trial_id: str, result: Any = None, error: bool = False) -> None:
         """The callback hears of it, with the trial itself."""
@@ -155,9 +153,6 @@ class _BundleCallback(tune.Callback):
 
     def on_trial_error(self, trial: Any, **_: Any) -> None:
         trial.config["order"].take()
-        # The first line only dates the failure, and the last says most.
-        lines = Path(trial.error_file).read_text(errors="replace").strip().splitlines()[1:]
-        starved = any("running low on memory" in line for line in lines)
-        reason = "The node ran low on memory." if starved else lines[-1].strip()[:300]
         with self._dispatcher.guarded():
-            self._dispatcher.crashed(trial.trial_id, reason, starved)
+            error = Path(trial.error_file).read_text(errors="replace")
+            self._dispatcher.crashed(trial.trial_id, error)

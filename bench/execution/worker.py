@@ -3,6 +3,7 @@
 import pkgutil
 import platform
 import sys
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
@@ -12,16 +13,21 @@ from typing import Any, Protocol
 from bench.datasets import TrainingData
 from bench.environment import describe_worker
 from bench.errors import SweepError
+from bench.execution.stalls import watched
 from bench.fits import Fit, Report, report_failure, report_result
 from bench.methods import Method
 from bench.user_code import extend_import_path, method_fingerprint
-from cosgnn.errors import InputError
+from cosgnn.errors import InputError, machine_fault, summary
 from cosgnn.gpu.levels import Level
+from cosgnn.progress import note_progress
 from cosgnn.training.spec import DEFAULT_PRECISION, FitResult, Precision
 from search_spaces.space import Space
+from search_spaces.study import FIT_TIMEOUT
 
 Group = tuple[str, TrainingData]
 """A trainer, and the form of a data set that it works on."""
+RETRY_SECONDS = (0.2, 2.0)
+"""The pauses after faults of the machine in a row. One more stops the sweep."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,6 +41,7 @@ class Setup:
     gpu_level: Level = Level.STREAMS
     """The most that any fit may ask of a GPU."""
     memory_share: float = 1.0
+    fit_timeout: float = FIT_TIMEOUT
     import_path: tuple[str, ...] = ()
     """Folders with the user's own code, for workers on the driver's machine."""
     code: Mapping[str, str] = field(default_factory=dict)
@@ -42,7 +49,10 @@ class Setup:
 
 
 class Trainer(Protocol):
-    """Trains methods of one kind on one data set. A worker keeps it from bundle to bundle."""
+    """Trains methods of one kind on one data set. A worker keeps it from bundle to bundle.
+
+    One that sets `uses_gpu = False` runs on CPU workers, beside those that have a GPU.
+    """
 
     def __init__(self, data: TrainingData, setup: Setup) -> None: ...
 
@@ -51,7 +61,10 @@ class Trainer(Protocol):
         """Raise InputError if the method cannot take some setting of the space."""
 
     def run(self, fits: Sequence[Fit]) -> Iterator[FitResult]:
-        """Yield a result under each fit's `key` as it ends. Read no test label."""
+        """Yield a result under each fit's `key` as it ends. Read no test label.
+
+        A long fit calls `cosgnn.progress.note_progress` now and then, or it counts as hanging.
+        """
 
 
 class WorkerBroken(Exception):
@@ -63,15 +76,19 @@ class Worker:
         extend_import_path(setup.import_path)
         self._setup = setup
         # Trainers hold device memory, and a worker seldom returns to an earlier data set.
+        self._machine_faults = 0
         self._datasets = lru_cache(2)(lambda name: (fetch(name), dict[Group, Trainer]()))
 
     def describe(self) -> dict[str, Any]:
-        return describe_worker(self._setup.device)
+        return describe_worker(self._setup.device) | {"device": self._setup.device}
 
     def run(self, fits: Sequence[Fit]) -> Iterator[Report]:
         """Report each fit, all of one data set, as it ends. A fit's own error is its report."""
         self._import_code({fit.search.method for fit in fits})
-        data, trainers = self._datasets(fits[0].search.dataset)
+        try:
+            data, trainers = self._datasets(fits[0].search.dataset)
+        except Exception as error:
+            raise SweepError(f"{platform.node()} cannot get the data. {summary(error)}") from error
         groups: dict[Group, dict[str, Fit]] = {}
         for fit in fits:
             trainer = self._setup.methods[fit.search.method].trainer
@@ -80,11 +97,22 @@ class Worker:
             while pending:
                 yield from self._until_error(group, pending, trainers)
 
+    def run_watched(self, fits: Sequence[Fit]) -> Iterator[Report]:
+        """As `run`, in the main thread, but raises `Stalled` if a fit hangs."""
+        reports = self.run(fits)
+        while True:
+            with watched(self._setup.fit_timeout):
+                report = next(reports, None)
+            if report is None:
+                return
+            yield report
+
     def _until_error(
         self, group: Group, pending: dict[str, Fit], trainers: dict[Group, Any]
     ) -> Iterator[Report]:
         path, data = group
         try:
+            note_progress()
             if group not in trainers:
                 setup = replace(self._setup, epochs=data.budget.get("epochs", self._setup.epochs))
                 trainers[group] = pkgutil.resolve_name(path)(data, setup)
@@ -93,18 +121,33 @@ class Worker:
                 validation = next(iter(data.splits[fit.search.fold].validation))
                 report = report_result(fit, result, validation)
                 del pending[result.key]
+                self._machine_faults = 0
                 yield report
+                note_progress()
             if pending:
                 raise RuntimeError(f"{path} returned no result")
         except (InputError, WorkerBroken):
             raise
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             trainers.pop(group, None)
-            if pending:
+            if pending and machine_fault(error):
+                self._pause_or_stop(next(iter(pending.values())), error)
+            elif pending:
                 blamed = pending.pop(next(iter(pending)))
                 reason = f"{type(error).__name__}: {error}"
                 starved = isinstance(error, MemoryError) or "out of memory" in str(error)
                 yield report_failure(blamed, reason, "out_of_memory" if starved else "failed")
+
+    def _pause_or_stop(self, fit: Fit, error: BaseException) -> None:
+        """Such a fault must not be recorded against a fit, or another configuration would win."""
+        if self._machine_faults == len(RETRY_SECONDS):
+            raise SweepError(
+                f"{platform.node()} met a fault of its disk, network or packages while training "
+                f"{fit.search.label} on {fit.search.dataset}. {summary(error)}. Finished fits are "
+                "kept, and none is blamed. Mend that, and run the same command again."
+            ) from error
+        time.sleep(RETRY_SECONDS[self._machine_faults])
+        self._machine_faults += 1
 
     def _import_code(self, methods: set[str]) -> None:
         """A package that one node lacks must stop the sweep, and not count against a method."""
@@ -114,7 +157,7 @@ class Worker:
             try:
                 for module in method.modules:
                     import_module(module)
-            except ImportError as error:
+            except (ImportError, OSError) as error:
                 raise SweepError(
                     f"{platform.node()} cannot import the code of {name}: {error}. "
                     "Install the same packages on every node."

@@ -1,6 +1,7 @@
 """A registry entry."""
 
 from dataclasses import dataclass
+from pkgutil import resolve_name
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,6 +22,11 @@ class Method:
     """The kinds of label that it can learn."""
     cost: float = 1.0
     """Rough time of a fit, relative to GIN's. It only decides what starts first."""
+
+    @property
+    def uses_gpu(self) -> bool:
+        """Unless its trainer says that it does not."""
+        return getattr(resolve_name(self.trainer), "uses_gpu", True)
 
     @property
     def modules(self) -> list[str]:

@@ -3,16 +3,17 @@
 The scheduler decides when and where a fit runs, and never what it is.
 """
 
-import heapq
 import math
 import time
-from collections import Counter, defaultdict, deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from bench.errors import SweepError
 from bench.fits import FAULTS, Fit, Report, SearchKey, report_failure
 from bench.search.fallback import DEVICE_FAULT, GpuFallback
 from bench.search.protocol import ROUND
+from bench.search.queue import FitQueue
 from bench.search.search import Search
 from cosgnn.gpu.levels import MAX_FITS_AT_ONCE
 from cosgnn.training.spec import Status
@@ -22,6 +23,9 @@ BUNDLE_SECONDS = 5.0
 """Work in a CPU bundle: enough to hide the cost of a Tune trial."""
 MAX_LOSSES = 3
 """How often a fit may lose its worker while running alone before it counts as failed."""
+MAX_STALLS = 2
+"""The same for a fit that hangs. Once may be the machine's doing."""
+MAX_NODE_LOSSES = 10
 
 
 @dataclass(eq=False)
@@ -34,7 +38,7 @@ class Bundle:
 
 
 class Scheduler:
-    """Large data sets go first, so the tail is short; within one, early rounds and slow methods.
+    """Serves the workers of one kind of device, in the order of a `FitQueue`.
 
     Args:
         costs: Rough cost of a fit, by method and data set.
@@ -53,13 +57,9 @@ class Scheduler:
         self._searches = {search.key: search for search in everything if not search.finished}
         self._costs, self._record = costs, record
         self._fallback = fallback or GpuFallback()
-        by_cost = sorted(self._searches, key=self._cost, reverse=True)
-        self._waiting: dict[str, list[tuple[int, float, SearchKey]]] = {
-            key.dataset: [] for key in by_cost
-        }
-        self._asked: dict[str, deque[Fit]] = defaultdict(deque)
+        self._waiting = FitQueue(self._searches, self._cost)
         self._suspects: deque[Fit] = deque()
-        self._losses: Counter[str] = Counter()
+        self._losses: Counter[tuple[str, str]] = Counter()
         self._seconds: dict[tuple[str, str], float] = {}
 
         self.planned = sum(search.planned for search in everything)
@@ -82,6 +82,10 @@ class Scheduler:
     def width(self) -> int:
         """Roughly the most fits that can still run side by side."""
         return min(self.remaining, ROUND * len(self._searches))
+
+    @property
+    def more_to_come(self) -> bool:
+        return self.remaining > self.running
 
     def seconds_left(self) -> float | None:
         """By the pace since the first result, which leaves out starting and compiling."""
@@ -124,25 +128,37 @@ class Scheduler:
             self._tell(report)
 
     def lose(self, bundle: Bundle, reason: str, status: Status = "failed") -> None:
-        """The bundle's worker died. The fits that it was training run again, each alone."""
+        """The bundle's worker died or hung. The fits that it was training run again, each alone."""
         fits = list(bundle.pending.values())
         if fits and not bundle.alone and bundle.on_gpu:
             self._fallback.failed_together(reason)
-        if fits and bundle.alone:
-            self._losses[fits[0].key] += 1
-            losses = self._losses[fits[0].key]
-            # A node may be lost for reasons of its own, which a lower level would not mend.
-            blames_gpu = status == "failed" and (DEVICE_FAULT in reason or losses >= MAX_LOSSES)
-            if (
-                not (blames_gpu and self._step_down(bundle, fits[0], reason))
-                and losses >= MAX_LOSSES
-            ):
-                reason = f"Its worker died {losses} times: {reason}"
-                self.report(bundle, [report_failure(fits[0], reason, status)])
+        # A CPU trains one fit at a time, so it is known which one hung.
+        if fits and (bundle.alone or (status == "timed_out" and not bundle.on_gpu)):
+            self._losses[fits[0].key, status] += 1
+            losses = self._losses[fits[0].key, status]
+            is_final = losses >= (MAX_STALLS if status == "timed_out" else MAX_LOSSES)
+            # A worker may be lost for reasons of its own, which a lower level would not mend.
+            blames_gpu = status == "failed" and (DEVICE_FAULT in reason or is_final)
+            if not (blames_gpu and self._step_down(bundle, fits[0], reason)) and is_final:
+                died = "" if status == "timed_out" else f"Its worker died {losses} times: "
+                self.report(bundle, [report_failure(fits[0], died + reason, status)])
+                self.give_back(bundle)
                 return
         for fit in fits[: MAX_FITS_AT_ONCE if bundle.on_gpu else 1]:
             self._retry(bundle, bundle.pending.pop(fit.key))
             self.running -= 1
+        self.give_back(bundle)
+
+    def lose_node(self, bundle: Bundle) -> None:
+        """That counts against no fit. But one that brings down node after node stops the sweep."""
+        for fit in list(bundle.pending.values())[:1]:
+            self._losses[fit.key, "node"] += 1
+            if self._losses[fit.key, "node"] >= MAX_NODE_LOSSES:
+                raise SweepError(
+                    f"{MAX_NODE_LOSSES} nodes were lost while they trained {fit.search.label} on "
+                    f"{fit.search.dataset}. They may be short of memory: raise --cpus-per-bundle. "
+                    "Finished fits are kept."
+                )
         self.give_back(bundle)
 
     def _retry(self, bundle: Bundle, fit: Fit) -> None:
@@ -155,24 +171,22 @@ class Scheduler:
 
     def give_back(self, bundle: Bundle) -> None:
         """Requeue the fits of a bundle that never started them."""
-        queue = self._suspects if bundle.alone else self._asked[bundle.dataset]
-        queue.extendleft(reversed(bundle.pending.values()))
+        for fit in bundle.pending.values():
+            (self._suspects.appendleft if bundle.alone else self._waiting.add_fit)(fit)
         self.running -= len(bundle.pending)
         self.ready += len(bundle.pending)
         bundle.pending.clear()
 
     def _gather(self, slots: int, device: str) -> list[Fit]:
-        dataset = next(name for name, heap in self._waiting.items() if heap or self._asked[name])
-        waiting, asked = self._waiting[dataset], self._asked[dataset]
         # A GPU is fast only when it has many fits; a CPU gains nothing from a long queue.
         shares, room = (slots, math.inf) if device == "cuda" else (2 * slots, BUNDLE_SECONDS)
         size = min(MAX_BUNDLE, math.ceil((self.ready + self.running) / shares))
         fits: list[Fit] = []
-        while len(fits) < size and room > 0 and (asked or waiting):
-            if not asked:
-                asked.extend(self._searches[heapq.heappop(waiting)[-1]].ask())
-            fits.append(asked.popleft())
-            room -= self._seconds.get((fits[-1].search.method, dataset), BUNDLE_SECONDS)
+        for fit in self._waiting.take():
+            fits.append(fit)
+            room -= self._seconds.get((fit.search.method, fit.search.dataset), BUNDLE_SECONDS)
+            if len(fits) == size or room <= 0:
+                break
         return fits
 
     def _tell(self, report: Report) -> None:
@@ -193,9 +207,7 @@ class Scheduler:
         if search.finished:
             del self._searches[search.key]
             return
-        # Asking waits until a bundle needs the fits, so that a large run resumes at once.
-        priority = (search.settled, -self._cost(search.key), search.key)
-        heapq.heappush(self._waiting[search.key.dataset], priority)
+        self._waiting.add_stage(search)
         self.ready += len(search.open)
 
     def _cost(self, key: SearchKey) -> float:

@@ -13,6 +13,7 @@ from threadpoolctl import ThreadpoolController
 
 from cosgnn.baselines.learner import Examples, Indices, Learner, Stage
 from cosgnn.data.splits import Split
+from cosgnn.progress import note_progress
 from cosgnn.training.metrics import find_metric
 
 
@@ -43,6 +44,7 @@ def choose_stages(
     curves: dict[str, list[float]] = defaultdict(list)
     last_gain = dict.fromkeys(split.validation, 0)
     for number, stage in enumerate(learner.stages(features, examples, seed), 1):
+        note_progress()
         for name, graphs in split.validation.items():
             truth, predicted = labels[graphs], stage.predict(graphs).astype(np.float32)
             score = measure.compute(truth, predicted)

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
-from cosgnn.errors import summary
+from cosgnn.errors import machine_fault, summary
 from cosgnn.gpu.verdict import SlowerPathWarning
 from cosgnn.training import passes
 from cosgnn.training.building import Claims, Model
@@ -45,7 +45,7 @@ def check_claims(
         try:
             fault = find_fault()
         except Exception as error:
-            if is_out_of_memory(error):
+            if is_out_of_memory(error) or machine_fault(error):
                 raise
             fault = f"that raises {summary(error)}"
         if fault:

@@ -96,7 +96,7 @@ class Engine:
     def run(self, specs: Iterable[FitSpec]) -> Iterator[FitResult]:
         """Yield each fit's result as it ends. It depends on the fit's spec and the device alone.
 
-        A fit's own fault is a result. This raises only if the device has become unusable.
+        A fit's own fault is a result. This raises if the machine or its device is at fault.
         """
         with closing(Scheduler(self._work, specs, self._memory, self._cache)) as scheduler:
             while True:

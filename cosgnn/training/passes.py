@@ -11,6 +11,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from cosgnn.progress import note_progress
 from cosgnn.training.store import DeviceStore, RawBatch
 from cosgnn.training.streams import Stream
 
@@ -117,6 +118,7 @@ class Pass:
         if self._always_sets_mode or not replays_only:
             set_mode()
         for index in range(steps):
+            note_progress()
             if whole[index]:
                 self._run_padded(step, sizes[index])
             else:

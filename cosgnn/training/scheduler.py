@@ -6,6 +6,7 @@ import traceback
 from collections import deque
 from collections.abc import Callable, Iterable
 
+from cosgnn.errors import machine_fault
 from cosgnn.training.loop import Work
 from cosgnn.training.memory import Memory, is_out_of_memory
 from cosgnn.training.spec import FitResult, FitSpec
@@ -86,7 +87,9 @@ class Scheduler:
             next(work)
         except StopIteration as stop:
             result = stop.value
-        except Exception as error:
+        except (Exception, SystemExit) as error:
+            if machine_fault(error):
+                raise
             result = FitResult(
                 key=spec.key,
                 status="out_of_memory" if is_out_of_memory(error) else "failed",

@@ -16,6 +16,7 @@ import pytest
 import bench
 from cosgnn.data.loading import load_dataset
 from tests.bench.support import (
+    ALPHA,
     ROOT,
     TOYS,
     Driver,
@@ -157,6 +158,19 @@ def test_gpus_are_used_without_flags_shared_on_request_and_may_join_late(cluster
     driver.wait_until(lambda: workers() == [2])
     cluster.add_node(num_cpus=1, num_gpus=1)
     driver.wait_until(lambda: workers() == [1, 2])
+
+
+def test_methods_without_a_gpu_run_on_the_cores_beside_it(cluster):
+    methods = [ALPHA, f"{TOYS}:plain"]
+    study = write_study(cluster.private / "mixed.yaml", methods=methods, folds=10, trials=60)
+    cluster.add_node(num_cpus=3, num_gpus=1)
+
+    def workers():
+        lines = started(cluster.log)
+        return sorted(kind for *kind, _ in {(x["key"][2:7], x["device"], x["pid"]) for x in lines})
+
+    driver = cluster.sweep(study, "--out", "mixed")
+    driver.wait_until(lambda: workers() == [["alpha", "cuda"], ["plain", "cpu"], ["plain", "cpu"]])
 
 
 def test_what_no_node_can_supply_and_a_wrong_token_are_refused(cluster):

@@ -92,7 +92,7 @@ def test_a_signal_stops_a_long_fit_and_keeps_finished_work(tmp_path, spawn, log,
 
 
 def test_fits_that_raise_or_kill_their_process_fail_alone(tmp_path, log, capfd):
-    faults = ["none", "kill", "raise", "memory", "diverge", "crowded"]
+    faults = ["none", "kill", "raise", "memory", "diverge", "crowded", "exit", "hang"]
     space = {"x": [1, 2, 3, 4], "methods": {"beta": {"x": 1, "fault": faults}}}
     result = toy_sweep(
         tmp_path / "run",
@@ -101,6 +101,7 @@ def test_fits_that_raise_or_kill_their_process_fail_alone(tmp_path, log, capfd):
         splits=write_one_fold(tmp_path),
         serial=False,
         workers=1,
+        fit_timeout=1,
     )
     fits = result.fits.assign(fault=[json.loads(text).get("fault") for text in result.fits.config])
     assert set(fits.query("method == 'alpha'").status) == {"done"}
@@ -112,8 +113,11 @@ def test_fits_that_raise_or_kill_their_process_fail_alone(tmp_path, log, capfd):
         "raise": "failed",
         "memory": "out_of_memory",
         "diverge": "diverged",
+        "exit": "failed",
+        "hang": "timed_out",
     }
-    assert beta.reason["kill"].startswith(f"Its worker died {MAX_LOSSES} times")
+    assert beta.reason["kill"].startswith(f"Its worker died {MAX_LOSSES} times: It crashed")
+    assert "no progress for 1 s, in run (toys.py" in beta.reason["hang"]
     kills = [line["bundle"] for line in started(log) if line["fault"] == "kill"]
     assert kills[-MAX_LOSSES:] == [1] * MAX_LOSSES
     assert len(kills) <= MAX_LOSSES + 2

@@ -6,10 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bench.errors import SweepError
 from bench.fits import Outcome, Report, SearchKey
 from bench.search.protocol import Protocol
 from bench.search.pruning import pruning_bars
-from bench.search.scheduler import MAX_BUNDLE, MAX_LOSSES, Scheduler
+from bench.search.scheduler import MAX_BUNDLE, MAX_LOSSES, MAX_NODE_LOSSES, Scheduler
 from bench.search.search import Search
 from cosgnn.training.metrics import METRICS, Metric
 from search_spaces.space import parse_space
@@ -173,3 +174,25 @@ def test_gpus_share_the_ready_fits_evenly_in_long_bundles():
     dealer = scheduler([], folds=40)
     assert [len(dealer.next_bundle(4, "cuda").pending) for _ in range(4)] == [40] * 4
     assert len(scheduler([], folds=100).next_bundle(1, "cuda").pending) == MAX_BUNDLE
+
+
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+def test_all_searches_advance_together_and_seeds_come_last(device):
+    stored = []
+    costs = {("quick", "small"): 1, ("slow", "big"): 18, ("quick", "big"): 9}
+    dealer = scheduler(stored, folds=2, trials=12, repeats=2, costs=costs)
+    while bundle := dealer.next_bundle(1, device):
+        deliver(dealer, bundle, list(bundle.pending.values()))
+    stages = [(o.repeat, not o.repeat and (o.number // 4, o.number > 0)) for o in stored]
+    assert len(stages) == 3 * 2 * 13
+    assert stages == sorted(stages)
+
+
+def test_lost_nodes_fail_no_fit_and_in_the_end_stop_the_sweep():
+    stored = []
+    dealer = scheduler(stored, folds=1, trials=1)
+    for _ in range(MAX_NODE_LOSSES - 1):
+        dealer.lose_node(dealer.next_bundle(1, "cpu"))
+    assert (stored, dealer.ready) == ([], 1)
+    with pytest.raises(SweepError, match="nodes were lost"):
+        dealer.lose_node(dealer.next_bundle(1, "cpu"))

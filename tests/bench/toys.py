@@ -4,14 +4,18 @@ A fit's result is a function of its configuration, fold and seed. Environment va
 TOY_LOG names a file that gets a line as each fit starts; TOY_SECONDS is how long a fit takes;
 with TOY_MENDED set, the configurations that name a `fault` work like the others;
 TOY_BROKEN_LEVEL is the level from which alpha's fits fault on a GPU. If it is "streams", any fit
-faults that shares its worker.
+faults that shares its worker. TOY_MISHAPS names a folder: a fit that finds a file there takes it
+away, and has the fault of the machine that it names; one that ends in ".lasting" stays.
 """
 
+import errno
 import json
 import os
 import signal
+import sys
 import time
 import zlib
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -32,6 +36,25 @@ def _breaks_gpu(fit, mates):
     return fit.search.method == "alpha" and Level.CPU < level <= fit.gpu_level
 
 
+MISHAPS = {
+    "disk": OSError(errno.ENOSPC, "No space left on device"),
+    "network": ConnectionResetError(errno.ECONNRESET, "Connection reset by peer"),
+    "package": ModuleNotFoundError("No module named 'late'"),
+    "save": RuntimeError("PytorchStreamWriter failed writing file data/0: file write failed"),
+}
+
+
+def meet_mishap():
+    folder = os.environ.get("TOY_MISHAPS")
+    for file in sorted(Path(folder).iterdir()) if folder else ():
+        with suppress(FileNotFoundError):  # Another worker may have taken it.
+            if file.suffix != ".lasting":
+                file.unlink()
+            if file.stem == "stall":
+                time.sleep(600)
+            raise MISHAPS[file.stem]
+
+
 class ToyTrainer:
     def __init__(self, data, setup):
         self.data, self.setup = data, setup
@@ -44,6 +67,7 @@ class ToyTrainer:
         for fit in fits:
             self.log(fit, len(fits))
             time.sleep(float(os.environ.get("TOY_SECONDS", "0")))
+            meet_mishap()
             fault = None if os.environ.get("TOY_MENDED") else fit.config.get("fault")
             if fault == "raise" or (fault == "crowded" and len(fits) > 1):
                 raise ZeroDivisionError("the toy [b]broke")
@@ -54,6 +78,12 @@ class ToyTrainer:
             if fault == "grow" and not _HELD:
                 _HELD.append(np.ones(50_000_000))
                 time.sleep(1.2)
+            if fault == "exit":
+                sys.exit(0)
+            if fault == "hang":
+                time.sleep(600)
+            if fault == "segfault":
+                os.kill(os.getpid(), signal.SIGSEGV)
             if fault == "kill":
                 os.kill(os.getpid(), signal.SIGKILL)
             if fault == "diverge" or (fault == "unlucky" and fit.repeat):
@@ -107,6 +137,11 @@ class ToyTrainer:
         )
 
 
+class CpuTrainer(ToyTrainer):
+    uses_gpu = False
+
+
+plain = Method(name="plain", trainer=f"{__name__}:CpuTrainer")
 alpha = Method(name="alpha", trainer=f"{__name__}:ToyTrainer")
 beta = Method(name="beta", trainer=f"{__name__}:ToyTrainer")
 picky = Method(name="picky", trainer=f"{__name__}:ToyTrainer", obstacle=f"{__name__}:two_classes")
