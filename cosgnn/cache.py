@@ -2,10 +2,12 @@
 
 import hashlib
 import os
+import stat
+import tempfile
 import warnings
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -25,7 +27,23 @@ _bypassed = ContextVar("bypassed", default=False)
 
 def cache_folder() -> Path:
     """$COSGNN_CACHE, or else the platform's usual place."""
-    return Path(os.environ.get("COSGNN_CACHE") or user_cache_path("cosgnn")).expanduser()
+    try:
+        return Path(os.environ.get("COSGNN_CACHE") or user_cache_path("cosgnn")).expanduser()
+    except RuntimeError:  # A container's user may have no home.
+        return spare_folder()
+
+
+def spare_folder() -> Path:
+    """This user's own place in the temporary folder, for what a cache does not take."""
+    user = os.getuid() if hasattr(os, "getuid") else None
+    folder = Path(tempfile.gettempdir(), "cosgnn-cache" if user is None else f"cosgnn-cache-{user}")
+    folder.mkdir(mode=0o700, exist_ok=True)
+    # Compiled code is loaded from here, so nobody else may have put it there.
+    found = folder.lstat()
+    is_private = stat.S_ISDIR(found.st_mode) and found.st_uid == user and not found.st_mode & 0o022
+    if user is not None and not is_private:
+        raise PermissionError(f"{folder} is not this user's alone. Remove it, or set TMPDIR.")
+    return folder
 
 
 def content_hash(*parts: str | NDArray[Any]) -> str:
@@ -47,15 +65,41 @@ def atomic_write(path: Path) -> Iterator[BinaryIO]:
             yield file
         partial.replace(path)
     finally:
-        partial.unlink(missing_ok=True)
+        with suppress(OSError):
+            partial.unlink()
 
 
 @contextmanager
 def building(path: Path) -> Iterator[None]:
-    """Make other processes that want to build `path` wait for this one."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(path.with_name(f"{path.name}.lock")):
+    """Make other processes that want to build `path` wait. Without locks, each builds its own."""
+    with ExitStack() as stack:
+        with suppress(OSError):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            # A soft lock that a killed process on another node left would be awaited for ever.
+            stack.enter_context(FileLock(f"{path}.lock", fallback_to_soft=False))
         yield
+
+
+def write_checked(path: Path, content: bytes) -> None:
+    """Write a file that `is_intact` can check."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with atomic_write(path) as file:
+        file.write(content)
+    seal(path)
+
+
+def seal(path: Path) -> None:
+    """Put a file's checksum beside it."""
+    with atomic_write(Path(f"{path}.crc")) as file:
+        file.write(_file_checksum(path))
+
+
+def is_intact(path: Path) -> bool:
+    """Whether the file is there, and is as it was when it was sealed."""
+    try:
+        return Path(f"{path}.crc").read_bytes() == _file_checksum(path)
+    except OSError:
+        return False
 
 
 @contextmanager
@@ -78,12 +122,7 @@ def cached_arrays(kind: str, key: str, build: Callable[[], Arrays]) -> Arrays:
     path = cache_folder() / kind / f"{key}.npz"
     if (arrays := _read(path)) is not None:
         return arrays
-    with ExitStack() as stack:
-        try:
-            stack.enter_context(building(path))
-        except OSError as error:
-            _warn_unwritable(error)
-            return build()
+    with building(path):
         if (arrays := _read(path)) is None:
             arrays = build()
             try:
@@ -107,10 +146,16 @@ def _read(path: Path) -> Arrays | None:
 
 
 def _write(path: Path, arrays: Arrays) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
     # A zip's own checksums leave out its directory, so one more follows the whole archive.
     with atomic_write(path) as file:
         np.savez(file, **arrays)  # type: ignore[arg-type]
         file.write(_checksum(file, file.tell()))
+
+
+def _file_checksum(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return _checksum(file, os.fstat(file.fileno()).st_size)
 
 
 def _checksum(file: BinaryIO, length: int) -> bytes:
@@ -127,5 +172,5 @@ def _warn_unwritable(error: OSError) -> None:
     warnings.warn(
         f"Cannot write to the cache in {cache_folder()} ({error.strerror}), so this work will be "
         "repeated next time. Set COSGNN_CACHE to a writable folder.",
-        stacklevel=3,
+        stacklevel=1,
     )

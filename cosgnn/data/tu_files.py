@@ -79,12 +79,10 @@ def find_tu_files(path: Path) -> TUFiles:
     return TUFiles(str(dataset_name(edge_file)), path, members)
 
 
-def is_tu_set(path: Path, *, verify: bool = False) -> bool:
-    """Whether the required files are there and, with `verify`, can be unpacked."""
+def is_tu_set(path: Path) -> bool:
+    """Whether the required files are there."""
     try:
-        files = find_tu_files(path)
-        for part in files.members if verify else ():
-            files.read(part)
+        find_tu_files(path)
     except InputError:
         return False
     return True

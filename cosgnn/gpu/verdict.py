@@ -1,16 +1,17 @@
 """Runs the self-check in a process of its own, since a CUDA fault poisons its process."""
 
+import errno
 import json
 import os
 import subprocess
 import sys
 import warnings
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 
-from cosgnn.cache import atomic_write, building, cache_folder, content_hash
+from cosgnn.cache import building, cache_folder, content_hash, is_intact, write_checked
 from cosgnn.gpu.levels import Level, Verdict
 
 COMMAND = (sys.executable, "-P", "-m", "cosgnn.training.self_check")
@@ -18,6 +19,10 @@ SECONDS = 300
 PASSED, FAILED = "cosgnn passed: ", "cosgnn failed: "
 """How the check's process begins the lines that matter."""
 
+_PASSING_FAULTS = (
+    *("out of memory", "ALLOC_FAILED", "busy", "No usable temporary directory"),
+    *map(os.strerror, (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.ENOMEM)),
+)
 _PACKAGE = Path(__file__).parents[1]
 _verdicts: dict[int, Verdict] = {}
 _limit = ContextVar("limit", default=Level.STREAMS)
@@ -69,17 +74,15 @@ def limited_to(level: Level) -> Iterator[None]:
 def check_gpu(index: int, *, again: bool = False) -> Verdict:
     """The cached verdict on this GPU, driver, torch, Triton and code, or else a new one."""
     path = cache_folder() / "gpu" / f"{content_hash(*_identity(index))}.json"
-    with ExitStack() as stack:
-        with suppress(OSError):  # A cache that cannot be written only costs time.
-            stack.enter_context(building(path))
-        if not again:
+    with building(path):
+        if not again and is_intact(path):
             with suppress(OSError, ValueError, TypeError):
                 level, reason = json.loads(path.read_bytes())
                 return Verdict(Level(level), reason)
         verdict, lasting = _run_check(index)
         if lasting:
-            with suppress(OSError), atomic_write(path) as file:
-                file.write(json.dumps(verdict).encode())
+            with suppress(OSError):
+                write_checked(path, json.dumps(verdict).encode())
         return verdict
 
 
@@ -104,7 +107,7 @@ def _run_check(index: int) -> tuple[Verdict, bool]:
     if level == max(Level):
         return Verdict(level), True
     reason = next((line.removeprefix(FAILED) for line in lines if line.startswith(FAILED)), "")
-    busy = any(sign in reason for sign in ("out of memory", "ALLOC_FAILED", "busy"))
+    busy = any(sign in reason for sign in _PASSING_FAULTS)
     return Verdict(level, reason or ending.strip()), bool(reason) and not busy
 
 

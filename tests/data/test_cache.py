@@ -1,10 +1,12 @@
+import errno
 import subprocess
 import sys
+import tempfile
 
 import numpy as np
 import pytest
 
-from cosgnn.cache import atomic_write, cache_folder, cached_arrays, content_hash
+from cosgnn.cache import atomic_write, cache_folder, cached_arrays, content_hash, spare_folder
 
 BUILDER = """
 import sys, time, numpy as np
@@ -69,3 +71,23 @@ def test_hash_sees_types_shapes_and_boundaries():
     zeros = np.zeros(4, np.int64)
     inputs = [[zeros], [zeros.reshape(2, 2)], [zeros.view(float)], ["ab", "c"], ["a", "bc"]]
     assert len({content_hash(*parts) for parts in inputs}) == len(inputs)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("number", [errno.ENOSYS, errno.ENOLCK])
+def test_the_cache_works_without_locks(monkeypatch, number):
+    def refuse(*_):
+        raise OSError(number, "no locks")
+
+    monkeypatch.setattr(pytest.importorskip("fcntl"), "flock", refuse)
+    (cache_folder() / "test").mkdir(parents=True)
+    (cache_folder() / "test/key.npz.lock").write_text("1\nanother-node\n")
+    for value in (1, 2):
+        assert cached_arrays("test", "key", lambda: {"a": np.array(value)})["a"] == 1  # noqa: B023
+
+
+def test_a_spare_folder_that_others_can_write_is_not_used(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    spare_folder().chmod(0o777)
+    with pytest.raises(PermissionError):
+        spare_folder()

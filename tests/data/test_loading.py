@@ -1,3 +1,4 @@
+import tempfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -19,24 +20,34 @@ def _no_data_folder(monkeypatch):
 
 @pytest.fixture
 def server(tmp_path, monkeypatch):
-    """Serves `files`, claims `missing` more bytes than it sends, and records `requests`."""
+    """Serves `files`, claims `missing` more bytes than it sends, and records `requests`.
+
+    It first gives each of `faults`: a status, or a way of dropping the connection.
+    """
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             server.requests.append(self.path)
+            fault = server.faults.pop(0) if server.faults else None
+            if fault == "hang up":
+                return None
+            if isinstance(fault, int):
+                return self.send_error(fault)
             if self.path not in server.files:
                 return self.send_error(404)
             self.send_response(200)
             self.send_header("Content-Length", len(server.files[self.path]) + server.missing)
             self.end_headers()
-            self.wfile.write(server.files[self.path])
+            self.wfile.write(server.files[self.path][: 100 if fault == "break off" else None])
 
         def log_message(self, *_):
             pass
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.files = {"/MUTAG.zip": write_zip(tmp_path / "served/MUTAG.zip").read_bytes()}
-        server.requests, server.missing = [], 0
+        server.requests, server.missing, server.faults, server.waits = [], 0, [], []
+        monkeypatch.setattr("cosgnn.data.download.sleep", server.waits.append)
+        monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         monkeypatch.setenv("COSGNN_TU_URL", f"http://127.0.0.1:{server.server_port}/")
         monkeypatch.setenv("no_proxy", "127.0.0.1")
@@ -111,10 +122,37 @@ def test_downloads_once_with_progress(server):
     assert "MUTAG" in available_datasets()
 
 
-def test_truncated_download_in_the_cache_is_replaced(server):
+def test_damaged_download_in_the_cache_is_replaced(server):
     load_dataset("MUTAG")
-    (download_folder() / "MUTAG.zip").write_bytes(b"PK")
+    whole = server.files["/MUTAG.zip"]
+    for damaged in (b"PK", whole[:50] + bytes([whole[50] ^ 1]) + whole[51:]):
+        (download_folder() / "MUTAG.zip").write_bytes(damaged)
+        assert load_dataset("MUTAG").graphs.num_graphs == 3
+    # Earlier releases kept no checksum.
+    (download_folder() / "MUTAG.zip.crc").unlink()
+    load_dataset("MUTAG")
+    assert len(server.requests) == 3
+
+
+def test_passing_faults_are_retried_with_back_off(server):
+    server.faults += [503, "hang up", "break off", 429]
     assert load_dataset("MUTAG").graphs.num_graphs == 3
+    assert server.waits == [1, 2, 4, 8]
+
+
+@pytest.mark.parametrize(("status", "tries"), [(404, 1), (403, 1), (503, 5)])
+def test_lasting_faults_end_the_download(server, status, tries):
+    server.faults += [status] * 9
+    with pytest.raises(InputError, match=f"answered {status}"):
+        load_dataset("MUTAG")
+    assert len(server.requests) == tries
+
+
+@pytest.mark.filterwarnings("ignore:Cannot write to the cache")
+def test_download_needs_no_writable_cache(server):
+    download_folder().parent.write_text("a file is in the way")
+    assert [load_dataset("MUTAG").graphs.num_graphs for _ in range(2)] == [3, 3]
+    assert len(server.requests) == 1
 
 
 @pytest.mark.parametrize(

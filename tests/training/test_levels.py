@@ -88,7 +88,12 @@ def test_a_verdict_is_cached_until_the_machine_changes_or_doctor_asks(monkeypatc
 
 
 @pytest.mark.parametrize(
-    "ending", ["import time; time.sleep(60)", f"print('{verdict.FAILED}CUDA out of memory')"]
+    "ending",
+    [
+        "import time; time.sleep(60)",
+        f"print('{verdict.FAILED}CUDA out of memory')",
+        f"print('{verdict.FAILED}OSError: No space left on device')",
+    ],
 )
 def test_the_verdict_on_a_hung_or_full_gpu_is_not_kept(monkeypatch, check_by, ending):
     simulate_gpu(monkeypatch, None)
@@ -104,8 +109,9 @@ def test_a_damaged_or_unwritable_cache_only_costs_a_check(monkeypatch, check_by,
     check_by(*passing(4))
     verdict.check_gpu(0)
     (stored,) = tmp_path.glob("gpu/*.json")
-    stored.write_text("[9")
-    assert verdict.check_gpu(0).level == Level.STREAMS
+    for damaged in ("[9", stored.read_text().replace("4", "0")):
+        stored.write_text(damaged)
+        assert verdict.check_gpu(0).level == Level.STREAMS
     monkeypatch.setenv("COSGNN_CACHE", str(Path(__file__) / "cache"))
     assert verdict.check_gpu(0).level == Level.STREAMS
 

@@ -6,8 +6,11 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
+from cosgnn.ops.cuda.cache import CheckedCache
+
 # Fused multiply-adds, which Triton 3.9 warns that it will stop using unless asked.
 os.environ.setdefault("TRITON_DEFAULT_FP_FUSION", "1")
+triton.knobs.cache.manager_class = triton.knobs.cache.manager_class or CheckedCache
 
 CHANNELS = tl.constexpr(64)
 """Channels in a tile. One size for all widths, so that a sweep compiles each kernel once."""
