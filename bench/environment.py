@@ -1,7 +1,6 @@
 """The versions and hardware behind a result."""
 
 import ctypes
-import os
 import platform
 import sys
 from contextlib import suppress
@@ -11,10 +10,17 @@ from typing import Any
 
 import psutil
 
+from cosgnn.cpus import usable_cores
 from cosgnn.errors import InputError
 from cosgnn.gpu.verdict import gpu_verdict
 
-_PACKAGES = ("cosgnn", "torch", "torch-geometric", "triton", "numpy", "numba", "ray", "optuna")
+_PACKAGES = (
+    *("cosgnn", "torch", "torch-geometric", "triton", "numpy", "numba", "llvmlite", "scipy"),
+    *("scikit-learn", "rdkit", "networkx", "pandas", "pyarrow", "python-calamine", "ray", "optuna"),
+    # Torch and PyG compute with these where they are installed.
+    *("nvidia-cublas", "nvidia-cublas-cu12", "pyg-lib", "torch-scatter", "torch-sparse"),
+)
+"""All that can change a score. Their versions are read without importing them."""
 
 
 def describe(gpus: bool = True) -> dict[str, Any]:
@@ -39,15 +45,6 @@ def describe_worker(device: str) -> dict[str, Any]:
         return describe(gpus=False)
     level, reason = gpu_verdict(0)
     return describe() | {"gpu_level": level.label, "gpu_reason": reason}
-
-
-def usable_cores() -> int:
-    """The cores that this process may use, which under Slurm or in a container are not all."""
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    with suppress(OSError, ValueError):
-        quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
-        cores = min(cores, max(1, quota // period))
-    return cores
 
 
 def gpu_count() -> int:

@@ -1,6 +1,5 @@
 """All statistics of a set of graphs, computed in parallel."""
 
-import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -10,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from cosgnn.cpus import usable_cores
 from cosgnn.data.graphs import Graphs
 from cosgnn.errors import InputError
 from cosgnn.structure.adjacency import slice_adjacency
@@ -83,7 +83,7 @@ def compute_structure(
             results: Iterator[NDArray[np.float64]] = map(run, jobs)
         else:
             # Even one job goes to a thread, as Python sees Ctrl-C only between kernels.
-            pool = ThreadPoolExecutor(threads or _usable_cores())
+            pool = ThreadPoolExecutor(threads or usable_cores())
             stack.callback(pool.shutdown, cancel_futures=True)
             stack.callback(stop.fill, 1)
             results = pool.map(run, jobs)
@@ -127,7 +127,3 @@ def _clique_refusal(graphs: Graphs, graph: int) -> InputError:
         f"{_describe(graphs, graph)} has too many maximal cliques to count. Leave the clique "
         "statistics out with --no-cliques (`cliques: false` in a study, cliques=False in Python)."
     )
-
-
-def _usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
