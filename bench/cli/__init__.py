@@ -9,6 +9,7 @@ import typer
 
 from bench.cli.data import features, inspect, list_choices
 from bench.cli.doctor import doctor
+from bench.cli.endings import Commands
 from bench.cli.models import export, predict
 from bench.cli.runs import report, status
 from bench.cli.sweep import sweep
@@ -19,6 +20,7 @@ from cosgnn.errors import InputError
 from search_spaces.errors import InputError as StudyInputError
 
 app = typer.Typer(
+    cls=Commands,
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from functools import partial
 from itertools import chain
 from typing import Any, NamedTuple
@@ -11,9 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cosgnn.cache import Arrays, cached_arrays, content_hash
+from cosgnn.cpus import usable_cores
 from cosgnn.data.graphs import Graphs, pointers
 from cosgnn.data.options import DATA_VERSION
 from cosgnn.data.packing import pack_local_edges
+from cosgnn.data.processes import map_in_processes
 from cosgnn.errors import InputError
 
 Progress = Callable[[int, int], None] | None
@@ -116,15 +119,13 @@ def _key(purpose: str, smiles: Sequence[str]) -> str:
 def in_pieces(
     function: Callable[[Sequence[str]], Any], smiles: Sequence[str], progress: Progress
 ) -> list[Any]:
-    # RDKit holds the GIL. Unlike multiprocessing, joblib does not run the user's script again.
-    from joblib import Parallel, cpu_count, delayed
-
+    """In processes, because RDKit holds the GIL."""
     pieces = [smiles[start : start + _PIECE] for start in range(0, max(len(smiles), 1), _PIECE)]
-    processes = max(1, min(len(pieces) // _PIECES_PER_PROCESS, cpu_count(), _MOST_PROCESSES))
-    run = Parallel(processes, return_as="generator", max_nbytes=None)
+    processes = min(len(pieces) // _PIECES_PER_PROCESS, usable_cores(), _MOST_PROCESSES)
     results = []
-    for result in run(delayed(function)(piece) for piece in pieces):
-        results.append(result)
-        if progress:
-            progress(min(len(results) * _PIECE, len(smiles)), len(smiles))
+    with closing(map_in_processes(function, pieces, processes)) as done:
+        for result in done:
+            results.append(result)
+            if progress:
+                progress(min(len(results) * _PIECE, len(smiles)), len(smiles))
     return results

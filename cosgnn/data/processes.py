@@ -1,0 +1,143 @@
+"""Maps a function over pieces of work, in processes that end with the one that started them.
+
+The pools of multiprocessing and joblib do not: their workers outlive a killed parent, and print
+tracebacks on Ctrl-C. They also need named semaphores, which some containers lack.
+"""
+
+import os
+import pickle
+import subprocess
+import sys
+import threading
+from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import Future
+from contextlib import suppress
+from queue import Empty, SimpleQueue
+from typing import Any
+
+ATTEMPTS = 3
+"""For each piece, since a process may be killed through no fault of its own."""
+
+
+def map_in_processes(
+    function: Callable[[Any], Any], pieces: Sequence[Any], processes: int
+) -> Generator[Any, None, None]:
+    """The results, in order. Closing the generator ends the processes.
+
+    Args:
+        function: Must be importable, as the user's script is not run again.
+        processes: With fewer than two, the work is done in this one.
+    """
+    if processes < 2:
+        yield from map(function, pieces)
+        return
+    results = [Future[Any]() for _ in pieces]
+    tasks = SimpleQueue[tuple[Any, Future[Any]]]()
+    for task in zip(pieces, results, strict=True):
+        tasks.put(task)
+
+    def feed(worker: _Worker) -> None:
+        with suppress(Empty):
+            while not worker.closed:
+                piece, result = tasks.get_nowait()
+                try:
+                    result.set_result(worker.call(function, piece))
+                except Exception as error:
+                    result.set_exception(error)
+        worker.release()
+
+    workers = [_Worker() for _ in range(processes)]
+    threads = [threading.Thread(target=feed, args=[worker], daemon=True) for worker in workers]
+    try:
+        for thread in threads:
+            thread.start()
+        yield from (result.result() for result in results)
+    finally:
+        for worker in workers:
+            worker.close()
+        for thread in filter(threading.Thread.is_alive, threads):
+            thread.join()
+
+
+class _Worker:
+    """One process at a time. Any thread may call `close`; the rest is for one thread."""
+
+    def __init__(self) -> None:
+        self.closed = False
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def call(self, function: Callable[[Any], Any], piece: Any) -> Any:
+        request = pickle.dumps((function, piece))
+        for _ in range(ATTEMPTS):
+            process = self._process = self._process or _start()
+            assert process.stdin and process.stdout
+            if self.closed:
+                return None
+            try:
+                pickle.dump(request, process.stdin)
+                process.stdin.flush()
+                result, error = pickle.load(process.stdout)
+            except (OSError, EOFError, pickle.UnpicklingError):
+                self.release()
+                if self.closed:
+                    return None
+                continue
+            if error:
+                raise error
+            return result
+        raise ChildProcessError(
+            f"A process that reads the data died {ATTEMPTS} times on the same rows (exit code "
+            f"{process.returncode}). Check that there is enough memory, or read the file in parts "
+            "to find a row that crashes the parser."
+        )
+
+    def close(self) -> None:
+        self.closed = True
+        if process := self._process:
+            process.kill()
+
+    def release(self) -> None:
+        if process := self._process:
+            self._process = None
+            with suppress(OSError), process:
+                process.kill()
+            process.wait()
+
+
+def _start() -> subprocess.Popen[bytes]:
+    paths = os.pathsep.join(map(os.path.abspath, sys.path))
+    return subprocess.Popen(
+        [sys.executable, "-P", "-m", __name__],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        env=os.environ | {"PYTHONPATH": paths, "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
+    )
+
+
+def _serve() -> None:
+    requests = SimpleQueue[bytes]()
+
+    def listen() -> None:
+        # The input ends when the parent does, however it was killed.
+        try:
+            while True:
+                requests.put(pickle.load(sys.stdin.buffer))
+        finally:
+            os._exit(0)
+
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # What a library prints must not mix with the replies.
+    threading.Thread(target=listen, daemon=True).start()
+    while True:
+        try:
+            function, piece = pickle.loads(requests.get())
+            reply = pickle.dumps((function(piece), None))
+        except Exception as error:
+            reply = pickle.dumps((None, error))
+        replies.write(reply)
+        replies.flush()
+
+
+if __name__ == "__main__":
+    _serve()
