@@ -11,6 +11,7 @@ import yaml
 from search_spaces.errors import InputError, suggest
 
 MAX_BYTES = 1_000_000
+MAX_DEPTH = 50
 
 
 class Section(dict[str, Any]):
@@ -42,6 +43,19 @@ def as_section(value: object, place: str) -> Section:
 
 
 class _Loader(yaml.SafeLoader):
+    _depth = 0
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        if self._depth > MAX_DEPTH:
+            raise InputError(
+                f"{self.name}, line {self.peek_event().start_mark.line + 1}: lists and sections "
+                f"are nested more than {MAX_DEPTH} deep. Check the brackets and the indentation."
+            )
+        self._depth += 1
+        node = super().compose_node(parent, index)
+        self._depth -= 1
+        return node
+
     def construct_section(self, node: yaml.MappingNode) -> Section:
         section, bases = Section(), []
         for key, value in node.value:
@@ -90,7 +104,7 @@ def read_document(path: Path) -> Section:
             f"{path}, line {mark.line + 1 if mark else 1}: {error.problem}. "
             "Check the brackets and colons, and indent with spaces, not tabs."
         ) from None
-    except (yaml.YAMLError, RecursionError):
+    except yaml.YAMLError:
         raise InputError(f"{path} is not YAML text. Save it as UTF-8.") from None
     return as_section({} if document is None else document, str(path))
 

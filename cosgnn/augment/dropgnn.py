@@ -22,6 +22,10 @@ GROUP_BYTES = {"cpu": 2**25, "cuda": 2**28}
 """Runs are computed in groups of about this size, which on a CPU stays in the cache."""
 HELD_BYTES = 2**28
 """Past this for all runs, each group is computed again for its gradients."""
+MAX_DRAW_BYTES = 8e9
+"""For drawing which nodes each run drops, which is done for all runs at once."""
+
+_BYTES_PER_DRAW = 24
 
 
 class DropGNN(GIN):
@@ -69,6 +73,7 @@ class DropGNN(GIN):
     def adapt(self, training: GraphBatch) -> None:
         mean_size = max(round(len(training.x) / (len(training.segments.ptr) - 1)), 2)
         self.runs, self.probability = self.runs or mean_size, 2 / (1 + mean_size)
+        self._require_room(int(training.segments.ptr.diff().max()))
 
     def sizes(self) -> dict[str, Any]:
         return {"runs": self.runs, "probability": self.probability}
@@ -77,7 +82,7 @@ class DropGNN(GIN):
         self.runs, self.probability = sizes["runs"], sizes["probability"]
 
     def graph_bytes(self, rows: NDArray[np.int64]) -> NDArray[Any]:
-        return rows * (self._row_bytes + 24 * self.runs)
+        return rows * (self._row_bytes + _BYTES_PER_DRAW * self.runs)
 
     def embed(self, batch: GraphBatch) -> Tensor:
         return self.embed_runs(batch).mean(dim=0)
@@ -90,6 +95,7 @@ class DropGNN(GIN):
 
     def embed_runs(self, batch: GraphBatch) -> Tensor:
         """Returns [runs, G, channels]."""
+        self._require_room(len(batch.x))
         present = (self.noise(batch, self.runs) >= self.probability).T
         # Every group holds the whole batch, so that batch norm always sees many graphs.
         size = present.numel() * self._row_bytes
@@ -97,6 +103,14 @@ class DropGNN(GIN):
         if size <= HELD_BYTES:
             return torch.cat([self._run(batch, group) for group in groups])
         return _InGroups.apply(partial(self._run, batch), groups, *self.layers.parameters())
+
+    def _require_room(self, nodes: int) -> None:
+        if (needed := _BYTES_PER_DRAW * nodes * self.runs) > MAX_DRAW_BYTES:
+            raise MemoryError(
+                f"{self.runs:,} runs on {nodes:,} nodes would need about {needed / 1e9:,.0f} GB, "
+                f"and the limit is {MAX_DRAW_BYTES / 1e9:.0f} GB. Set runs to "
+                f"{MAX_DRAW_BYTES // (_BYTES_PER_DRAW * nodes):,.0f} or fewer."
+            )
 
     def _run(self, batch: GraphBatch, present: Tensor) -> Tensor:
         runs, whole = len(present), _repeat(batch, len(present))

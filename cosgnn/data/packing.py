@@ -9,12 +9,12 @@ from numpy.typing import ArrayLike, NDArray
 from cosgnn.data.dataset import Cleaning
 from cosgnn.data.graphs import Graphs, pointers
 
-_FAR_END = (1 << 32) - 1
+_SELF_LOOP = -1
 
 
 def pack_graphs(
     sizes: ArrayLike,
-    edges: NDArray[np.int64],
+    edges: NDArray[np.integer],
     *,
     node_labels: NDArray[np.int64] | None = None,
     node_attributes: NDArray[np.float32] | None = None,
@@ -32,16 +32,15 @@ def pack_graphs(
     """
     node_ptr = pointers(sizes)
     num_nodes = int(node_ptr[-1])
-    proper = edges[:, 0] != edges[:, 1]
-    # One sortable number an edge: near end in the high half, far end in the low.
-    listed = ((edges[:, 0] << 32) | edges[:, 1])[proper]
-    forward = _sorted_distinct(listed)
-    backward = np.sort(_reverse(forward))
-    symmetric = (forward == backward).all()
-    keys = forward if symmetric else _sorted_distinct(np.concatenate([forward, backward]))
+    keys = _keys(edges)
+    keys.sort()
+    self_loops = int(np.searchsorted(keys, _SELF_LOOP, "right"))
+    keys = _distinct(keys[self_loops:])
+    distinct = len(keys)
+    keys = _mirrored(keys)
 
     if edge_labels is not None or edge_attributes is not None:
-        rows = np.flatnonzero(proper)[_first_listings(listed, keys, symmetric)]
+        rows = _first_listings(_keys(edges), keys, symmetric=len(keys) == distinct)
         edge_labels = None if edge_labels is None else edge_labels.take(rows, axis=0)
         edge_attributes = None if edge_attributes is None else edge_attributes.take(rows, axis=0)
 
@@ -55,9 +54,9 @@ def pack_graphs(
         edge_attributes=_columns(edge_attributes, len(keys), np.float32),
     )
     return graphs, Cleaning(
-        self_loops=len(edges) - len(listed),
-        duplicate_edges=len(listed) - len(forward),
-        one_way_edges=len(keys) - len(forward),
+        self_loops=self_loops,
+        duplicate_edges=len(edges) - self_loops - distinct,
+        one_way_edges=len(keys) - distinct,
     )
 
 
@@ -84,6 +83,27 @@ def pack_local_edges(
     return graphs, replace(cleaning, one_way_edges=one_way)
 
 
+def _keys(edges: NDArray[np.integer]) -> NDArray[np.int64]:
+    """One sortable number an edge: near end in the high half, far end in the low."""
+    keys = edges[:, 0].astype(np.int64)
+    keys <<= 32
+    keys |= edges[:, 1]
+    keys[edges[:, 0] == edges[:, 1]] = _SELF_LOOP
+    return keys
+
+
+def _mirrored(keys: NDArray[np.int64]) -> NDArray[np.int64]:
+    """Sorted, distinct keys, together with the reverses that they lack."""
+    reverses = _reverse(keys)
+    reverses.sort()
+    if np.array_equal(keys, reverses):
+        return keys
+    both = np.concatenate([keys, reverses])
+    del reverses
+    both.sort()
+    return _distinct(both)
+
+
 def _first_listings(
     listed: NDArray[np.int64], keys: NDArray[np.int64], symmetric: bool
 ) -> NDArray[np.int64]:
@@ -97,15 +117,17 @@ def _first_listings(
 
 
 def _reverse(keys: NDArray[np.int64]) -> NDArray[np.int64]:
-    return ((keys & _FAR_END) << 32) | (keys >> 32)
+    halves = keys.view(np.int32)
+    swapped = np.empty_like(halves)
+    swapped[::2], swapped[1::2] = halves[1::2], halves[::2]
+    return swapped.view(np.int64)
 
 
-def _sorted_distinct(keys: NDArray[np.int64]) -> NDArray[np.int64]:
-    # np.unique hashes first, which is many times slower than a vectorised sort on millions of keys.
-    keys = np.sort(keys)
+def _distinct(keys: NDArray[np.int64]) -> NDArray[np.int64]:
+    """Of sorted keys. np.unique would copy and hash them, which is many times slower."""
     is_new = np.ones(len(keys), bool)
     np.not_equal(keys[1:], keys[:-1], out=is_new[1:])
-    return keys[is_new]
+    return keys if is_new.all() else keys[is_new]
 
 
 def _columns(values: NDArray[Any] | None, rows: int, dtype: type) -> NDArray[Any]:

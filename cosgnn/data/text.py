@@ -66,13 +66,11 @@ class TextFile:
 
     def numbers(self, dtype: type, *, narrow: bool = False) -> NDArray[Any]:
         """The table as [rows, columns] of int64 or float32; with `narrow`, as bytes if it fits."""
-        layout = self.layout()
-        parts = []
-        for block in self._blocks():
-            part = block._parse(layout, dtype)
-            fits = narrow and part.min(initial=0) >= 0 and part.max(initial=0) < 256
-            parts.append(part.astype(np.uint8) if fits else part)
-        return (np.concatenate(parts, axis=1) if len(parts) > 1 else parts[0]).T
+        return self._table(dtype, np.uint8 if narrow else dtype)
+
+    def ids(self) -> NDArray[np.int32 | np.int64]:
+        """Whole numbers as [rows, columns], in 32 bits if they fit."""
+        return self._table(np.int64, np.int32)
 
     def error(self, line: int, cause: str) -> InputError:
         return InputError(f"{self.place}, line {line}: {cause}")
@@ -87,6 +85,26 @@ class TextFile:
             row -= length
         line, _ = list(block.rows(layout))[row]
         return self.error(line, cause)
+
+    def _table(self, dtype: type, narrow: type) -> NDArray[Any]:
+        """Filled block by block, so that the numbers are held only once."""
+        layout = self.layout()
+        codes = np.frombuffer(self.content, np.uint8)
+        blocks = np.split(codes, range(_BLOCK_BYTES, len(codes), _BLOCK_BYTES))
+        lines = sum(int(np.count_nonzero(block == ord("\n"))) for block in blocks)
+        lines += not self.content.endswith(b"\n")
+        # Lines may be blank, but a value and its separator take two bytes.
+        most_rows = min(lines, (len(codes) + 1) // (2 * layout.width))
+        table: NDArray[Any] = np.empty((layout.width, most_rows), narrow)
+        rows = 0
+        for block in self._blocks():
+            part = block._parse(layout, dtype)
+            if table.dtype != dtype and not _fits(part, narrow):
+                filled, table = table[:, :rows], np.empty(table.shape, dtype)
+                table[:, :rows] = filled
+            table[:, rows : rows + part.shape[1]] = part
+            rows += part.shape[1]
+        return table[:, :rows].T
 
     def _blocks(self) -> Iterator["TextFile"]:
         """Parts of whole lines, so that one untidy line slows the reading of only its own."""
@@ -141,6 +159,10 @@ def as_whole(text: str) -> int | None:
     if value is None or not value.is_integer() or abs(value) >= 2**63:
         return None
     return int(text) if text.removeprefix("-").isdecimal() else int(value)
+
+
+def _fits(values: NDArray[Any], dtype: type) -> bool:
+    return values.min(initial=0) >= 0 and values.max(initial=0) <= np.iinfo(dtype).max
 
 
 def _cells(line: str, separator: str) -> list[str]:

@@ -15,17 +15,13 @@ from cosgnn.data.text import TextFile
 from cosgnn.data.tu_files import OPTIONAL, TUFiles
 from cosgnn.errors import InputError
 
+_EDGES_AT_ONCE = 1 << 18
+
 
 def read_tu(files: TUFiles, options: DataOptions | None = None) -> Dataset:
     """Parse, check and pack a data set. Regression predicts its graph attributes."""
     options = options or DataOptions()
-    indicator = files.read("graph_indicator")
-    ids = _read_integers(indicator, 1, "one graph id").ravel()
-    if not len(ids):
-        raise InputError(f"{indicator.place} is empty. It needs a line for each node.")
-    run_starts = np.flatnonzero(np.concatenate([[True], ids[1:] != ids[:-1]]))
-    distinct, graph_of_run = np.unique(ids[run_starts], return_inverse=True)
-    graph_of = np.repeat(graph_of_run.astype(np.int32), np.diff(run_starts, append=len(ids)))
+    distinct, graph_of = _read_indicator(files.read("graph_indicator"))
     targets, rows, skipped = _read_targets(files, distinct, options)
     edges = _read_edges(files.read("A"), graph_of)
 
@@ -43,7 +39,7 @@ def read_tu(files: TUFiles, options: DataOptions | None = None) -> Dataset:
     if np.any(graph_of[1:] < graph_of[:-1]):
         order = np.argsort(graph_of, kind="stable")
         node_rows = np.argsort(order)
-        edges = node_rows[edges]
+        edges = node_rows.astype(edges.dtype)[edges]
         features |= {part: features[part][order] for part in features if part.startswith("node")}
 
     graphs, cleaning = pack_graphs(np.bincount(graph_of), edges, **features)
@@ -58,6 +54,16 @@ def read_tu(files: TUFiles, options: DataOptions | None = None) -> Dataset:
         cleaning=cleaning,
         node_rows=node_rows,
     )
+
+
+def _read_indicator(file: TextFile) -> tuple[NDArray[np.int64], NDArray[np.int32]]:
+    """The graph ids in ascending order, and for each node the place of its graph among them."""
+    ids = _read_integers(file, 1, "one graph id").ravel()
+    if not len(ids):
+        raise InputError(f"{file.place} is empty. It needs a line for each node.")
+    run_starts = np.flatnonzero(np.concatenate([[True], ids[1:] != ids[:-1]]))
+    distinct, graph_of_run = np.unique(ids[run_starts].astype(np.int64), return_inverse=True)
+    return distinct, np.repeat(graph_of_run.astype(np.int32), np.diff(run_starts, append=len(ids)))
 
 
 def _read_targets(
@@ -93,7 +99,7 @@ def _read_targets(
     return Targets("classes", labels, tuple(targets.classes[i] for i in used)), rows, skipped
 
 
-def _read_edges(file: TextFile, graph_of: NDArray[np.int32]) -> NDArray[np.int64]:
+def _read_edges(file: TextFile, graph_of: NDArray[np.int32]) -> NDArray[Any]:
     """[listed edges, 2], with nodes counted from 0."""
     edges = _read_integers(file, 2, "two node ids")
     edges -= 1
@@ -104,7 +110,8 @@ def _read_edges(file: TextFile, graph_of: NDArray[np.int32]) -> NDArray[np.int64
             f"there is no node {edges[row, column] + 1}. Node ids run from 1 to {len(graph_of)}, "
             "the number of lines of the graph indicator; check that it is not cut short.",
         )
-    crosses = graph_of[edges[:, 0]] != graph_of[edges[:, 1]]
+    parts = np.array_split(edges, len(edges) // _EDGES_AT_ONCE + 1)
+    crosses = np.concatenate([graph_of[part[:, 0]] != graph_of[part[:, 1]] for part in parts])
     if crosses.any():
         row = int(crosses.argmax())
         raise file.error_in_row(
@@ -115,8 +122,8 @@ def _read_edges(file: TextFile, graph_of: NDArray[np.int32]) -> NDArray[np.int64
     return edges
 
 
-def _read_integers(file: TextFile, width: int, expected: str) -> NDArray[np.int64]:
-    values = file.numbers(np.int64)
+def _read_integers(file: TextFile, width: int, expected: str) -> NDArray[Any]:
+    values = file.ids()
     if len(values) and values.shape[1] != width:
         raise file.error_in_row(0, f"expected {expected}, found {values.shape[1]}. Correct it.")
     return values.reshape(-1, width)

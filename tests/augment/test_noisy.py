@@ -113,3 +113,11 @@ def test_the_consistency_term_is_the_distance_from_the_sharpened_mean():
     sharp = torch.nn.functional.normalize(((draws[0] + draws[1]) / 2) ** 2, p=1)
     distance = sum((draw - sharp).square().sum(1).mean() for draw in draws) / 2
     assert_close(loss, 1 + 0.5 * distance)
+
+
+def test_dropgnn_refuses_runs_that_would_not_fit_and_says_how_many_would():
+    model, star = network("dropgnn"), batch_of([nx.star_graph(999)])
+    model.runs = 10**6
+    for use in (model.adapt, model):
+        with pytest.raises(MemoryError, match=r"24 GB, and the limit is 8 GB.* 333,333 or fewer"):
+            use(star)

@@ -1,9 +1,14 @@
+import tracemalloc
+
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
 from cosgnn.data.dataset import Cleaning
 from cosgnn.data.packing import pack_graphs
+from cosgnn.data.text import TextFile
+from cosgnn.data.tu import read_tu
+from cosgnn.data.tu_files import find_tu_files
 
 
 @given(st.lists(st.tuples(st.integers(0, 5), st.integers(0, 5)), max_size=40))
@@ -24,3 +29,27 @@ def test_packing_agrees_with_dictionaries(listed):
         duplicate_edges=len(proper) - len(forward),
         one_way_edges=len(expected) - len(forward),
     )
+
+
+def test_reading_takes_under_twenty_bytes_an_edge(tmp_path):
+    lines = 3_000_000
+    for part, text in {
+        "A": "1,2\n" * lines,
+        "graph_indicator": "1\n1\n",
+        "graph_labels": "0",
+    }.items():
+        (tmp_path / f"X_{part}.txt").write_text(text)
+    tracemalloc.start()
+    try:
+        dataset = read_tu(find_tu_files(tmp_path))
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert dataset.cleaning.duplicate_edges == lines - 1
+    assert peak < 20 * lines
+
+
+def test_ids_widen_when_a_late_one_needs_it(monkeypatch):
+    monkeypatch.setattr("cosgnn.data.text._BLOCK_BYTES", 2)
+    ids = TextFile("ids", b"1,2\n\n3,4\n5,4294967297").ids()
+    assert ids.tolist() == [[1, 2], [3, 4], [5, 2**32 + 1]]

@@ -50,8 +50,9 @@ def test_a_study_as_people_type_it_equals_the_clean_one(tmp_path, content):
         ("", "names no methods"),
         (b"methods: \xe9\xff", "UTF-8"),
         ("#" * 1_000_001, "no study"),
+        (CLEAN + "space: " + "[" * 400 + "]" * 400, "line 6: .*nested more than 50 deep"),
     ],
-    ids=range(18),
+    ids=range(19),
 )
 def test_a_faulty_study_names_the_place(tmp_path, content, message):
     with pytest.raises(InputError, match=message):
