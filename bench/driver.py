@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from bench.datasets import TrainingData, with_structure
 from bench.display import Observer
+from bench.environment import describe
 from bench.errors import SweepError
 from bench.execution.executors import Executor, checked_placement, placement_of, start_executor
 from bench.execution.pools import Pool, Totals
@@ -134,6 +135,8 @@ def _train(
             ledger.write_record(work.record)
 
         def note_environment(environment: dict[str, Any]) -> None:
+            # The data was read here, with packages that a worker need not have.
+            environment["versions"] = describe(gpus=False)["versions"] | environment["versions"]
             # The latest is the one that an export goes by, so a GPU's counts before a CPU's.
             if environment["device"] == pools[0].device:
                 work.record["environment"] = environment

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 
 from cosgnn.cache import bypassed
+from cosgnn.cpus import usable_cores
 from cosgnn.data.graphs import Graphs
 from cosgnn.data.prepared import Prepared
 from cosgnn.errors import InputError
@@ -50,7 +51,8 @@ class Ensemble:
         """`refused` gives the reasons why some graphs are to be left out."""
         on_cpu = self.device.type == "cpu"
         # A user's model may keep state or draw noise, which threads would share.
-        threads = torch.get_num_threads() if on_cpu and is_shipped(self._network) else 1
+        shared = on_cpu and is_shipped(self._network)
+        threads = min(torch.get_num_threads(), usable_cores()) if shared else 1
         nodes = int(np.clip(graphs.num_nodes // (2 * threads) + 1, *PIECE_NODES))
         piece = graphs.node_ptr[1:] // (nodes * (1 if on_cpu else 8))
         pieces = np.split(np.arange(graphs.num_graphs), 1 + np.flatnonzero(np.diff(piece)))
