@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import TypeAdapter
 
 from bench.datasets import TrainingData
+from bench.destination import check_lasting
 from bench.environment import choose_device, describe
 from bench.execution.neural import NeuralTrainer
 from bench.execution.worker import Setup
@@ -66,6 +67,7 @@ def export_model(
         data: The data set's path or graphs, if it has moved or was given in memory.
         device: "cpu" or "cuda"; by default the kind that the run trained on, if there is one.
     """
+    check_lasting(out)
     folder = Path(out).expanduser()
     files.check_free(folder)
     named = find_method(method) if method and ":" in method else None
@@ -195,7 +197,7 @@ def _check_restored(
 
 def _notes(description: Description, device: str) -> list[str]:
     if not (difference := description.largest_difference):
-        return ["Its validation and test predictions equal those that the run stored."]
+        return ["Its predictions equal those that the run stored."]
     return [
         f"Its predictions differ from those that the run stored, by up to {difference:.2g}, so the "
         f"scores describe the method and not these very weights. Retraining, here on {device}, "

@@ -52,10 +52,12 @@ def retrain(
 
     validation, graphs = next(iter(spec.split.validation.items()))
     selection, stored = result.selections[validation], ledger.fit_arrays(winner)
-    difference = max(
-        float(np.abs(predicted - stored[f"predictions/{validation}/{name}"]).max())
+    predictions = {
+        f"predictions/{validation}/{name}": predicted
         for name, predicted in selection.probabilities.items()
-    )
+    }
+    # Of a large fit, the run stores only those on the test graphs.
+    difference = max(stored.difference(*item) for item in predictions.items() if item[0] in stored)
     thresholds, labels = [], data.dataset.labels[graphs]
     if data.objective == "anomaly":
         # In the precision that the export predicts in, which may not be that of training.

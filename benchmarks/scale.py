@@ -1,9 +1,10 @@
-"""The driver's costs in a large sweep on Ray: python -m benchmarks.scale [large|busy]
+"""The driver's costs in a large sweep on Ray: python -m benchmarks.scale [large|busy|wide]
 
 Fits only wait (see cheap_methods.py), so what is measured is the search, Tune and the ledger.
 """
 
 import argparse
+import math
 import resource
 import signal
 import subprocess
@@ -17,8 +18,11 @@ from unittest.mock import patch
 
 import numpy as np
 
+import bench
 from bench.display import Observer
 from bench.driver import drive
+from bench.store.folder import check_ledger
+from benchmarks.wide_methods import make_dataset
 from search_spaces.study import load_study
 
 METHODS, DATASETS, FOLDS, TRIALS = 20, 12, 10, 32
@@ -77,13 +81,21 @@ def sweep(folder: Path, run: str, methods: int, datasets: int, seconds: float, *
     return np.array(sampler.samples), tables
 
 
+def describe(run: Path) -> str:
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+    size, start = (run / "ledger.sqlite").stat().st_size, time.time()
+    check_ledger(run)
+    return (
+        f"ledger {size / 1e6:.0f} MB, checked in {time.time() - start:.1f} s; "
+        f"driver's peak memory so far {peak / 1e6:.0f} MB"
+    )
+
+
 def large(folder: Path) -> None:
     samples, _ = sweep(folder, "large", METHODS, DATASETS, 0)
     marks = [samples[np.searchsorted(samples[:, 0], FITS * i // PARTS)] for i in range(PARTS + 1)]
     costs = np.array([(end - start)[1:] / (end - start)[0] for start, end in pairwise(marks)])
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
-    size = (folder / "large/ledger.sqlite").stat().st_size
-    print(f"{FITS:,} fits; ledger {size / 1e6:.0f} MB; driver's peak memory {peak / 1e6:.0f} MB")
+    print(f"{FITS:,} fits; {describe(folder / 'large')}")
     for name, column in zip(("wall", "driver's CPU"), costs.T * 1000, strict=True):
         print(f"{name} ms a fit, by eighth of the run: {' '.join(f'{c:.1f}' for c in column)}")
 
@@ -132,8 +144,35 @@ def busy(folder: Path) -> None:
         )
 
 
+def wide(folder: Path) -> None:
+    """One search with `auto` at ogbg-molpcba's size, and then the same with every fit whole."""
+    dataset = make_dataset()
+
+    def search(method: str, run: str) -> np.ndarray:
+        start = time.time()
+        result = bench.sweep(
+            out=folder / run,
+            methods=[f"benchmarks.wide_methods:{method}", "auto"],
+            datasets={"wide": dataset},
+            space={"x": {"low": 0.0, "high": 1.0}},
+            trials=TRIALS,
+            device="cpu",
+            workers=2,
+            report=False,
+        )
+        assert result.complete and len(result.fits) == TRIALS, result.problems
+        print(f"{run}: {time.time() - start:.0f} s; {describe(folder / run)}", flush=True)
+        return result.results.value.to_numpy()
+
+    search("typical", "typical")
+    bounded = search("improving", "improving")
+    with patch("bench.store.retention.LARGE", math.inf):
+        exact = search("improving", "unbounded")
+    print(f"largest change of a score by rounding: {np.abs(bounded - exact).max():.1e}")
+
+
 def main() -> None:
-    parts = {"large": large, "busy": busy, "resume": resume}
+    parts = {"large": large, "busy": busy, "wide": wide, "resume": resume}
     parser = argparse.ArgumentParser()
     parser.add_argument("part", nargs="?", choices=list(parts), help="default: large and busy")
     parser.add_argument("--folder", type=Path, help="for resume: the folder that large filled")

@@ -61,11 +61,16 @@ def find_pools(record: Record, searches: Sequence[Search]) -> Iterator[Pool]:
 def blend(
     ledger: Ledger, members: Sequence[tuple[Outcome, float]], validation: str, sets: Sequence[str]
 ) -> Arrays:
-    """The members' weighted mean predictions for these sets, named as a fit's are."""
+    """The members' weighted mean predictions for these sets, named as a fit's are.
+
+    A set is left out unless the ledger keeps it for every member.
+    """
     totals = {f"predictions/{validation}/{name}": np.zeros(()) for name in sets}
     for outcome, weight in members:
         arrays = ledger.fit_arrays(outcome)
         totals = {
-            name: total + weight * arrays[name].astype(float) for name, total in totals.items()
+            name: total + weight * arrays[name].astype(float)
+            for name, total in totals.items()
+            if name in arrays
         }
     return totals

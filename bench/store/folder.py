@@ -1,27 +1,37 @@
-"""Who may write to a run folder."""
+"""Who may write to a run folder, and whether its ledger is sound."""
 
+import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
-from bench.store.ledger import LEDGER
+from bench.destination import check_lasting
+from bench.errors import SweepError
+from bench.store.faults import Damaged, remedy
+from bench.store.ledger import LEDGER, open_ledger
+from bench.store.lock import LEASE, LOCK, Taken, has_driver, hold
+from bench.store.salvage import published_record, salvage
 from cosgnn.errors import InputError
 
-LOCK = ".lock"
+__all__ = ["check_ledger", "check_usable", "claim", "has_driver", "is_run", "lost_ledger"]
 
 
 def is_run(folder: Path) -> bool:
     return (folder / LEDGER).is_file()
 
 
+def lost_ledger(folder: Path) -> bool:
+    """Whether the folder has a sweep's run.json, but no ledger."""
+    return not is_run(folder) and published_record(folder) is not None
+
+
 def check_usable(folder: Path) -> None:
-    """Refuse anything but a run, an empty folder or a new path."""
+    """Refuse anything but a run, an empty folder or a new path, in a place that lasts."""
+    check_lasting(folder)
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file. Give --out a new or empty folder.")
-    ignored = (LOCK, ".DS_Store")
-    if folder.is_dir() and not is_run(folder):
+    ignored = (LOCK, LEASE, ".DS_Store")
+    if folder.is_dir() and not is_run(folder) and not lost_ledger(folder):
         others = sorted(path.name for path in folder.iterdir() if path.name not in ignored)
         if others:
             raise InputError(
@@ -30,42 +40,61 @@ def check_usable(folder: Path) -> None:
             )
 
 
+def check_ledger(folder: Path, reading: bool = True) -> None:
+    """Raise `Damaged` unless the whole ledger is as it was written, or the folder has no run."""
+    if lost_ledger(folder):
+        raise Damaged(folder / LEDGER, "it is missing")
+    # A live driver has checked it, and would have to wait for this reader.
+    if is_run(folder) and not (reading and has_driver(folder)):
+        with open_ledger(folder, reading=reading) as ledger:
+            ledger.verify()
+
+
 @contextmanager
 def claim(folder: Path) -> Iterator[None]:
-    """Be the folder's only driver. The lock ends with the process, however that ends.
+    """Be the folder's only driver, and salvage its ledger, with a warning, if that is damaged.
 
     If no ledger is written, the folder is left as it was found.
     """
     check_usable(folder)
     created = [path for path in (folder, *folder.parents) if not path.exists()]
-    lock = FileLock(folder / LOCK)
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        lock.acquire(timeout=0.5)  # `cosgnn status` holds it for an instant.
-    except Timeout:
-        raise InputError(
-            f"Another sweep is running in {folder}. Wait for it, stop it, or use another --out."
-        ) from None
-    except OSError as error:
-        raise InputError(
-            f"Cannot write to {folder}: {error.strerror}. Use another --out."
-        ) from None
-    try:
-        yield
-    finally:
-        if not is_run(folder):
-            with suppress(OSError):
-                (folder / LOCK).unlink(missing_ok=True)
-                for path in created:
-                    path.rmdir()
-        lock.release()
+    with ExitStack() as stack:
+        stack.callback(_remove_empty, created)
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            stack.enter_context(hold(folder))
+        except Taken:
+            raise InputError(
+                f"Another sweep is running in {folder}. Wait for it, stop it, or use another --out."
+            ) from None
+        except OSError as error:
+            raise InputError(
+                f"Cannot write to {folder}: {error.strerror}. Use another --out."
+            ) from None
+        try:
+            _repair(folder)
+            yield
+        finally:
+            if not is_run(folder):
+                with suppress(OSError):
+                    (folder / LOCK).unlink(missing_ok=True)
 
 
-def has_driver(folder: Path) -> bool:
+def _repair(folder: Path) -> None:
     try:
-        with FileLock(folder / LOCK, timeout=0):
-            return False
-    except Timeout:
-        return True
-    except OSError:  # A folder that we may only read.
-        return False
+        check_ledger(folder, reading=False)
+    except Damaged as damage:
+        try:
+            message = salvage(folder, damage)
+        except OSError as error:
+            raise SweepError(
+                f"{damage.path} is damaged, and cannot be salvaged: {error.strerror or error}. "
+                + remedy(error)
+            ) from error
+        warnings.warn(message, stacklevel=1)
+
+
+def _remove_empty(folders: list[Path]) -> None:
+    with suppress(OSError):
+        for folder in folders:
+            folder.rmdir()

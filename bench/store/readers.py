@@ -2,8 +2,10 @@
 
 import json
 import math
+import time
+import warnings
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,11 +13,16 @@ from typing import TYPE_CHECKING, Any
 from bench.auto import AUTO
 from bench.auto.blends import blend, find_pools
 from bench.auto.rule import Rule
+from bench.errors import SweepError
 from bench.fits import Arrays, SearchKey, set_names
 from bench.search.search import Search
-from bench.store.folder import is_run
-from bench.store.ledger import Ledger, open_ledger
+from bench.store.faults import Damaged
+from bench.store.folder import check_ledger, is_run, lost_ledger
+from bench.store.ledger import LEDGER, Ledger, open_ledger
+from bench.store.lock import LEASE, has_driver
 from bench.store.record import Record, rebuild_searches
+from bench.store.retention import kept_sets
+from bench.store.salvage import surviving_record
 from cosgnn.data.classes import sorted_positions
 from cosgnn.errors import InputError
 from search_spaces.errors import suggest
@@ -23,6 +30,8 @@ from search_spaces.errors import suggest
 if TYPE_CHECKING:
     import optuna
     import pandas as pd
+
+_ATTEMPTS = 5
 
 
 @dataclass(frozen=True)
@@ -52,27 +61,71 @@ class Run:
 
 @contextmanager
 def open_run(folder: str | Path) -> Iterator[Run]:
+    """Raises `Damaged` if any part of the ledger is."""
     path = Path(folder).expanduser()
+    try:
+        with ExitStack() as stack:
+            yield _first_sound_read(path, stack)
+    except Damaged as damage:
+        if not _may_be_mid_write(path):
+            raise
+        raise SweepError(
+            f"{damage.path} is in the middle of a write, and its file system has no locks to wait "
+            f"on. Try again, or if its sweep was killed, run `cosgnn sweep --out {folder}`."
+        ) from damage
+
+
+def _first_sound_read(folder: Path, stack: ExitStack) -> Run:
+    for _ in range(_ATTEMPTS - 1):
+        try:
+            return stack.enter_context(_read(folder))
+        except Damaged:
+            if not (_may_be_mid_write(folder) and has_driver(folder)):
+                raise
+            time.sleep(0.2)
+    return stack.enter_context(_read(folder))
+
+
+@contextmanager
+def _read(folder: Path) -> Iterator[Run]:
+    check_ledger(folder)
     missing = InputError(f"{folder} holds no run yet. Give the --out folder of a sweep.")
-    if not is_run(path):
+    if not is_run(folder):
         raise missing
-    with open_ledger(path) as ledger:
+    with open_ledger(folder, reading=True) as ledger:
         if (record := ledger.read_record()) is None:
             raise missing
         yield Run(ledger, record, rebuild_searches(record, ledger.outcomes()))
 
 
+def _may_be_mid_write(folder: Path) -> bool:
+    """Only a driver without locks has a lease, and only then can a reader see half a write."""
+    journal = folder / f"{LEDGER}-journal"
+    return (folder / LEASE).exists() and (has_driver(folder) or journal.exists())
+
+
 def read_record(folder: Path) -> Record | None:
-    if not is_run(folder):
-        return None
-    with open_ledger(folder) as ledger:
-        return ledger.read_record()
+    """The record that a sweep would go on from, also if it has to salvage the ledger first."""
+    if is_run(folder):
+        try:
+            with open_ledger(folder, reading=True) as ledger:
+                return ledger.read_record()
+        except Damaged:
+            return surviving_record(folder)
+    return surviving_record(folder) if lost_ledger(folder) else None
 
 
 def current_tables(sources: Iterable[Path], scratch: Path) -> Iterator[Path]:
     """The sources, but for a run whose driver is live or was killed, fresh tables in `scratch`."""
     for index, source in enumerate(sources):
-        if not is_run(source) or _tables_are_current(source):
+        if not is_run(source):
+            yield source
+            continue
+        if _tables_are_current(source):
+            try:
+                check_ledger(source)
+            except Damaged as damage:
+                warnings.warn(f"{damage} This report is of the tables beside it.", stacklevel=1)
             yield source
             continue
         from bench.store.tables import make_tables, write_tables
@@ -144,6 +197,9 @@ def load_predictions(
     class; for tasks and values, `label(NAME)` and `prediction(NAME)` for each label column; for
     anomalies, `label` and `score`. `number` picks a fit of the search, by default the winner, and
     `selected_on` one of several validation sets, by default the first.
+
+    Of a fit whose predictions take over 8 MB, the run keeps only those on the test graphs, with
+    probabilities rounded, and only if some budget may need them. A warning or an error says so.
     """
     import pandas as pd
 
@@ -154,13 +210,21 @@ def load_predictions(
         else:
             validation, arrays = _fit_arrays(opened, key, number, selected_on)
         stored = opened.ledger.dataset_arrays(dataset)
-    frames = []
-    for kind, sets in (("validation", [validation]), ("test", set_names(stored, fold, "test"))):
+    kinds = {"validation": [validation], "test": set_names(stored, fold, "test")}
+    if f"predictions/{validation}/{validation}" not in arrays:
+        del kinds["validation"]
+        warnings.warn(
+            f"The predictions on {dataset} are large, so the run keeps only those on the test "
+            "graphs, with probabilities rounded to 12 bits.",
+            stacklevel=2,
+        )
+    frames, labels = [], stored["labels"]
+    for kind, sets in kinds.items():
         for name in sets:
             graphs = stored[f"{fold}/{kind}/{name}"]
             columns = _columns(
                 opened.record["datasets"][dataset]["classes"],
-                stored["labels"][graphs],
+                labels[graphs],
                 arrays[f"predictions/{validation}/{name}"],
             )
             frames.append(pd.DataFrame({"split": name, "graph": graphs} | columns))
@@ -177,7 +241,14 @@ def _fit_arrays(
     if outcome is None:
         which = "winner" if number is None else f"predictions of fit {number}"
         raise InputError(f"{key.method} on {key.dataset}, fold {key.fold}, has no {which}.")
-    return validation, run.ledger.fit_arrays(outcome)
+    if validation not in kept_sets(arrays := run.ledger.fit_arrays(outcome)):
+        kept = [n for n, o in usable.items() if validation in kept_sets(run.ledger.fit_arrays(o))]
+        raise InputError(
+            f"The predictions of fit {outcome.number} were not kept: on {key.dataset} they are "
+            "large, and at no budget could that fit win or be a member of auto. "
+            f"Those of fits {', '.join(map(str, kept))} are kept."
+        )
+    return validation, arrays
 
 
 def _auto_arrays(run: Run, key: SearchKey, selected_on: str | None) -> tuple[str, Arrays]:

@@ -9,6 +9,7 @@ from bench.fits import Report
 from bench.store.ledger import Ledger
 
 MAX_BACKLOG = 2048
+MAX_BACKLOG_BYTES = 2**27
 
 
 class Recorder:
@@ -21,11 +22,14 @@ class Recorder:
         self._latest: Future[None] | None = None
         self._error: Exception | None = None
         self._rested = 0.0
+        self._added_bytes = self._written_bytes = 0
 
     def add(self, reports: Sequence[Report]) -> None:
         self._backlog.extend(reports)
+        self._added_bytes += sum(len(report.arrays) for report in reports)
         self._latest = self._writer.submit(self._commit)
-        if self._error or len(self._backlog) > MAX_BACKLOG:
+        heavy = self._added_bytes - self._written_bytes > MAX_BACKLOG_BYTES
+        if self._error or heavy or len(self._backlog) > MAX_BACKLOG:
             self.wait()
 
     def wait(self) -> None:
@@ -44,8 +48,10 @@ class Recorder:
         # Resting as long as the last commit took lets readers in, such as `cosgnn status`.
         time.sleep(max(0, self._rested - time.monotonic()))
         start = time.monotonic()
+        reports = [self._backlog.popleft() for _ in range(len(self._backlog))]
         try:
-            self._ledger.add([self._backlog.popleft() for _ in range(len(self._backlog))])
+            self._ledger.add(reports)
+            self._written_bytes += sum(len(report.arrays) for report in reports)
         except Exception as error:
             self._error = error
         self._rested = time.monotonic() + min(time.monotonic() - start, 0.5)
