@@ -18,6 +18,7 @@ from bench.store.compact import Expanded
 from bench.store.faults import Damaged, sqlite_fault
 from bench.store.lock import LEASE, LOCK, check_lease, has_locks, holds_lease
 from bench.store.pages import PAGE
+from bench.store.record import rebuild_searches
 from bench.store.schema import (
     FIT_COLUMNS,
     FORMAT_VERSION,
@@ -56,8 +57,10 @@ class Ledger:
         """The run's description; None if its first driver died before storing one."""
         if not self.version:
             return None
-        if not (rows := self._rows("run", "the description of the run")):
-            raise Damaged(self._path, "the description of the run is missing")
+        rows = self._rows("run", "the description of the run")
+        # In format 1, only trying the record shows a key that is misspelt.
+        if not rows or (self.version == 1 and not is_usable_record(rows[0][1])):
+            raise Damaged(self._path, "the description of the run is unreadable")
         return parse_record(rows[0][1])
 
     def write_record(
@@ -182,7 +185,7 @@ def open_ledger(folder: Path, name: str = LEDGER, *, reading: bool = False) -> I
     path, lock = folder / name, folder / LOCK
     mode = "mode=rw" if reading else "mode=rwc"  # Even a reader rolls back a killed write.
     if holds_lease(folder) and not reading:
-        mode += "&nolock=1"
+        mode += "&vfs=unix-none"  # With `nolock`, SQLite still asks for a lock before a rollback.
     elif (folder / LEASE).exists() or not has_locks(lock if lock.exists() else path):
         # Without locks, a reader would take a write in progress for a killed one, and undo it.
         mode = "immutable=1"
@@ -216,6 +219,16 @@ def parse_record(text: str | bytes) -> dict[str, Any]:
     for about in record["datasets"].values():
         about.setdefault("version", 1)
     return record
+
+
+def is_usable_record(text: str | bytes) -> bool:
+    """Whether a record without a checksum describes searches at all."""
+    try:
+        record = parse_record(text)
+        rebuild_searches(record, {})
+        return isinstance(record["format_version"], int)
+    except (ValueError, LookupError, TypeError, AttributeError):
+        return False
 
 
 def parse_outcome(row: Row) -> Outcome:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from bench.fits import Arrays, Outcome, SearchKey, unpack
 from bench.store.faults import Damaged
-from bench.store.ledger import LEDGER, open_ledger, parse_outcome, parse_record
+from bench.store.ledger import LEDGER, is_usable_record, open_ledger, parse_outcome, parse_record
 from bench.store.pages import Cell, Pages
 from bench.store.record import Record, rebuild_searches
 from bench.store.retention import kept_sets, needed_sets
@@ -19,7 +19,7 @@ from bench.store.schema import FIT_COLUMNS, FORMAT_VERSION, KINDS, Row, arrays_a
 from cosgnn.errors import InputError
 
 ASIDE, PARTIAL = "damaged-", ".salvaged.sqlite"
-_DERIVED = ("state", "failures")
+_DERIVED = ("state", "failures", "failed_fits", "reached")
 """The keys that run.json adds to the record."""
 _SHOWN = 5
 
@@ -56,7 +56,7 @@ class Remains:
         rows = set(self._rows["fits"])
         claims = Counter(claim for row in rows for claim in (row[0], row[1:7]))
         kept: dict[SearchKey, list[Outcome]] = defaultdict(list)
-        for row in sorted(rows, key=lambda row: row[1:7]):
+        for row in sorted(rows, key=lambda row: tuple(row[1:7])):
             outcome, arrays = parse_outcome(row), self._fit_arrays(row)
             unique = claims[row[0]] == claims[row[1:7]] == 1
             if not (arrays and unique and outcome.search.dataset in record["datasets"]):
@@ -196,12 +196,9 @@ def _as_row(rowid: int, values: list[object]) -> tuple[str, Row]:
 
 
 def _usable_record(text: str | bytes) -> Record | None:
-    try:
-        record = parse_record(text)
-        rebuild_searches(record, {})
-        version = int(record["format_version"])
-    except (ValueError, LookupError, TypeError, AttributeError):
+    if not is_usable_record(text):
         return None
-    if version > FORMAT_VERSION:
+    record = parse_record(text)
+    if (version := record["format_version"]) > FORMAT_VERSION:
         raise InputError(f"The run has format {version}, from a newer release. Upgrade cosgnn.")
     return {key: value for key, value in record.items() if key not in _DERIVED}

@@ -191,6 +191,11 @@ def test_a_run_of_format_1_gains_checksums_when_it_goes_on(tmp_path):
 def test_a_run_of_format_1_is_salvaged(tmp_path):
     shutil.copy(FORMAT_1 / "ledger.sqlite", tmp_path)
     flip(tmp_path, b"curves/train_loss")
-    with pytest.warns(UserWarning, match="Intact fits: 8. Lost or not yet trained: 1"):
-        with claim(tmp_path):
-            assert len(recorded(tmp_path)) == 8
+    with pytest.warns(UserWarning, match="Intact fits: 8. Lost .*: 1 "), claim(tmp_path):
+        assert len(recorded(tmp_path)) == 8
+
+
+def test_a_misspelt_key_in_format_1_is_damage(tmp_path, cli):
+    shutil.copy(FORMAT_1 / "ledger.sqlite", tmp_path)
+    flip(tmp_path, b'"obstacles')
+    assert "is damaged" in cli("status", tmp_path).stderr
