@@ -22,6 +22,7 @@ from bench.search.fallback import GpuFallback
 from bench.search.protocol import ROUND
 from bench.search.scheduler import Scheduler
 from bench.search.search import Search
+from bench.store.faults import remedy
 from bench.store.folder import claim
 from bench.store.ledger import Ledger, open_ledger
 from bench.store.readers import read_record
@@ -190,6 +191,6 @@ def _publish(ledger: Ledger, work: Work, out: Path, state: str | None = None) ->
     except OSError as error:
         raise SweepError(
             f"Cannot write the tables in {out}: {error.strerror}. Recorded fits are kept. "
-            "Free some space and run the same command again."
+            + remedy(error)
         ) from error
     return tables

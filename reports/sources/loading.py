@@ -16,7 +16,7 @@ from reports.sources.scale import refuse_unlike_scales
 from reports.sources.source import KEY_PREFIX, Source
 from reports.sources.table import read_table
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def load_sources(paths: Sequence[Path], options: Options) -> list[Source]:

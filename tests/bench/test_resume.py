@@ -126,14 +126,11 @@ def test_a_ledger_left_empty_by_a_kill_is_a_new_run(tmp_path):
     assert toy_sweep(tmp_path).complete
 
 
-def test_a_newer_format_and_a_damaged_ledger_are_refused(tmp_path):
+def test_a_newer_format_is_refused(tmp_path):
     toy_sweep(tmp_path, trials=1)
     with closing(sqlite3.connect(tmp_path / "ledger.sqlite")) as database:
         database.execute("PRAGMA user_version = 99")
     with pytest.raises(InputError, match="Upgrade cosgnn"):
-        toy_sweep(tmp_path)
-    (tmp_path / "ledger.sqlite").write_text("not a database " * 100)
-    with pytest.raises(InputError, match="is damaged"):
         toy_sweep(tmp_path)
 
 

@@ -11,6 +11,7 @@ import pytest
 import bench
 from bench.methods import METHODS, Method
 from bench.store.readers import open_run
+from bench.store.schema import put
 from cosgnn.errors import InputError
 from tests.export.support import MODELS, assert_as_in_run, small_dataset, sweep
 
@@ -113,6 +114,8 @@ def test_it_says_when_retraining_does_not_repeat_the_run(run, tmp_path):
     copy = shutil.copytree(run.folder, tmp_path / "run")
     with closing(sqlite3.connect(copy / "ledger.sqlite")) as ledger, ledger:
         ledger.execute("UPDATE fits SET config = json_set(config, '$.lr', 0.1)")
+        for row in ledger.execute("SELECT * FROM fits").fetchall():
+            put(ledger, "fits", row[:-1])
     result = export(copy, tmp_path / "model", method="gin")
     assert not result.reproduced and "differ from those that the run stored" in result.notes[0]
 

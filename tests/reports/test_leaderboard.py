@@ -232,7 +232,7 @@ def test_the_methods_paragraph_states_the_protocol_used(report_of, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("content", "message"), [('{"format_version": 2}', "newer"), ("{", "damaged")]
+    ("content", "message"), [('{"format_version": 3}', "newer"), ("{", "damaged")]
 )
 def test_an_unreadable_record(report_of, tmp_path, content, message):
     run = write_run(tmp_path / "run", ["a"], ["X"])
