@@ -1,22 +1,25 @@
 """`bench.sweep`: the command line's sweep, for scripts and notebooks."""
 
+import json
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-import reports
 from bench.display import Observer, show_progress
 from bench.driver import drive
 from bench.errors import SweepError
-from bench.fits import row_label
-from bench.result import FAILURE_COLUMNS, SweepResult
-from bench.store.readers import read_record
+from bench.problems import find_problems
+from bench.result import FAILURE_COLUMNS, SweepResult, write_report
+from bench.store.reached import show
+from bench.store.readers import open_run, read_record
 from bench.store.recall import recorded_study
 from bench.store.record import gpu_notes, obstacle_notes
 from bench.work import Work
 from cosgnn.data.options import DATA_VERSION
+from reports.shortfalls import reached_sentences, timed_out_notes
 from search_spaces.study import Study, load_study
 
 StudySource = str | Path | Mapping[str, Any] | None
@@ -53,13 +56,21 @@ def sweep(
     Raises:
         ValueError: The input is at fault (an `InputError` of one of the packages).
         SweepError: The sweep could not go on. Finished fits are kept.
+        KeyboardInterrupt: After the tables and the report; its notes say what they show.
     """
     folder = Path(out).expanduser()
     resolved = resolve_study(study, folder, options)
     with show_progress(progress) as observer:
-        if resolved.measure in _MEASURES:
-            return resolve_name(_MEASURES[resolved.measure])(resolved, folder, observer, report)
-        return _sweep(resolved, folder, observer, report, retry_failed)
+        try:
+            if measure := _MEASURES.get(resolved.measure):
+                return resolve_name(measure)(resolved, folder, observer, report)
+            return _sweep(resolved, folder, observer, report, retry_failed)
+        except SystemExit as error:
+            if error.code:
+                raise
+            raise SweepError(
+                "A method called sys.exit before the study was done. Take that out of its code."
+            ) from error
 
 
 def resolve_study(source: StudySource, folder: Path, options: Mapping[str, Any]) -> Study:
@@ -76,47 +87,68 @@ def _sweep(
     study: Study, folder: Path, observer: Observer, with_report: bool, retry_failed: bool
 ) -> SweepResult:
     preload = _REPORT_MODULES if with_report and not study.serial else ()
-    work, tables = drive(study, folder, observer, retry_failed, preload)
+    before = _written(folder)
+    try:
+        work, tables = drive(study, folder, observer, retry_failed, preload)
+    except KeyboardInterrupt as interrupt:
+        if _written(folder) != before:
+            with suppress(SweepError, OSError):  # The interrupt matters more to the caller.
+                for line in _wind_up(folder, with_report):
+                    interrupt.add_note(line)
+        raise
     import pandas as pd
 
     from bench.experiments.embeddings import update_embeddings
 
-    unpictured = update_embeddings(work, folder, observer)
-    report = None
-    if with_report and (len(tables.results) or tables.failures):
+    unpictured = update_embeddings(work, tables.shown.searches, folder, observer)
+    problems, report = list(find_problems(work, tables)), None
+    if with_report:
         observer.preparing("Writing the report", 0, 0)
         try:
-            report = reports.build([folder], folder / "report")
-        except (OSError, reports.InputError) as error:
-            if len(tables.results):
-                raise SweepError(
-                    f"The results are in {folder}, but not the report: {error}"
-                ) from error
+            report = write_report(folder)
+        except SweepError:
+            if len(tables.results) or not problems:
+                raise
+    description = tables.describe(work.record)
     return SweepResult(
         folder=folder,
         results=tables.results,
         fits=tables.fits,
         failures=pd.DataFrame(tables.failures, columns=FAILURE_COLUMNS),
         report=report,
-        problems=list(_problems(work, tables.failures)),
-        notes=[*notes(work), *unpictured],
+        problems=problems,
+        notes=[*notes(work), *unpictured, *_shortfalls(description)],
+        reached=tables.shown.reached,
+        failed_fits=tables.failed_fits,
     )
 
 
-def _problems(work: Work, failures: list[dict[str, Any]]) -> Iterator[str]:
-    cells: dict[tuple[str, str], list[str]] = {}
-    for failure in failures:
-        row = (failure["method"], failure["variant"])
-        asked = row in work.plan.rows and failure["dataset"] in work.data
-        if asked and failure["status"] == "failed":
-            cells.setdefault((row_label(*row), failure["dataset"]), []).append(failure["reason"])
-    for (method, dataset), reasons in cells.items():
-        folds = len(work.data[dataset].splits)
-        yield f"{method} on {dataset} failed in {len(reasons)} of {folds} folds: {reasons[0]}"
-    if cells:
-        yield "Once the cause is fixed, run the same command with --retry-failed."
-    if remaining := sum(search.remaining for search in work.asked):
-        yield f"Time is up, with {remaining:,} fits to go. Run the same command again to go on."
+def _written(folder: Path) -> tuple[int, int] | None:
+    """Changes whenever the tables are written."""
+    with suppress(OSError):
+        status = (folder / "run.json").stat()
+        return status.st_ino, status.st_mtime_ns
+    return None
+
+
+def _wind_up(folder: Path, with_report: bool) -> Iterator[str]:
+    """Bring the rest of an interrupted run up to its tables, quickly and so without figures."""
+    description = json.loads((folder / "run.json").read_bytes())
+    if description["state"] == "running":  # A second Ctrl-C broke in before they were written.
+        return
+    yield from _shortfalls(description)
+    if (folder / "embeddings.csv").exists():
+        from bench.experiments.embeddings import drop_former_winners
+
+        with open_run(folder) as run:
+            drop_former_winners(show(run.record, run.searches).searches, folder)
+    if with_report:
+        write_report(folder, figures=False)
+        yield f"Report: {folder / 'report' / 'index.html'}"
+
+
+def _shortfalls(description: dict[str, Any]) -> list[str]:
+    return [*reached_sentences(description), *timed_out_notes(description)]
 
 
 def notes(work: Work) -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 import math
 import pkgutil
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -79,15 +79,18 @@ class Plan:
             },
             "variants": {name: variant.describe() for name, variant in self.variants.items()},
             "datasets": {name: item.describe() for name, item in data.items()},
-            "obstacles": [
-                {"method": method.name, "dataset": name, "reason": reason}
-                for method in self.methods.values()
-                for name, item in data.items()
-                if (reason := find_obstacle(method, item.dataset))
-            ],
+            "obstacles": self.obstacles(data),
             "environment": {"versions": {}, "hardware": {}},
             "environments": [],
         } | ({AUTO: asdict(Rule())} if self.auto else {})
+
+    def obstacles(self, data: Mapping[str, TrainingData]) -> list[dict[str, str]]:
+        return [
+            {"method": method.name, "dataset": name, "reason": reason}
+            for method in self.methods.values()
+            for name, item in data.items()
+            if (reason := find_obstacle(method, item.dataset))
+        ]
 
     def _sources(self, data: Mapping[str, TrainingData]) -> dict[str, Any]:
         """Where things were found, so that `sweep --out RUN` alone can go on."""
@@ -105,11 +108,16 @@ class Plan:
 
 
 def make_plan(study: Study, record: Record | None = None) -> Plan:
-    """With the `record` of the run so far, its methods keep the shipped spaces that they had."""
+    """With the `record` of the run so far, its methods keep the shipped spaces that they had.
+
+    A budget that the study does not name is at least the run's, so that adding lowers nothing.
+    """
     if study.pairs != "all" and study.measure != "expressiveness":
         raise InputError("--pairs is for --measure expressiveness. Add that, or leave it out.")
     if study.serial and study.address:
         raise InputError("--serial runs in this process, so it takes no --address.")
+    if record and "repeats" not in study.model_fields_set:
+        study = study.model_copy(update={"repeats": record["study"]["repeats"]})
     task = find_task(study.task)
     methods: dict[str, Method] = {}
     for source in _trained(study):
@@ -144,7 +152,7 @@ def make_plan(study: Study, record: Record | None = None) -> Plan:
     return Plan(
         study=study,
         task=task,
-        trials=_trials(study, rows),
+        trials=_trials(study, rows, record["study"]["trials"] if record else 0),
         methods=methods,
         spaces=spaces,
         requests=requests,
@@ -177,7 +185,16 @@ def find_obstacle(method: Method, dataset: Dataset) -> str | None:
     return _resolve(method, method.obstacle)(dataset) if method.obstacle else None
 
 
-def _trials(study: Study, rows: Mapping[Row, Space]) -> int:
+def nothing_applies(obstacles: Iterable[Mapping[str, Any]]) -> InputError:
+    """The refusal of a study in which each method has an obstacle on each data set."""
+    reasons = [f"{o['method']} on {o['dataset']}: {o['reason'].rstrip('.')}" for o in obstacles]
+    return InputError(
+        f"No method of this study applies to its data ({'; '.join(reasons[:3])}). Name another: "
+        "`cosgnn list methods` shows the choices."
+    )
+
+
+def _trials(study: Study, rows: Mapping[Row, Space], recorded: int) -> int:
     trials = study.trials or DEFAULT_TRIALS
     if study.sampler == "grid":
         for (name, _), space in rows.items():
@@ -188,6 +205,7 @@ def _trials(study: Study, rows: Mapping[Row, Space]) -> int:
                     f"{size}. List fewer values, or use --sampler tpe."
                 )
         trials = study.trials or int(max((space.size for space in rows.values()), default=trials))
+    trials = study.trials or max(trials, recorded)
     fits = study.folds * sum(
         min(own, space.size) + study.repeats - 1
         for own in (study.budget_of(source).get("trials", trials) for source in study.datasets)

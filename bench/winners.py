@@ -8,6 +8,7 @@ from bench.auto import is_auto
 from bench.fits import row_label
 from bench.methods import Method
 from bench.search.search import Search
+from bench.store.reached import show
 from bench.store.readers import Run
 from cosgnn.errors import InputError
 from search_spaces.errors import suggest
@@ -35,7 +36,8 @@ def choose_searches(
             "neural networks have no format here that is safe to load. Export a neural method."
         )
     rows: dict[tuple[str, str], list[Search]] = defaultdict(list)
-    for search in run.searches:
+    shown = show(record, run.searches)
+    for search in shown.searches:
         key = search.key
         if key.dataset == dataset and key.method in neural and variant in (None, key.variant):
             rows[key.method, key.variant].append(search)
@@ -46,7 +48,10 @@ def choose_searches(
     if not (whole := [row for row in rows.values() if all(search.winner for search in row)]):
         choices = ", ".join(row_label(*row) for row in rows)
         raise InputError(f"None of {choices} has a winner in every fold. Finish the sweep.")
-    return max(whole, key=_validation_merit)
+    # As on the leaderboard, a row at another budget is not compared with the rest.
+    others = {(row["method"], row["variant"]) for row in shown.reached[dataset]["others"]}
+    ranked = [row for row in whole if row[0].key[:2] not in others]
+    return max(ranked or whole, key=_validation_merit)
 
 
 def choose_folds(searches: list[Search], fold: int | None) -> list[Search]:

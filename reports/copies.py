@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from statistics import fmean, stdev
 
 from reports.board import Board
-from reports.formatting import listed
 from reports.grid import Cell
 from reports.tables import Entry, Table, column_scales, row_labels
+from reports.words import listed
 
 TITLE = "Without copies"
 

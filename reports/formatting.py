@@ -22,16 +22,6 @@ def p_text(p_value: float) -> str:
     return "<0.0001" if p_value < 0.0001 else fixed(p_value, 4)
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"
-
-
-def listed(names: list[str], limit: int = 6) -> str:
-    if len(names) > limit + 1:
-        names = [*names[:limit], f"{len(names) - limit} more"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
-
-
 @dataclass(frozen=True)
 class Scale:
     """The unit in which values are shown."""

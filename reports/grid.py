@@ -42,7 +42,13 @@ class Cell:
     planned: int = 0
     """The number of folds there should be."""
     comparable: bool = True
-    """False if it lacks folds that its rivals have; it then counts in no rank or test."""
+    """False if it lacks its rivals' folds or budget; it then counts in no rank or test."""
+    other_budget: bool = False
+    """Its run is unfinished, and shows it with more or fewer trials or seeds than the rest."""
+    short: bool = False
+    """Some configurations of its searches gave no score."""
+    seeds: int = 1
+    """The number of scores that each fold should have."""
     rows: list[Any] = field(default_factory=list)
     """The source's rows, as named tuples, in the order of fold and seed."""
     failures: list[tuple[str, str]] = field(default_factory=list)
@@ -188,20 +194,23 @@ def _summarise(rows: list[Any], source: Source) -> Cell:
     for row in scored:
         seeds.setdefault(row.fold, []).append(row.value)
     failed = [(row.fold, row.reason) for row in rows if row.reason and math.isnan(row.value)]
+    place = (rows[0].method, rows[0].variant, rows[0].dataset)
     cell = Cell(
         planned=about.get("folds") or source.study.get("folds") or 0,
         rows=[row for row in rows if not math.isnan(row.line)],
         failures=list(dict.fromkeys(failed)),
         about=about,
+        seeds=source.seeds(*place),
+        short=place in source.short_searches,
     )
     if not scored:
-        place = (rows[0].method, rows[0].variant, rows[0].dataset)
         return replace(cell, applicable=place not in source.inapplicable)
     # Seeds of one fold share its test graphs, so together they are one observation.
     folds = {fold: math.fsum(values) / len(values) for fold, values in seeds.items()}
     sample = list(folds.values()) if len(folds) > 1 else [row.value for row in scored]
     return replace(
         cell,
+        other_budget=place in source.other_budgets,
         mean=math.fsum(sample) / len(sample),
         std=float(np.std(sample, ddof=1)) if len(sample) > 1 else scored[0].std,
         folds={fold: score for fold, score in folds.items() if fold},
@@ -214,12 +223,12 @@ def _mark_incomparable(entrants: list[Entrant], cells: list[list[Cell]]) -> None
         splits = [splits_identity(e, cell) for e, cell in zip(entrants, column, strict=True)]
         known: dict[str, set[str]] = {}
         for identity, cell in zip(splits, column, strict=True):
-            known.setdefault(identity, set()).update(cell.folds)
+            known.setdefault(identity, set()).update(() if cell.other_budget else cell.folds)
         rivals = {identity for identity, cell in zip(splits, column, strict=True) if cell.is_scored}
         for row, identity, cell in zip(cells, splits, column, strict=True):
             planned = max(cell.planned, len(known[identity]))
             needed = planned if len(rivals) > 1 else len(known[identity])
-            comparable = not 0 < len(cell.folds) < needed
+            comparable = not (0 < len(cell.folds) < needed or cell.other_budget)
             row[position] = replace(cell, planned=planned, comparable=comparable)
 
 

@@ -6,13 +6,15 @@ import numpy as np
 
 from reports.board import Board
 from reports.copies import copy_notes
-from reports.formatting import counted, listed, p_text
+from reports.formatting import p_text
 from reports.grid import Cell, splits_identity
 from reports.options import Options
-from reports.setting import data_notes
+from reports.setting import data_notes, of_each_run
+from reports.shortfalls import failed_fit_notes, reached_sentences
 from reports.sources.names import dataset_key
 from reports.sources.source import Source
 from reports.stats.wilcoxon import pairs_needed, smallest_p
+from reports.words import counted, listed
 
 _BUDGET = ["trials", "epochs", "repeats", "sampler", "pruning", "space"]
 _SETTING = ["task", "metric", "anomaly_validation", "features", "cliques"]
@@ -22,6 +24,8 @@ def collect_notes(sources: list[Source], boards: list[Board], options: Options) 
     main = boards[0]
     notes = [
         *(note for board in boards for note in _failures(board)),
+        *of_each_run(sources, reached_sentences),
+        *of_each_run(sources, failed_fit_notes),
         *_unfinished(main),
         *(note for source in sources for note in data_notes(source)),
         *copy_notes(main),
@@ -75,8 +79,8 @@ def _unfinished(board: Board) -> Iterator[str]:
         yield f"Unfinished, with no fold scored yet: {listed(waiting)}."
     short = [
         name
-        for name, source, cell in cells
-        if cell.rows and len(cell.values) < len(cell.folds) * source.seeds(cell.rows[0].method)
+        for name, _, cell in cells
+        if cell.rows and len(cell.values) < len(cell.folds) * cell.seeds
     ]
     if short:
         yield f"Unfinished or failed repeats: {listed(short)}. A fold counts with the seeds it has."

@@ -5,7 +5,7 @@ from typing import Any
 
 from reports.board import Board
 from reports.copies import copy_sentences
-from reports.formatting import counted, listed, p_text
+from reports.formatting import p_text
 from reports.metrics import describe_metric
 from reports.notes import gap_treatment
 from reports.options import Options
@@ -16,8 +16,10 @@ from reports.setting import (
     datasets_by,
     positive_classes,
 )
+from reports.shortfalls import reached_sentences
 from reports.sources.source import AUTO, Source
 from reports.stats.wilcoxon import EXACT_UP_TO
+from reports.words import counted, listed
 
 _SAMPLERS = {"tpe": "the TPE sampler", "random": "random search", "grid": "grid search"}
 _PHRASES = {
@@ -162,6 +164,9 @@ def _search(source: Source) -> Iterator[str]:
         yield from _budget(study)
         yield from _selection(source)
     yield from budget_sentences(source)
+    yield from reached_sentences(source.record)
+    if short := sum(entry["short"] for entry in source.record.get("failed_fits", [])):
+        yield f"Of the searches' fits, {short:,} gave no score; they count towards the budget."
     if (study.get("repeats") or 1) > 1:
         yield (
             f"Each chosen configuration was trained with {study['repeats']} seeds, whose scores "
@@ -174,6 +179,8 @@ def _search(source: Source) -> Iterator[str]:
             "and weighted by that fold's validation loss under a rule fixed beforehand. Its "
             "training time is that of all the fits it chose from."
         )
+        if source.other_budgets:
+            yield "It left out any method that lacks fits at the budget of the rest."
 
 
 def _has_degrees(about: About) -> bool:

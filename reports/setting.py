@@ -1,11 +1,12 @@
 """What runs recorded of their task and data that changes what a score means."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
 from reports.board import Board
-from reports.formatting import counted, listed
+from reports.shortfalls import reached_sentences
 from reports.sources.source import Source
+from reports.words import counted, listed
 
 About = dict[str, Any]
 
@@ -19,11 +20,20 @@ def datasets_by(source: Source, fact: Callable[[About], Any]) -> dict[Any, str]:
     return {value: listed(names, len(names)) for value, names in groups.items()}
 
 
+def of_each_run(
+    sources: Collection[Source], sentences: Callable[[dict[str, Any]], Iterator[str]]
+) -> Iterator[str]:
+    """Sentences about each run's record, under its name if there are several sources."""
+    for source in sources:
+        for sentence in sentences(source.record):
+            yield f"[{source.name}] {sentence}" if len(sources) > 1 else sentence
+
+
 def caption_remarks(board: Board) -> list[str]:
     """What must travel with a table, wherever it is pasted."""
     sources = {entrant.source.name: entrant.source for entrant in board.grid.entrants}
     inside = board.metrics[0].name.endswith("_id_test")
-    remarks = []
+    remarks = list(of_each_run(sources.values(), reached_sentences))
     for source in sources.values():
         if not inside and datasets_by(source, lambda about: about.get("shift")):
             remarks.append(
@@ -54,7 +64,7 @@ def positive_classes(board: Board) -> Iterator[str]:
 
 def budget_sentences(source: Source) -> Iterator[str]:
     def spoken(about: About) -> str:
-        nouns = {"trials": "configuration", "epochs": "epoch"}
+        nouns = {"trials": "configuration", "epochs": "epoch", "repeats": "seed"}
         return " and ".join(counted(n, nouns[key]) for key, n in about.get("budget", {}).items())
 
     for budget, names in datasets_by(source, spoken).items():

@@ -4,14 +4,17 @@ import math
 from dataclasses import dataclass
 
 from reports.board import Board
-from reports.formatting import MISSING, Scale, counted, fixed, p_text, scale_of
+from reports.formatting import MISSING, Scale, fixed, p_text, scale_of
 from reports.grid import Cell
 from reports.options import Options
 from reports.setting import caption_remarks
+from reports.words import counted
 
 PARTIAL_MARK = "*"
 PUBLISHED_MARK = "†"
 EAGER_MARK = "‡"
+SHORT_MARK = "§"
+BUDGET_MARK = "¶"
 
 
 @dataclass(frozen=True)
@@ -74,12 +77,18 @@ def score_table(board: Board, options: Options, with_tests: bool = True) -> Tabl
         row = [label]
         for column, cell in enumerate(grid.cells[index]):
             eager = mark_eager and any(row.mode == "eager" for row in cell.rows)
+            flags = {
+                PARTIAL_MARK: cell.is_partial,
+                EAGER_MARK: eager,
+                SHORT_MARK: cell.short and (cell.is_scored or not cell.failures),
+                BUDGET_MARK: cell.other_budget,
+            }
             row.append(
                 Entry(
                     _cell_text(cell, scales[column]),
                     cell.mean,
                     _emphasis(board.places[index, column], len(grid.entrants)),
-                    PARTIAL_MARK * cell.is_partial + EAGER_MARK * eager,
+                    "".join(mark for mark, flag in flags.items() if flag),
                     (index, column),
                 )
             )
@@ -97,6 +106,8 @@ def score_table(board: Board, options: Options, with_tests: bool = True) -> Tabl
         PARTIAL_MARK: "Not all folds have a score.",
         PUBLISHED_MARK: "Taken from a publication or table, not run here.",
         EAGER_MARK: "Ran eagerly; the others replayed recorded steps.",
+        SHORT_MARK: "Some configurations gave no score, so the search was short of them.",
+        BUDGET_MARK: "At another budget.",
     }
     caption = [summary_line(board, with_tests), *caption_remarks(board)]
     caption += [f"{mark} {meaning}" for mark, meaning in legend.items() if mark in marks]

@@ -1,8 +1,10 @@
 """`cosgnn report` and `cosgnn status`."""
 
+import math
 import tempfile
 from collections import Counter
 from pathlib import Path
+from statistics import fmean
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
@@ -63,7 +65,7 @@ def report(
 
 
 def print_report(built: "reports.Report", folder: Path, said: tuple[str, ...] = ()) -> None:
-    """Notes that end in what was already `said` are not repeated."""
+    """Notes that end in what is `said` elsewhere, or that a caption holds, are not repeated."""
     from bench.display import print_table, say
 
     timing = built.board.metrics[0].is_cost
@@ -73,27 +75,41 @@ def print_report(built: "reports.Report", folder: Path, said: tuple[str, ...] = 
             print_table(table.header, table.rows)
             say("")
     for note in built.notes:
-        if not note.endswith(said):
+        if not note.endswith(said) and note not in built.caption:
             say(note, "dim")
     say(f"Report: {folder / 'index.html'}")
 
 
 def status(run: Annotated[Path, Argument(metavar="RUN", help="A run folder.")]) -> None:
-    """Show how far a run has come, also while it is running."""
+    """Show how far a run has come and its validation scores, also while it is running."""
     from bench.display import print_table, say
+    from bench.store.failed_fits import failed_fits
     from bench.store.folder import has_driver
+    from bench.store.reached import show
     from bench.store.readers import open_run
     from bench.store.record import obstacle_notes
+    from reports.shortfalls import reached_sentences, timed_out_notes
 
     with open_run(run) as opened:
-        searches, obstacles = opened.searches, list(obstacle_notes(opened.record))
+        searches, record = opened.searches, opened.record
+    shown = show(record, searches)
+    lacking = {"reached": shown.reached, "failed_fits": failed_fits(searches, shown.searches)}
     cells: dict[tuple[str, str], list[Search]] = {}
     for search in searches:
         cells.setdefault((search.key.label, search.key.dataset), []).append(search)
     print_table(
-        ["Method", "Data set", "Folds", "Fits", "Pruned", "Failed"],
-        ([*cell, *_counts(folds)] for cell, folds in cells.items()),
+        ["Method", "Data set", "Validation", "Trials", "Folds", "Fits", "Pruned", "Failed"],
+        (
+            [
+                *cell,
+                _validation(folds, record["datasets"][cell[1]]["metric"]),
+                f"{min(search.depth for search in folds)}/{folds[0].trials}",
+                *_counts(folds),
+            ]
+            for cell, folds in cells.items()
+        ),
     )
+    say("Validation is the mean of each fold's best score so far. It is not a test score.", "dim")
     reasons = Counter(
         f"{search.key.label} on {search.key.dataset}, {outcome.status}: {outcome.reason}"
         for search in searches
@@ -104,16 +120,28 @@ def status(run: Annotated[Path, Argument(metavar="RUN", help="A run folder.")]) 
         say(f"{count} × {reason}")
     if len(reasons) > _REASONS_SHOWN:
         say("The other reasons are in fits.csv.")
-    for note in obstacles:
+    record = record | lacking
+    for note in (*timed_out_notes(record), *obstacle_notes(record), *reached_sentences(record)):
         say(note)
     if has_driver(run.expanduser()):
         state = "running"
     elif not all(search.finished for search in searches):
         state = f"stopped; `cosgnn sweep --out {run}` goes on"
     else:
-        state = "complete" if all(search.winner for search in searches) else "ended with failures"
+        whole = all(s.scored and all(o.status == "done" for o in s.scored) for s in searches)
+        state = "complete" if whole else "ended with failures"
     folds, fits, *_ = _counts(searches)
     say(f"{fits} fits, {folds} searches: {state}.")
+
+
+def _validation(folds: "list[Search]", metric: str) -> str:
+    best = (search.protocol.winner(search.searched) for search in folds)
+    if not (scores := [fit.score for fit in best if fit and not math.isnan(fit.score)]):
+        return "–"
+    mean = fmean(scores)
+    number = f"{mean:.1%}" if folds[0].protocol.metric.unit == "fraction" else f"{mean:.4g}"
+    some = f" ({len(scores)} of {len(folds)} folds)" if len(scores) < len(folds) else ""
+    return f"{number} {metric}{some}"
 
 
 def _counts(searches: "list[Search]") -> list[object]:

@@ -67,5 +67,5 @@ def timing(
         say(f"Ran {mode}: {', '.join(ran.method.unique())}.", "dim")
     for cell in cells[cells.status != "ok"].itertuples():
         say(f"{cell.method} on {cell.dataset}, {cell.status}: {cell.reason}")
-    if (cells.status == "failed").any():
+    if not cells.status.isin(["ok", "n/a"]).all():
         raise Exit(1)

@@ -1,6 +1,7 @@
 """Pictures of what the first fold's winners make of graphs they did not train on."""
 
 import pkgutil
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -22,22 +23,23 @@ FILE = "embeddings.csv"
 MAX_POINTS = 2000
 _COLUMNS = ["method", "variant", "dataset", "winner", "graph", "class", "x", "y"]
 
+Place = tuple[str, str, str, str]
+"""The first four columns, which name a winner."""
 
-def update_embeddings(work: Work, folder: Path, observer: Observer) -> list[str]:
-    """Drop the points of former winners, and add those asked for. Returns notes on what is not."""
-    path = folder / FILE
-    if not (work.plan.study.embeddings or path.exists()):
+
+def update_embeddings(
+    work: Work, shown: Sequence[Search], folder: Path, observer: Observer
+) -> list[str]:
+    """Picture the winners that the tables show, and no others. Returns notes on those left out.
+
+    A sweep that has run out of time trains nothing more, and so only drops former winners.
+    """
+    if not (work.plan.study.embeddings or (folder / FILE).exists()):
         return []
-    old = read_csv(path).groupby(_COLUMNS[:4]) if path.exists() else ()
-    known = dict(iter(old))
+    frames, notes = _read(folder), []
     finished = all(search.finished for search in work.asked)
-    wanted = work.asked if work.plan.study.embeddings and finished else []
-    frames, notes = [], []
-    for search in (s for s in work.searches if s.key.fold == 0 and s.winner):
-        place = (*search.key[:3], _identity(search))
-        if place in known:
-            frames.append(known[place])
-        elif search in wanted:
+    for search in work.asked if work.plan.study.embeddings and finished else []:
+        if search.key.fold == 0 and search.winner and (place := _place(search)) not in frames:
             observer.preparing(f"Embedding {search.key.dataset} with {search.key.label}", 0, 0)
             try:
                 points = _points(work, search)
@@ -46,14 +48,29 @@ def update_embeddings(work: Work, folder: Path, observer: Observer) -> list[str]
                     f"{search.key.label} is not pictured: {str(error) or 'it has no embed'}."
                 )
             else:
-                frames.append(points.assign(**dict(zip(_COLUMNS, place, strict=False))))
-    write_csv(pd.concat(frames)[_COLUMNS] if frames else pd.DataFrame(columns=_COLUMNS), path)
+                frames[place] = points.assign(**dict(zip(_COLUMNS, place, strict=False)))
+    _write(frames, shown, folder)
     return list(dict.fromkeys(notes))
 
 
-def _identity(search: Search) -> str:
+def drop_former_winners(shown: Sequence[Search], folder: Path) -> None:
+    _write(_read(folder), shown, folder)
+
+
+def _read(folder: Path) -> dict[Place, pd.DataFrame]:
+    path = folder / FILE
+    return dict(iter(read_csv(path).groupby(_COLUMNS[:4]))) if path.exists() else {}
+
+
+def _write(frames: dict[Place, pd.DataFrame], shown: Sequence[Search], folder: Path) -> None:
+    places = (_place(search) for search in shown if search.key.fold == 0 and search.winner)
+    parts = [frames[place][_COLUMNS] for place in places if place in frames]
+    write_csv(pd.concat(parts) if parts else pd.DataFrame(columns=_COLUMNS), folder / FILE)
+
+
+def _place(search: Search) -> Place:
     assert search.winner
-    return f"fit {search.winner.number}, loss {search.winner.loss:.9g}"
+    return (*search.key[:3], f"fit {search.winner.number}, loss {search.winner.loss:.9g}")
 
 
 def _points(work: Work, search: Search) -> pd.DataFrame:

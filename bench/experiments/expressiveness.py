@@ -12,7 +12,6 @@ import numpy as np
 import pandas as pd
 import torch
 
-import reports
 from bench.datasets import TrainingData, with_structure
 from bench.display import Observer
 from bench.environment import describe
@@ -20,9 +19,9 @@ from bench.execution.neural import NeuralTrainer
 from bench.execution.worker import Setup
 from bench.experiments import pairs
 from bench.fits import Fit, SearchKey, row_label
-from bench.plan import Plan, Row, find_obstacle, make_plan
+from bench.plan import Plan, Row, find_obstacle, make_plan, nothing_applies
 from bench.reading import load_all, read_source, refuse_ineffective
-from bench.result import FAILURE_COLUMNS, SweepResult
+from bench.result import FAILURE_COLUMNS, SweepResult, write_report
 from bench.search.protocol import derive_seed
 from bench.shaping import chosen_features, wants_edge_features, without_edge_features
 from bench.store.ledger import FORMAT_VERSION
@@ -71,6 +70,8 @@ def run(study: Study, out: Path, observer: Observer, with_report: bool) -> Sweep
             for metric, value in zip(METRICS, (total - alike, alike), strict=True):
                 config = json.dumps({"threshold": within})
                 rows.append(place | {"metric": metric, "value": value, "config": config})
+    if all(row["method"] == WL for row in rows):
+        raise nothing_applies(failures)
     record = {
         "format_version": FORMAT_VERSION,
         "study": {"measure": study.measure, "metric": next(iter(METRICS))}
@@ -89,7 +90,7 @@ def run(study: Study, out: Path, observer: Observer, with_report: bool) -> Sweep
         results=results,
         fits=pd.DataFrame(),
         failures=pd.DataFrame(failures, columns=FAILURE_COLUMNS),
-        report=reports.build(out, out / "report") if with_report else None,
+        report=write_report(out) if with_report else None,
         problems=[],
         notes=[f"{data.dataset.name}: {note}" for data in datasets for note in data.dataset.notes],
     )

@@ -4,9 +4,8 @@ from pathlib import Path
 
 import pandas as pd
 
-import reports
 from bench.display import Observer
-from bench.result import FAILURE_COLUMNS, SweepResult
+from bench.result import FAILURE_COLUMNS, SweepResult, write_report
 from bench.timing.run import time_study
 from search_spaces.study import Study
 
@@ -20,12 +19,10 @@ def run(study: Study, out: Path, observer: Observer, with_report: bool) -> Sweep
         results=timings,
         fits=pd.DataFrame(),
         failures=missing,
-        report=reports.build(out, out / "report")
-        if with_report and len(missing) < len(cells)
-        else None,
+        report=write_report(out) if with_report and len(missing) < len(cells) else None,
         problems=[
             f"{cell.method} on {cell.dataset} failed: {cell.reason}"
-            for cell in missing[missing.status == "failed"].itertuples()
+            for cell in missing[missing.status != "n/a"].itertuples()
         ],
         notes=[],
     )

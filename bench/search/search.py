@@ -1,6 +1,7 @@
 """One search: one method, or one variant of it, on one data set in one fold."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from itertools import product
 
 from bench.fits import Fit, Outcome, SearchKey
@@ -74,8 +75,34 @@ class Search:
     @property
     def unusable(self) -> list[Outcome]:
         """The fits that gave no score, further seeds included."""
-        outcomes = (*self.searched, *(outcome for outcome in self.scored if outcome.repeat))
+        seeds = product(self._chosen, range(1, self.protocol.repeats))
+        outcomes = (*self.searched, *(self._outcomes[s] for s in seeds if s in self._outcomes))
         return [outcome for outcome in outcomes if outcome.status not in ("done", "pruned")]
+
+    @property
+    def depth(self) -> int:
+        """How many configurations are recorded before the first that is not."""
+        return self.trials if self.settled == self.trials else min(self.open)[0]
+
+    def cut(self, trials: int, repeats: int) -> "Search":
+        """This search as a smaller budget would have left it."""
+        if trials >= self.trials and repeats == self.protocol.repeats:
+            return self
+        protocol = replace(self.protocol, repeats=repeats)
+        trials = min(trials, self.trials)
+        return Search(self.key, self.space, trials, protocol, self._outcomes.values())
+
+    def seeds_by_trials(self, limit: int) -> list[int]:
+        """For each number of trials from 1, how many seeds the winners of that many have."""
+        repeats, counts = self.protocol.repeats, []
+        best: dict[str, list[Outcome]] = {name: [] for name in self.protocol.validation_sets}
+        for number in range(min(self.depth, limit)):
+            for name, held in best.items() if repeats > 1 else ():
+                winner = self.protocol.winner([*held, self._outcomes[number, 0]], name)
+                best[name] = [winner] if winner else []
+            seeds = product((o.number for held in best.values() for o in held), range(repeats))
+            counts.append(min((s[1] for s in seeds if s not in self._outcomes), default=repeats))
+        return counts
 
     def ask(self) -> list[Fit]:
         """The fits that the current stage lacks."""

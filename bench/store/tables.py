@@ -17,7 +17,9 @@ from bench.auto.blends import Pool, blend, find_pools
 from bench.auto.rule import Rule
 from bench.fits import Arrays, Outcome, SearchKey, set_names
 from bench.search.search import Search
+from bench.store.failed_fits import failed_fits
 from bench.store.ledger import Ledger
+from bench.store.reached import OUTSET, Shown, show
 from bench.store.record import Record
 from bench.tasks import find_task
 from cosgnn.cache import atomic_write
@@ -30,6 +32,7 @@ RESULT_COLUMNS = (
 _COPY_FIELDS = ("test_graphs", "copies", "value_without_copies")
 COPY_COLUMNS = (*RESULT_COLUMNS[1:10], *_COPY_FIELDS)
 _FIT_FIELDS = ("number", "status", "reason", "score", "loss", "epochs", "train_seconds")
+_SCORE_COLUMNS = (*RESULT_COLUMNS[:10], *_COPY_FIELDS, *RESULT_COLUMNS[10:])
 FIT_COLUMNS = (*SearchKey._fields, *_FIT_FIELDS, "config")
 _CURVES = ("train_loss", "validation_loss", "validation_score")
 
@@ -41,9 +44,42 @@ class Tables:
     curves: pd.DataFrame
     copies: pd.DataFrame
     failures: list[dict[str, Any]]
+    failed_fits: list[dict[str, Any]]
+    shown: Shown
+
+    def describe(self, record: Record) -> Record:
+        """run.json but for its state. It is the same whichever commands led to these tables."""
+        return {key: value for key, value in record.items() if key != OUTSET} | {
+            "reached": self.shown.reached,
+            "failures": self.failures,
+            "failed_fits": self.failed_fits,
+        }
 
 
 def make_tables(ledger: Ledger, record: Record, searches: Sequence[Search]) -> Tables:
+    """From all searches of a run. The scores are those of the budget that they have reached."""
+    shown = show(record, searches)
+    scores, curves = score_searches(ledger, record, shown.searches, shown.pooled)
+    fits = [
+        (*search.key, *(getattr(outcome, name) for name in _FIT_FIELDS), _config(outcome))
+        for search in searches
+        for outcome in search.searched
+    ]
+    return Tables(
+        results=scores[list(RESULT_COLUMNS)],
+        copies=scores.loc[scores["copies"] >= 0, list(COPY_COLUMNS)],
+        fits=pd.DataFrame(fits, columns=FIT_COLUMNS),
+        curves=curves,
+        failures=list(_failures(record, searches)),
+        failed_fits=failed_fits(searches, shown.searches),
+        shown=shown,
+    )
+
+
+def score_searches(
+    ledger: Ledger, record: Record, searches: Sequence[Search], pooled: Sequence[Search] = ()
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The test scores of the finished searches and of `auto` on the pooled ones, and the curves."""
     started = {search.key.dataset for search in searches if search.scored}
     datasets = {name: dict(ledger.dataset_arrays(name)) for name in started}
     results: list[tuple[Any, ...]] = []
@@ -57,22 +93,12 @@ def make_tables(ledger: Ledger, record: Record, searches: Sequence[Search]) -> T
             results += _result_rows(record["study"]["task"], outcome, won, seed, arrays, dataset)
             if outcome.status == "done" and outcome.epochs and next(iter(search.winners)) in won:
                 curves += _curve_rows(outcome, seed, arrays, dataset)
-    for pool in find_pools(record, searches):
+    for pool in find_pools(record, pooled):
         if pool.key.dataset in datasets:
             results += _auto_rows(ledger, record, pool, datasets[pool.key.dataset])
-    fits = [
-        (*search.key, *(getattr(outcome, name) for name in _FIT_FIELDS), _config(outcome))
-        for search in searches
-        for outcome in search.searched
-    ]
-    columns = (*RESULT_COLUMNS[:10], *_COPY_FIELDS, *RESULT_COLUMNS[10:])
-    scores = pd.DataFrame(results, columns=columns)
-    return Tables(
-        results=scores[list(RESULT_COLUMNS)],
-        copies=scores.loc[scores["copies"] >= 0, list(COPY_COLUMNS)],
-        fits=pd.DataFrame(fits, columns=FIT_COLUMNS),
-        curves=pd.DataFrame(curves, columns=[*SearchKey._fields, "seed", "epoch", *_CURVES]),
-        failures=list(_failures(record, searches)),
+    return (
+        pd.DataFrame(results, columns=_SCORE_COLUMNS),
+        pd.DataFrame(curves, columns=[*SearchKey._fields, "seed", "epoch", *_CURVES]),
     )
 
 
@@ -82,7 +108,7 @@ def write_tables(folder: Path, tables: Tables, record: Record, state: str) -> No
     write_csv(tables.fits, folder / "fits.csv")
     write_csv(tables.curves, folder / "curves.csv")
     write_csv(tables.copies, folder / "copies.csv")
-    description = record | {"state": state, "failures": tables.failures}
+    description = tables.describe(record) | {"state": state}
     with atomic_write(folder / "run.json") as file:
         file.write(json.dumps(description, indent=2).encode() + b"\n")
 

@@ -15,9 +15,10 @@ from reports.figures.canvas import (
     panels,
     widest,
 )
-from reports.formatting import counted, listed, scale_of
+from reports.formatting import scale_of
 from reports.result import Report
 from reports.sources.source import AUTO
+from reports.words import counted, listed
 
 _LINE = 0.125
 """The height of a label, in inches."""

@@ -8,11 +8,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from reports.board import Board
 from reports.figures.image import Image
-from reports.formatting import MISSING, Scale, counted, fixed
+from reports.formatting import MISSING, Scale, fixed
 from reports.grid import Cell
 from reports.protocol import friedman_sentence
 from reports.result import Report
 from reports.tables import Table, column_scales
+from reports.words import counted
 
 _ROW_FIELDS = {
     "fold": "Fold",

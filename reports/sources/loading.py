@@ -12,6 +12,7 @@ from reports.csv_text import TEXT_COLUMNS, read_csv
 from reports.errors import InputError
 from reports.metrics import UNNAMED, Metric, canonical_name, describe_metric
 from reports.options import Options
+from reports.shortfalls import as_reached
 from reports.sources.scale import refuse_unlike_scales
 from reports.sources.source import KEY_PREFIX, Source
 from reports.sources.table import read_table
@@ -66,7 +67,7 @@ def _load(path: Path, unnamed: Metric) -> list[Source]:
     name = path.resolve().name
     sources = []
     if (path / "results.csv").exists():
-        record = _read_record(path / "run.json")
+        record = as_reached(_read_record(path / "run.json"))
         table = read_table(path / "results.csv", unnamed, _declared_metrics(record))
         scores = _with_copies(table.scores, path / "copies.csv")
         table = _with_id_tests_apart(replace(table, kind="run", record=record, scores=scores))

@@ -56,9 +56,29 @@ class Source:
             if failure.get("status") == "not_applicable"
         }
 
-    def seeds(self, method: str) -> int:
+    @cached_property
+    def other_budgets(self) -> dict[tuple[str, str, str], dict[str, Any]]:
+        """Each method and variant whose budget on a data set is not that of the rest."""
+        return {
+            (other["method"], other["variant"], dataset): other
+            for dataset, reached in self.record.get("reached", {}).items()
+            for other in reached["others"]
+        }
+
+    @cached_property
+    def short_searches(self) -> set[tuple[str, str, str]]:
+        """Each method and variant with a data set on which some of its configurations failed."""
+        return {
+            (entry["method"], entry["variant"], entry["dataset"])
+            for entry in self.record.get("failed_fits", [])
+            if entry["short"]
+        }
+
+    def seeds(self, method: str, variant: str, dataset: str) -> int:
         """How many scores a fold should have. `auto` takes all seeds into one ensemble."""
-        return 1 if method == AUTO else self.study.get("repeats", 1)
+        own = self.other_budgets.get((method, variant, dataset), {})
+        budget = self.study | self.about(dataset).get("budget", {}) | own
+        return 1 if method == AUTO else budget.get("repeats", 1)
 
     def about(self, dataset: str) -> dict[str, Any]:
         """What a run recorded of a data set: fingerprints, splits and number of folds."""

@@ -11,6 +11,7 @@ from cosgnn.errors import InputError
 from tests.bench.support import (
     ALPHA,
     BETA,
+    TOY_STUDY,
     assert_same_run,
     recorded,
     scores,
@@ -64,7 +65,14 @@ def test_naming_only_new_work_keeps_the_old_and_never_mixes_budgets(tmp_path):
     assert set(both.results.method) == {"alpha", "beta"}
 
     raised = toy_sweep(tmp_path / "run", trials=8, methods=[BETA])
-    assert set(raised.results.method) == {"beta"}
+    other = {"method": "beta", "variant": "", "trials": 8, "repeats": 1}
+    assert raised.reached == {"demo-cycles": {"trials": 4, "repeats": 1, "others": [other]}}
+    for table, method in (
+        (both.results, "alpha"),
+        (toy_sweep(tmp_path / "b", trials=8, methods=[BETA]).results, "beta"),
+    ):
+        found, expected = (t.query(f"method == '{method}'") for t in (raised.results, table))
+        assert found.value.tolist() == expected.value.tolist()
     assert raised.complete
     assert "lack 12 fits" in raised.notes[1]
 
@@ -103,6 +111,13 @@ def test_changed_data_is_refused_but_moved_data_is_not(tmp_path):
     flipped = write_tu(tmp_path / "c", "X", dataset, 1 - dataset.labels)
     with pytest.raises(InputError, match="labels of X have changed"):
         toy_sweep(tmp_path / "run", datasets=[flipped])
+
+
+def test_a_budget_that_a_command_does_not_name_is_not_lowered(tmp_path):
+    toy_sweep(tmp_path, repeats=2)
+    unnamed = {key: value for key, value in TOY_STUDY.items() if key != "trials"}
+    added = bench.sweep(unnamed, methods=[BETA], out=tmp_path, serial=True, report=False)
+    assert added.reached == {"demo-cycles": {"trials": 12, "repeats": 2, "others": []}}
 
 
 def test_a_moved_run_goes_on(tmp_path, log):
