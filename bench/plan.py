@@ -2,7 +2,8 @@
 
 import math
 import pkgutil
-from collections.abc import Iterable, Mapping
+from collections import Counter
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -185,13 +186,28 @@ def find_obstacle(method: Method, dataset: Dataset) -> str | None:
     return _resolve(method, method.obstacle)(dataset) if method.obstacle else None
 
 
-def nothing_applies(obstacles: Iterable[Mapping[str, Any]]) -> InputError:
-    """The refusal of a study in which each method has an obstacle on each data set."""
-    reasons = [f"{o['method']} on {o['dataset']}: {o['reason'].rstrip('.')}" for o in obstacles]
-    return InputError(
-        f"No method of this study applies to its data ({'; '.join(reasons[:3])}). Name another: "
-        "`cosgnn list methods` shows the choices."
-    )
+def check_applies(
+    obstacles: Sequence[Mapping[str, Any]],
+    methods: int,
+    datasets: int,
+    settled: Container[str] = (),
+) -> None:
+    """Refuse a study without a cell that can run, or with a data set that would compare nothing.
+
+    Args:
+        settled: Data sets that the run already holds.
+    """
+    counts = Counter(cell["dataset"] for cell in obstacles)
+    empty = [name for name, count in counts.items() if count == methods]
+    if len(empty) < datasets:
+        empty = [name for name in empty if methods > 1 and name not in settled]
+    if empty:
+        own = [cell for cell in obstacles if cell["dataset"] == empty[0]][:3]
+        reasons = "; ".join(f"{cell['method']}: {cell['reason'].rstrip('.')}" for cell in own)
+        raise InputError(
+            f"No method of this study applies to {empty[0]} ({reasons}). Name one that does, or "
+            "another data set."
+        )
 
 
 def _trials(study: Study, rows: Mapping[Row, Space], recorded: int) -> int:

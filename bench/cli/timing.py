@@ -47,6 +47,7 @@ def timing(
 ) -> None:
     """Measure each method's preprocessing, training, inference, latency and memory."""
     from bench.display import print_table, say, show_progress
+    from bench.experiments.timing import timing_problems
     from bench.timing.run import time_study
     from search_spaces.study import load_study
 
@@ -67,5 +68,5 @@ def timing(
         say(f"Ran {mode}: {', '.join(ran.method.unique())}.", "dim")
     for cell in cells[cells.status != "ok"].itertuples():
         say(f"{cell.method} on {cell.dataset}, {cell.status}: {cell.reason}")
-    if not cells.status.isin(["ok", "n/a"]).all():
+    if timing_problems(timings):
         raise Exit(1)

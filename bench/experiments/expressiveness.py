@@ -19,7 +19,7 @@ from bench.execution.neural import NeuralTrainer
 from bench.execution.worker import Setup
 from bench.experiments import pairs
 from bench.fits import Fit, SearchKey, row_label
-from bench.plan import Plan, Row, find_obstacle, make_plan, nothing_applies
+from bench.plan import Plan, Row, check_applies, find_obstacle, make_plan
 from bench.reading import load_all, read_source, refuse_ineffective
 from bench.result import FAILURE_COLUMNS, SweepResult, write_report
 from bench.search.protocol import derive_seed
@@ -70,8 +70,9 @@ def run(study: Study, out: Path, observer: Observer, with_report: bool) -> Sweep
             for metric, value in zip(METRICS, (total - alike, alike), strict=True):
                 config = json.dumps({"threshold": within})
                 rows.append(place | {"metric": metric, "value": value, "config": config})
-    if all(row["method"] == WL for row in rows):
-        raise nothing_applies(failures)
+    # 1-WL has a count on every data set, so only a study without any other is refused.
+    columns = {failure["dataset"] for failure in failures}
+    check_applies(failures, len(plan.rows), len(datasets), columns)
     record = {
         "format_version": FORMAT_VERSION,
         "study": {"measure": study.measure, "metric": next(iter(METRICS))}

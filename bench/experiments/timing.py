@@ -20,9 +20,16 @@ def run(study: Study, out: Path, observer: Observer, with_report: bool) -> Sweep
         fits=pd.DataFrame(),
         failures=missing,
         report=write_report(out) if with_report and len(missing) < len(cells) else None,
-        problems=[
-            f"{cell.method} on {cell.dataset} failed: {cell.reason}"
-            for cell in missing[missing.status != "n/a"].itertuples()
-        ],
+        problems=timing_problems(timings),
         notes=[],
     )
+
+
+def timing_problems(timings: pd.DataFrame) -> list[str]:
+    """Running out of memory is a finding of a timing, unless nothing else was measured."""
+    cells = timings.drop_duplicates(["method", "dataset"])
+    faults = ["failed"] if (cells.status == "ok").any() else ["failed", "OOM"]
+    return [
+        f"{cell.method} on {cell.dataset} failed: {cell.reason}"
+        for cell in cells[cells.status.isin(faults)].itertuples()
+    ]

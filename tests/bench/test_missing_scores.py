@@ -14,9 +14,10 @@ from bench.errors import SweepError
 from bench.methods import Method
 from bench.timing.cell import Timings
 from cosgnn.data.loading import load_dataset
+from cosgnn.errors import InputError
 from cosgnn.training.spec import FitResult
 from tests.bench.support import ALPHA, BETA, TOYS, toy_sweep, write_one_fold, write_study, write_tu
-from tests.bench.toys import ToyTrainer
+from tests.bench.toys import ToyTrainer, picky
 
 
 class OddTrainer(ToyTrainer):
@@ -33,6 +34,7 @@ class OddTrainer(ToyTrainer):
 
 
 odd = Method(name="odd", trainer=f"{__name__}:OddTrainer")
+fussy = replace(picky, name="fussy")
 ODD = f"{__name__}:odd"
 
 
@@ -122,8 +124,18 @@ def test_a_study_in_which_nothing_can_run_is_refused(tmp_path, cli, method, meas
     assert not (tmp_path / "run").exists()
 
 
+def test_a_data_set_for_none_of_several_methods_is_refused_unless_the_run_has_it(tmp_path, log):
+    study = {"datasets": "demo-cycles,demo-motifs", "trials": 1}
+    methods = [f"{TOYS}:picky", f"{__name__}:fussy"]
+    with pytest.raises(InputError, match=r"applies to demo-motifs \(picky: it takes two classes"):
+        toy_sweep(tmp_path / "run", methods=methods, **study)
+    assert not log.exists()
+    toy_sweep(tmp_path / "run", **study)
+    assert toy_sweep(tmp_path / "run", methods=methods, **study).complete
+
+
 @pytest.mark.parametrize("command", [["timing"], ["sweep", "--measure", "timing"]])
-def test_a_timing_that_ran_out_of_memory_is_missing(tmp_path, cli, monkeypatch, command):
+def test_a_timing_that_measured_nothing_has_failed(tmp_path, cli, monkeypatch, command):
     monkeypatch.setattr("bench.timing.run.time_cell", lambda _: Timings(status="OOM", reason="Big"))
     study = ["--methods", ALPHA, "--datasets", "demo-cycles", "--out", tmp_path]
     assert cli(*command, *study).code == 1
