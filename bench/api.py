@@ -8,6 +8,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
+from bench.destination import check_lasting
 from bench.display import Observer, show_progress
 from bench.driver import drive
 from bench.errors import SweepError
@@ -58,6 +59,7 @@ def sweep(
         SweepError: The sweep could not go on. Finished fits are kept.
         KeyboardInterrupt: After the tables and the report; its notes say what they show.
     """
+    check_lasting(out)
     folder = Path(out).expanduser()
     resolved = resolve_study(study, folder, options)
     with show_progress(progress) as observer:

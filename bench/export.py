@@ -16,6 +16,7 @@ from bench.methods import METHODS, Method, find_method
 from bench.reading import Progress
 from bench.retraining import Retrained, retrain
 from bench.search.search import Search
+from bench.store.reached import show
 from bench.store.readers import Run, open_run
 from bench.store.recall import training_data
 from bench.store.record import lowest_gpu_level
@@ -27,6 +28,7 @@ from cosgnn.export import files
 from cosgnn.export.description import Description, Inputs, Score, Widths
 from cosgnn.export.ensemble import Ensemble
 from cosgnn.export.inputs import COLUMN_OPTIONS
+from reports.shortfalls import reached_sentences
 
 CHECKED_GRAPHS = 64
 
@@ -102,7 +104,8 @@ def export_model(
     weights = files.pack_weights([winner.model for winner in winners])
     _check_restored(description, weights, winners, training, device)
     files.write_model(folder, description, weights)
-    notes = _notes(description, device)
+    reached = {key.dataset: show(record, opened.searches).reached[key.dataset]}
+    notes = [*_notes(description, device), *reached_sentences(record | {"reached": reached})]
     if description.objective == "classes" and description.threshold is not None:
         notes.append(
             f"It predicts {description.classes[1]} where that has a probability above "
@@ -162,11 +165,11 @@ def _describe(
 
 
 def _scores(run: Run, row: list[Search]) -> list[Score]:
-    from bench.store.tables import make_tables
+    from bench.store.tables import score_searches
 
-    results = make_tables(run.ledger, run.record, row).results
+    results, _ = score_searches(run.ledger, run.record, row)
     first = run.record["datasets"][row[0].key.dataset]["validation_sets"][0]
-    own = results[(results.method == row[0].key.method) & (results.selected_on == first)]
+    own = results[results.selected_on == first]
     values = own.groupby(["split", "metric"], sort=False).value
     summary = values.agg(mean="mean", deviation="std", count="count").reset_index()
     return TypeAdapter(list[Score]).validate_json(summary.to_json(orient="records"))

@@ -6,6 +6,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.csv
 
+from bench.destination import check_lasting
 from bench.reading import Progress
 from cosgnn.cache import atomic_write
 from cosgnn.errors import InputError
@@ -13,6 +14,7 @@ from reports.csv_text import protect
 
 
 def check_destination(out: Path, source: str) -> None:
+    check_lasting(out)
     if out.is_dir():
         raise InputError(f"{out} is a folder. Give --out a file, such as predictions.csv.")
     if out.is_file() and not _holds_predictions(out, Path(source).expanduser()):

@@ -9,12 +9,13 @@ from bench.datasets import TrainingData, load_datasets
 from bench.display import Observer
 from bench.execution.executors import local_placement
 from bench.fits import FAULTS, Outcome, SearchKey
-from bench.plan import Plan, make_plan
+from bench.plan import Plan, check_applies, make_plan
 from bench.revisions import Revisions, revise
 from bench.search.protocol import ROUND
 from bench.search.search import Search
 from bench.store.folder import check_usable, is_run
 from bench.store.ledger import open_ledger
+from bench.store.reached import outset
 from bench.store.readers import read_record
 from bench.store.record import Record, merge_records, rebuild_searches
 from bench.trial_batch import try_own_methods
@@ -63,6 +64,7 @@ def survey(plan: Plan, out: Path, observer: Observer, retry_failed: bool) -> Wor
     variants, recorded = list(plan.variants.values()), old["datasets"] if old else {}
     data = load_datasets(plan.study, observer.preparing, variants, recorded)
     new = plan.record(data)
+    new |= outset(old, outcomes, new)
     revisions = revise(old, new, outcomes)
     record = merge_records(old, new, str(out))
     if not record["methods"]:
@@ -75,6 +77,8 @@ def survey(plan: Plan, out: Path, observer: Observer, retry_failed: bool) -> Wor
     record["obstacles"] = [
         c for c in record["obstacles"] if (c["method"], c["dataset"]) not in begun
     ]
+    blocked = [cell for cell in new["obstacles"] if cell in record["obstacles"]]
+    check_applies(blocked, len(plan.methods), len(data), recorded)
     forget = []
     for key in outcomes if retry_failed else ():
         if key[:2] in plan.rows and key.dataset in data:

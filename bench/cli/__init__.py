@@ -1,5 +1,6 @@
 """The `cosgnn` command. Each subcommand imports what it needs when it runs."""
 
+import io
 import os
 import sys
 import warnings
@@ -57,6 +58,9 @@ app.command("list")(list_choices)
 def main(arguments: list[str] | None = None) -> None:
     """Exit with 0 if done, 2 if the input is at fault, 1 if work failed, 130 if interrupted."""
     spare_imports()
+    # A class or a path may have letters that the terminal's encoding lacks.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
     warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
     # By default OpenBLAS keeps a thread on each core spinning for 2**28 cycles once it is loaded.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")

@@ -9,6 +9,7 @@ from typer import Argument, Context, Option
 
 from bench.cli import options as flags
 from bench.cli.options import DataDir, DatasetName
+from bench.destination import check_lasting
 from cosgnn.errors import InputError
 
 
@@ -35,6 +36,7 @@ def features(
     from cosgnn.data.options import DataOptions
     from cosgnn.structure.cache import cached_structure
 
+    check_lasting(out)
     out = out.expanduser()
     if out.is_dir() or (out.is_file() and out.stat().st_size and out.suffix.lower() != ".npz"):
         raise InputError(f"{out} exists and is not an .npz file. Give --out a name such as x.npz.")

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 import reports
+from bench.destination import check_lasting
 
 if TYPE_CHECKING:
     from bench.search.search import Search
@@ -49,6 +50,7 @@ def report(
     """Rank and test the methods of runs, finished or not, and of published tables."""
     from bench.store.readers import current_tables
 
+    check_lasting(out)
     with tempfile.TemporaryDirectory(prefix="cosgnn-report-") as scratch:
         built = reports.build(
             list(current_tables([source.expanduser() for source in sources], Path(scratch))),

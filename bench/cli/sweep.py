@@ -132,14 +132,16 @@ def sweep(
         return
     try:
         result = api.sweep(study, out=out, retry_failed=retry_failed, progress=True, **options)
-    except KeyboardInterrupt:
+    except KeyboardInterrupt as interrupt:
+        for note in getattr(interrupt, "__notes__", ()):
+            say(note)
         say("Interrupted. Finished fits are kept; run the same command to go on.", stderr=True)
         raise Exit(130) from None
     # What concerns one data set was said before the training.
     about_data = (read_record(out) or {}).get("datasets", {})
     if result.report:
         said = tuple(note for about in about_data.values() for note in about["notes"])
-        print_report(result.report, out / "report", said)
+        print_report(result.report, out / "report", (*said, *result.notes))
     for note in result.notes:
         if note.partition(": ")[0] not in about_data:
             say(note)

@@ -20,6 +20,7 @@ from bench.store.faults import Damaged
 from bench.store.folder import check_ledger, is_run, lost_ledger
 from bench.store.ledger import LEDGER, Ledger, open_ledger
 from bench.store.lock import LEASE, has_driver
+from bench.store.reached import show
 from bench.store.record import Record, rebuild_searches
 from bench.store.retention import kept_sets
 from bench.store.salvage import surviving_record
@@ -237,7 +238,8 @@ def _fit_arrays(
     search = run.find_search(key.method, key.dataset, key.fold, key.variant)
     validation = _validation_set(search, selected_on)
     usable = {o.number: o for o in search.searched if o.status in ("done", "pruned")}
-    outcome = search.winners.get(validation) if number is None else usable.get(number)
+    winners = show(run.record, run.searches).find(key).winners
+    outcome = winners.get(validation) if number is None else usable.get(number)
     if outcome is None:
         which = "winner" if number is None else f"predictions of fit {number}"
         raise InputError(f"{key.method} on {key.dataset}, fold {key.fold}, has no {which}.")
@@ -252,7 +254,7 @@ def _fit_arrays(
 
 
 def _auto_arrays(run: Run, key: SearchKey, selected_on: str | None) -> tuple[str, Arrays]:
-    for pool in find_pools(run.record, run.searches):
+    for pool in find_pools(run.record, show(run.record, run.searches).pooled):
         if pool.key == key:
             validation = _validation_set(pool.searches[0], selected_on)
             stored = run.ledger.dataset_arrays(key.dataset)

@@ -61,7 +61,7 @@ def time_cell(cell: Cell) -> Timings:
             env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
             capture_output=True,
         )
-        if done.returncode == 0:
+        if done.returncode == 0 and answer.exists():  # A method may have called sys.exit(0).
             return pickle.loads(answer.read_bytes())
     if done.returncode == -signal.SIGKILL:
         return Timings(status="OOM", reason="The system killed the process, as it does for memory.")

@@ -8,8 +8,9 @@ from typing import Any
 import pandas as pd
 
 from bench.datasets import Progress, load_datasets, with_structure
+from bench.destination import check_lasting
 from bench.environment import choose_device, describe
-from bench.plan import find_obstacle, make_plan
+from bench.plan import check_applies, find_obstacle, make_plan
 from bench.timing.cell import UNITS, Cell, Timings, time_cell
 from cosgnn.cache import atomic_write
 from cosgnn.errors import InputError
@@ -50,9 +51,11 @@ def time_study(
     device = choose_device(study.device)
     if out.exists() and not out.is_dir():
         raise InputError(f"{out} is a file. Give --out a folder.")
+    check_lasting(out)
     if (out / "timing.csv").exists() or (out / "results.csv").exists():
         raise InputError(f"{out} already holds results. Give --out another folder, or remove it.")
     datasets = load_datasets(study, progress)
+    check_applies(plan.obstacles(datasets), len(plan.methods), len(datasets))
     if any(method.uses_structure for method in plan.methods.values()):
         for data in datasets.values():  # Refuse an explosion of cliques before anything is timed.
             with_structure(data, study.cliques, progress)

@@ -151,7 +151,9 @@ def test_a_fold_waits_for_every_method_that_has_begun_on_its_data_set(tmp_path):
     drawn = {(r.dataset, m[0]) for r in auto_rows(both).itertuples() for m in members(r.config)}
     assert drawn == {("demo-motifs", "alpha"), ("demo-cycles", "beta")}
     raised = toy_sweep(tmp_path, methods=[BETA], datasets="demo-motifs,demo-cycles", trials=8)
-    assert set(auto_rows(raised).dataset) == {"demo-cycles"}
+    kept, was = (auto_rows(r).query("dataset == 'demo-motifs'") for r in (raised, both))
+    assert raised.reached["demo-motifs"]["trials"] == 4
+    assert len(kept) == len(was) == 3
 
 
 def test_a_variant_of_all_methods_gets_its_own_ensemble(tmp_path, monkeypatch):

@@ -74,9 +74,6 @@ def test_a_method_that_does_not_apply_is_marked_and_is_no_failure(tmp_path, cli,
     assert "3 fits" in planned
     assert note in planned
 
-    alone = toy_sweep(tmp_path / "run", methods=[f"{TOYS}:picky"], datasets=datasets[1:])
-    assert alone.complete
-    assert list(alone.failures.status) == ["not_applicable"] * 3
     ended = cli("sweep", study, "--serial", "--out", tmp_path / "run")
     assert ended.code == 0
     assert note in ended.stdout
