@@ -4,6 +4,7 @@ import logging
 import os
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
@@ -43,12 +44,16 @@ def run_on_ray(
         tune.with_parameters(BundleTrainable, sweep=setup, data=references),
         lambda config: needs[config.get("device", setup.device)],
     )
+
+    def wanted() -> set[Any]:
+        return {needs[pool.device] for pool in pools if pools[1:] and not pool.scheduler.finished}
+
     totals = Totals(pools)
     while remaining := totals.remaining:
         dispatcher = Dispatcher(pools, ray.nodes, stop, note_environment, setup.fit_timeout)
         try:
             with stop.held():
-                _fit(trainable, dispatcher)
+                _fit(trainable, dispatcher, _FreedActorFirst(wanted))
         except Exception:
             # A Tuner that was getting work done, and then tripped over a lost node, is replaced.
             if totals.remaining == remaining and not dispatcher.halted:
@@ -59,7 +64,7 @@ def run_on_ray(
         stop.check()
 
 
-def _fit(trainable: Any, dispatcher: Dispatcher) -> None:
+def _fit(trainable: Any, dispatcher: Dispatcher, scheduler: FIFOScheduler) -> None:
     logger = logging.getLogger("ray.tune")
     with (
         tempfile.TemporaryDirectory(prefix="cosgnn-tune-") as storage,
@@ -70,7 +75,7 @@ def _fit(trainable: Any, dispatcher: Dispatcher) -> None:
             trainable,
             tune_config=tune.TuneConfig(
                 search_alg=_BundleSearcher(dispatcher),
-                scheduler=_FreedActorFirst(),
+                scheduler=scheduler,
                 num_samples=-1,
                 reuse_actors=True,
             ),
@@ -114,14 +119,28 @@ class _FreedActorFirst(FIFOScheduler):
     so that with short bundles a new node would never get going.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, wanted: Callable[[], set[Any]]) -> None:
+        """`wanted` gives the resources of each pool that has work left, if there are several."""
         super().__init__()
         self._next: Any = None
+        self._wanted, self._kept = wanted, set[Any]()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return (object, ())
 
     def on_trial_add(self, tune_controller: Any, trial: Any) -> None:
         self._next = self._next or trial
 
     def choose_trial_to_run(self, tune_controller: Any) -> Any:
+        # Tune ends a freed actor while a trial of another pool waits, and has no option against
+        # that. On a release without this cache, such actors are only started more often.
+        wanted = self._wanted()
+        with suppress(AttributeError):
+            for resources in wanted ^ self._kept:
+                tune_controller._actor_cache.increase_max(
+                    resources, 1 if resources in wanted else -1
+                )
+        self._kept = wanted
         trial, self._next = self._next, None
         return trial
 

@@ -14,6 +14,7 @@ import bench
 from bench.store.faults import Damaged
 from bench.store.folder import check_ledger, claim
 from bench.store.pages import PAGE
+from bench.store.reached import OUTSET
 from bench.store.readers import open_run, read_record
 from cosgnn.data.loading import load_dataset
 from cosgnn.errors import InputError
@@ -81,7 +82,9 @@ def check_random_damage(sound, run, seed, train):
     try:
         check_ledger(run)
     except Damaged:
-        assert read_record(run) == read_record(sound) and files(run) == before
+        # run.json, which may have to stand in for the record, lacks what a command began with.
+        assert read_record(run) | {OUTSET: None} == read_record(sound) | {OUTSET: None}
+        assert files(run) == before
         with pytest.warns(UserWarning, match="was damaged"), claim(run):
             assert content(run) <= content(sound)
         assert files(run / "damaged-1").items() >= before.items() - {(".lock", b"")}
