@@ -91,7 +91,7 @@ def private_ray(
             with _deaf_to_sigterm():
                 if not runtime_envs:
                     # A worker with any variable of Tune's own could not be a fork.
-                    no_variables: Any = {"DEFAULT_ENV_VARS": {}, "ENV_VARS_TO_PROPAGATE": ()}
+                    no_variables = {"DEFAULT_ENV_VARS": {}, "ENV_VARS_TO_PROPAGATE": ()}
                     stack.enter_context(
                         patch.multiple("ray.tune.execution.class_cache", **no_variables)
                     )
