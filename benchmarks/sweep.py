@@ -56,7 +56,7 @@ def stock_sweep(study: dict, run: Path) -> None:
     from ray.tune.search.optuna import OptunaSearch
 
     from bench.environment import usable_cores
-    from bench.execution.cluster import private_ray
+    from bench.execution.private_ray import private_ray
 
     fits = [
         json.loads(fit.config) | {"method": fit.method, "fold": fit.fold}

@@ -2,12 +2,14 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pkgutil import resolve_name
 from typing import NamedTuple
 
+from bench.execution.cluster import NO_RAY_CLIENT, address_from_environment, joined_ray
 from bench.plan import Plan
 from bench.user_code import travelling_code
+from cosgnn.errors import InputError
 from search_spaces.study import Study
 
 
@@ -22,34 +24,51 @@ class LocalSize(NamedTuple):
 
 def uses_cluster(study: Study) -> bool:
     """Whether the study runs on a Ray that already exists."""
-    connected = "ray" in sys.modules and sys.modules["ray"].is_initialized()
-    return bool(study.address or (connected and not study.serial))
+    if study.serial and not study.address:
+        return False
+    return _connected() or _address(study) != "local"
 
 
 @contextmanager
 def connection(plan: Plan, local: LocalSize | None) -> Iterator[tuple[str, ...]]:
-    """Yields the folders that workers must add to their import path."""
-    import ray
+    """Yields the folders that workers must add to their import path.
 
-    from bench.execution.cluster import joined_ray, private_ray
-
+    On a cluster there are none, and a trainable brings the code along through `with_code`.
+    """
     modules = sorted({module for method in plan.methods.values() for module in method.modules})
     code = travelling_code(modules)
-    folders = tuple({str(path.parent) for path in code})
     try:
-        if ray.is_initialized():
-            yield folders
-        elif local:
+        if local and not _connected():
+            from bench.execution.private_ray import private_ray
+
             preload = _preloaded(plan, modules)
             with private_ray(
                 local.cpus, local.gpus, preload, threads=local.threads, runtime_envs=False
             ):
-                yield folders
+                yield tuple({str(path.parent) for path in code})
         else:
-            with joined_ray(str(plan.study.address), code):
-                yield ()
+            with nullcontext() if _connected() else joined_ray(_address(plan.study)):
+                from bench.execution.shipping import shipping
+
+                with shipping(code):
+                    yield ()
     except SystemExit:  # Ray's own SIGTERM handler, which is in place while it starts.
         raise KeyboardInterrupt from None
+
+
+def _address(study: Study) -> str:
+    return study.address or address_from_environment() or "local"
+
+
+def _connected() -> bool:
+    if "ray" not in sys.modules:
+        return False
+    from ray import is_initialized
+    from ray.util.client import num_connected_contexts
+
+    if num_connected_contexts():
+        raise InputError(NO_RAY_CLIENT)
+    return bool(is_initialized())
 
 
 def _preloaded(plan: Plan, modules: list[str]) -> list[str]:

@@ -10,13 +10,13 @@ import sys
 
 
 def _run_forked(address: str, command: list[str]) -> bool:
-    """Return once the worker has ended, or False if the server is gone."""
+    """Return once the worker has ended, or False if the server could not start one."""
     with socket.socket(socket.AF_UNIX) as server:
         try:
             server.connect(address)
             server.sendall(json.dumps([command, dict(os.environ)]).encode() + b"\n")
             with server.makefile("rb") as reply:
-                return bool(reply.read())
+                return reply.read() == b"started"
         except OSError:
             return False
 

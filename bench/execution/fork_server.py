@@ -5,14 +5,14 @@ The imports take far longer than the rest of a worker's start, and their memory 
 
 import json
 import os
-import runpy
 import select
 import signal
 import socket
 import subprocess
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from importlib import import_module
 from pathlib import Path
 
 from bench.garbage import spare_imports
@@ -25,7 +25,7 @@ _BOOTSTRAP = (
 
 @contextmanager
 def fork_server(
-    folder: str, roots: Sequence[str], preload: Sequence[str], threads: int
+    folder: str, roots: Sequence[str], preload: Sequence[str], variables: Mapping[str, str]
 ) -> Iterator[list[str]]:
     """Start the server, and yield the words to put before Ray's command for a worker.
 
@@ -33,7 +33,7 @@ def fork_server(
         folder: For the socket. Only this user may have access to it.
         roots: Folders to put first on the import path.
         preload: Modules to import. They must not touch a GPU, whose context no fork can use.
-        threads: For BLAS and OpenMP, which are loaded before Ray could set a worker's number.
+        variables: The environment in which they are imported.
     """
     if sys.platform != "linux":  # Elsewhere system libraries do not survive a fork.
         yield []
@@ -46,7 +46,7 @@ def fork_server(
         arguments = json.dumps([roots, listener.fileno(), preload])
         server = subprocess.Popen(
             [sys.executable, "-P", "-c", _BOOTSTRAP, arguments],
-            env={"OMP_NUM_THREADS": str(threads), **os.environ},
+            env=variables,
             pass_fds=[listener.fileno()],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
@@ -64,21 +64,26 @@ def fork_server(
 def serve(descriptor: int, preload: Sequence[str]) -> None:
     """Fork a worker for each client, until the driver ends. Workers end with the server."""
     spare_imports()
-    from ray._private.utils import set_kill_on_parent_death_linux, try_import_each_module
-    from ray._private.workers import default_worker, setup_worker
+    import ray
 
-    try_import_each_module(preload)
+    from bench.execution.ray_internals import run_worker
+
+    for module in preload:
+        with suppress(ImportError):  # The worker that needs it will say so.
+            import_module(module)
     client = _fork_for_client(descriptor)
-    set_kill_on_parent_death_linux()
     os.setpgid(0, 0)  # Ray ends a worker's whole group with it.
     with client.makefile("rb") as request:
         command, environment = json.loads(request.readline())
     client.sendall(b"started")
     os.environ.clear()
     os.environ.update(environment)
-    script = str(default_worker.__file__)
-    _, sys.argv = setup_worker.parser.parse_known_args(command[command.index(script) :])
-    runpy.run_path(script, run_name="__main__")
+    try:
+        run_worker(command)
+    except Exception:
+        if not ray.is_initialized():
+            client.sendall(b" in vain")  # A fresh interpreter may succeed, or else prints why not.
+        raise
 
 
 def _fork_for_client(descriptor: int) -> socket.socket:

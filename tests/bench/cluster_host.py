@@ -11,7 +11,8 @@ import sys
 
 from ray.cluster_utils import Cluster
 
-from bench.execution.cluster import loopback_settings, short_temp_dir
+from bench.execution.private_ray import short_temp_dir
+from bench.execution.ray_internals import loopback_settings
 
 # Notice a dead node within a few seconds, and not half a minute.
 HEALTH = {

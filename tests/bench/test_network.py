@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.bench.support import PATIENCE, unshare, write_study
+from tests.bench.support import PATIENCE, ROOT, unshare, write_study
 
 WATCH = [sys.executable, str(Path(__file__).with_name("network_watch.py"))]
 
@@ -61,3 +61,16 @@ def test_own_ray_listens_on_loopback_asks_nobody_and_leaves_home_alone(watch, sp
     assert outward(seen["listening"]) == outward(seen["peers"]) == []
     assert seen["requests"] == []
     assert list((tmp_path / "home").iterdir()) == []
+
+
+@pytest.mark.ray
+def test_own_ray_is_ended_if_it_listens_beyond_loopback_after_all(watch):
+    program = (
+        "import ray, socket; from bench.execution.private_ray import private_ray; held = [];"
+        "ray._private.worker._post_init_hooks.append("
+        "lambda: held.append(socket.create_server(('0.0.0.0', 8123))));"
+        "private_ray(1, 0, []).__enter__()"
+    )
+    command = [*watch, sys.executable, "-c", program]
+    ended = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=PATIENCE)
+    assert "listened on 0.0.0.0 port 8123, and was ended. Pass --serial" in ended.stderr
