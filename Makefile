@@ -3,8 +3,13 @@ BIN := .venv/bin
 WORKERS ?= 2
 # The older releases that come with supported releases of torch. `make test` covers the newest.
 TRITONS := 3.6.0 3.7.1 3.8.0
+# The oldest Ray that pyproject.toml allows, and the newest that is known.
+RAYS := 2.56.0 2.61.0
+# Runs a command with only loopback to reach, and ends all that it has started.
+ISOLATED := unshare --map-root-user --net --pid --fork --kill-child --mount-proc \
+	sh -c 'ip link set lo up && "$$@"' _
 
-.PHONY: setup demo lint test test-triton benchmark leaderboard leaderboard-study
+.PHONY: setup demo lint test test-triton test-ray test-slurm benchmark leaderboard leaderboard-study
 
 setup: .venv/installed
 
@@ -34,6 +39,29 @@ test-triton-%: .venv/triton-% setup
 .PRECIOUS: .venv/triton-%
 .venv/triton-%: | .venv/installed
 	$(BIN)/pip install --quiet --no-deps --no-compile --target $@ triton==$*
+
+# A join, a private start, `ray job submit`, `uv run` and Ray Client, on each Ray.
+test-ray: $(RAYS:%=test-ray-%)
+
+test-ray-%: .venv/ray-% .venv/ray-tools setup
+	PYTHONPATH=$(CURDIR):$(abspath $<):$(abspath .venv/ray-tools) RAY_AUTH_MODE=token \
+	PATH="$(abspath .venv/ray-tools/bin):$$PATH" $(ISOLATED) $(BIN)/pytest --quiet \
+	$(addprefix tests/bench/,test_cluster.py test_joining.py test_network.py test_private_ray.py \
+	check_ray_tools.py)
+
+.PRECIOUS: .venv/ray-%
+.venv/ray-%: | .venv/installed
+	$(BIN)/pip install --quiet --no-deps --target $@ ray==$*
+
+# What ray[default] adds, and uv.
+.venv/ray-tools: | .venv/installed
+	$(BIN)/pip install --quiet --target $@ aiohttp_cors colorful grpcio opencensus \
+	opentelemetry-exporter-prometheus opentelemetry-proto opentelemetry-sdk prometheus_client \
+	smart_open uv virtualenv
+
+# Needs root, and Debian's slurm-wlm and munge.
+test-slurm: setup
+	tests/slurm/two_nodes.sh $(BIN)/pytest --quiet tests/slurm/check_job.py
 
 benchmark: setup
 	$(BIN)/python -m benchmarks

@@ -1,18 +1,20 @@
 # kubectl apply -f examples/kuberay.yaml, with KubeRay 1.6 or later.
-# The image needs cosgnn and ray[default], since KubeRay submits jobs through the dashboard.
+# The image needs cosgnn, and ray[default] of the release below: KubeRay submits jobs through it.
 # Only the head mounts the volume, which holds study.yaml, the data and the run.
 apiVersion: ray.io/v1
 kind: RayJob
 metadata:
   name: cosgnn
 spec:
+  # A job joins its cluster by itself. With no worker up yet, only --device says to ask for GPUs.
   entrypoint: >-
     cosgnn sweep /store/study.yaml --data-dir /store/data
-    --address auto --device cuda --out /store/run
+    --device cuda --out /store/run
   backoffLimit: 5 # A new cluster goes on with the same run.
   shutdownAfterJobFinishes: true
   rayClusterSpec:
     rayVersion: "2.61.0"
+    enableInTreeAutoscaling: true
     authOptions:
       mode: token
     headGroupSpec:
@@ -32,8 +34,8 @@ spec:
               persistentVolumeClaim: {claimName: YOUR_CLAIM}
     workerGroupSpecs:
       - groupName: gpus
-        replicas: 4
-        minReplicas: 4
+        replicas: 0
+        minReplicas: 0
         maxReplicas: 4
         rayStartParams: {}
         template:

@@ -29,6 +29,7 @@ def _private_cache(tmp_path_factory):
         if shutil.which("nvidia-smi"):
             (verdicts := tmp_path_factory.getbasetemp().parent / "gpu").mkdir(exist_ok=True)
             (cache / "gpu").symlink_to(verdicts)
+        patch.delenv("RAY_ADDRESS", raising=False)  # A sweep would join that cluster.
         patch.setenv("COSGNN_CACHE", str(cache))
         patch.setenv("COSGNN_TU_URL", tmp_path_factory.mktemp("no_downloads").as_uri())
         yield

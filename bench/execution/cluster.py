@@ -16,6 +16,10 @@ NO_RAY_CLIENT = (
     "A sweep cannot run through Ray Client (ray://), since its driver must be on a node of the "
     "cluster. Run it on one, or send it there with `ray job submit`."
 )
+_TOKEN_ADVICE = (
+    "Set RAY_AUTH_MODE=token, and put the cluster's token in RAY_AUTH_TOKEN or ~/.ray/auth_token. "
+    "If the cluster has none, set RAY_AUTH_MODE=disabled."
+)
 _UV_SWITCH = "RAY_ENABLE_UV_RUN_RUNTIME_ENV"
 
 
@@ -40,12 +44,15 @@ def joined_ray(address: str) -> Iterator[None]:
                     ray.init(address, logging_level=logging.CRITICAL, log_to_driver=False)
             except ray.exceptions.AuthenticationError:
                 raise InputError(
-                    f"The Ray cluster at {address} did not get a valid token. Set "
-                    "RAY_AUTH_MODE=token, and put the cluster's token in RAY_AUTH_TOKEN or "
-                    "~/.ray/auth_token. If the cluster has none, set RAY_AUTH_MODE=disabled."
+                    f"The Ray cluster at {address} did not get a valid token. {_TOKEN_ADVICE}"
                 ) from None
             except (ConnectionError, RuntimeError) as error:
-                raise InputError(f"Cannot join the Ray cluster at {address}: {error}") from None
+                # Older releases report a wrong token as a failed connection.
+                answered = isinstance(error, ConnectionError) and address != "auto"
+                advice = f". The token may be wrong. {_TOKEN_ADVICE}" if answered else ""
+                raise InputError(
+                    f"Cannot join the Ray cluster at {address}: {error}{advice}"
+                ) from None
         yield
 
 

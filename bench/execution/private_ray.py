@@ -43,7 +43,7 @@ def private_ray(
                 stack.enter_context(ray_internals.loopback_settings())
                 # BLAS and OpenMP are loaded before Ray could set a worker's number of threads.
                 variables = {"OMP_NUM_THREADS": str(threads), **os.environ}
-                variables |= ray_internals.FORK_VARIABLES
+                variables |= ray_internals.fork_variables()
                 prefix = stack.enter_context(fork_server(folder, roots, preload, variables))
                 servers = stack.enter_context(ray_internals.lean_processes(prefix, runtime_envs))
                 options = ray_internals.init_options(folder, roots)

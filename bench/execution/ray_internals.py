@@ -26,8 +26,7 @@ from ray.job_config import JobConfig
 
 from bench.execution.listeners import NotPrivateError, is_loopback
 
-FORK_VARIABLES = {"RAY_JOB_ID": "01000000"}
-"""Before 2.61, a worker reads its job when Ray is imported. A private Ray has only the first."""
+_FIRST_JOB = "01000000"
 _WORKERS_ON_DEMAND = {"enable_worker_prestart": False, "prestart_worker_first_driver": False}
 """A fork needs no head start, and `ray.init` would wait for the workers that it started."""
 _FOR_OTHER_CLUSTERS = ("RAY_JOB_CONFIG_JSON_ENV_VAR", "RAY_RUNTIME_ENV_HOOK", "RAY_REDIS_ADDRESS")
@@ -134,11 +133,20 @@ def init_options(folder: str, roots: list[str]) -> dict[str, Any]:
     }
 
 
+def fork_variables() -> dict[str, str]:
+    """What a worker reads when Ray is imported, before 2.61, and so before it is forked.
+
+    A private Ray has one job. A worker ends with the process named as its raylet, which has not
+    started yet, so it gets the driver.
+    """
+    return {"RAY_JOB_ID": _FIRST_JOB, "RAY_RAYLET_PID": str(os.getpid())}
+
+
 def run_worker(command: list[str]) -> None:
     """Do in this fork what the raylet's command for a worker would do in a fresh interpreter."""
     from ray._private.workers import default_worker, setup_worker
 
-    if not FORK_VARIABLES.items() <= os.environ.items():
+    if os.environ.get("RAY_JOB_ID") != _FIRST_JOB:
         raise RuntimeError("The worker is for another job.")
     set_kill_on_parent_death_linux()
     script = str(default_worker.__file__)

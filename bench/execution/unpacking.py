@@ -17,9 +17,7 @@ class Installer:
     def __init__(self, archive: bytes, digest: str) -> None:
         self._archive, self._digest = ray.put(archive), digest
         self._driver = ray.get_runtime_context().get_worker_id()
-        # Ray gives workers the driver's working directory, where a file may hide a package.
-        on_path = Path.cwd() in {Path(folder).resolve() for folder in sys.path}
-        self._stray = None if on_path else str(Path.cwd())
+        self._working_directory = str(Path.cwd())
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
@@ -30,8 +28,9 @@ class Installer:
         folder = session / f"cosgnn-code-{self._digest}"
         if not folder.is_dir():
             self._unpack(folder)
-        others = [entry for entry in sys.path if entry not in (self._stray, str(folder))]
-        sys.path[:] = [str(folder), *others]
+        # Ray puts the driver's working directory first, where a stray file may hide a package.
+        sys.path.sort(key=lambda entry: entry == self._working_directory)
+        sys.path.insert(0, str(folder))
         importlib.invalidate_caches()
 
     def _unpack(self, folder: Path) -> None:
