@@ -26,7 +26,8 @@ _UV_SWITCH = "RAY_ENABLE_UV_RUN_RUNTIME_ENV"
 def address_from_environment() -> str | None:
     """RAY_ADDRESS, which a submitted job has. A dashboard's URL there is for `ray job` alone."""
     address = os.environ.get("RAY_ADDRESS", "")
-    return address if address and not address.startswith(("http://", "https://")) else None
+    unused = address in ("", "local") or address.startswith(("http://", "https://"))
+    return None if unused else address
 
 
 @contextmanager
