@@ -18,6 +18,7 @@ import pytest
 
 from bench.execution.private_ray import short_temp_dir
 from tests.bench.support import PATIENCE, ROOT, TOYS, assert_same_run, toy_sweep, write_study
+from tests.bench.test_private_ray import break_workers
 
 RAY = [sys.executable, "-m", "ray.scripts.scripts"]
 HEAD, DASHBOARD, CLIENT = "127.0.0.1:6390", "http://127.0.0.1:8265", "ray://127.0.0.1:10001"
@@ -133,3 +134,9 @@ def test_ray_client_is_refused_but_leaves_a_serial_sweep_alone(variables, projec
     ended = subprocess.run([sys.executable, "-c", program], capture_output=True, **options)
     assert "serial is done" in ended.stdout, ended.stderr
     assert "InputError: A sweep cannot run through Ray Client" in ended.stderr
+
+
+def test_a_sweep_whose_workers_cannot_start_ends_with_their_error(spawn, tmp_path, monkeypatch):
+    break_workers(tmp_path, monkeypatch)
+    driver = spawn("sweep", write_study(tmp_path / "s.yaml"), "--out", "run")
+    assert driver.wait(1).stderr.startswith("Error: Ray's workers fail to start.\n  libfoo.so is")

@@ -16,7 +16,7 @@ from bench.code_version import PACKAGES
 from bench.errors import SweepError
 from bench.execution.private_ray import private_ray
 from bench.execution.watchdog import Health
-from tests.bench.support import PATIENCE, ROOT, started, toy_sweep, write_study
+from tests.bench.support import PATIENCE, ROOT, started, toy_sweep
 
 pytestmark = [pytest.mark.ray, pytest.mark.skipif(sys.platform != "linux", reason="forks on Linux")]
 
@@ -108,15 +108,19 @@ def test_a_release_that_we_cannot_keep_on_loopback_is_refused(monkeypatch, chang
     assert set(psutil.Process().children()) <= before[1]
 
 
-def test_workers_that_cannot_start_end_the_sweep_with_their_error(spawn, tmp_path):
-    (tmp_path / "sitecustomize.py").write_text(
+def break_workers(folder, monkeypatch):
+    (folder / "sitecustomize.py").write_text(
         "import os, sys\n"
         "if 'fork_server' in str(sys.orig_argv) or sys.argv[0].endswith('_worker.py'):\n"
         "    os._exit(os.write(2, b'libfoo.so is missing\\n'))\n"
     )
-    path = os.pathsep.join(map(str, [tmp_path, ROOT, os.environ.get("PYTHONPATH", ROOT)]))
-    driver = spawn("sweep", write_study(tmp_path / "s.yaml"), "--out", "run", PYTHONPATH=path)
-    assert driver.wait(1).stderr.startswith("Error: Ray's workers fail to start.\n  libfoo.so is")
+    monkeypatch.setenv("PYTHONPATH", str(folder), prepend=os.pathsep)
+
+
+def test_workers_that_cannot_start_end_the_wait_with_their_error(tmp_path, monkeypatch):
+    break_workers(tmp_path, monkeypatch)
+    with pytest.raises(SweepError, match=r"fail to start.\n  libfoo"), private_ray(1, 0, []):
+        ray.get(ray.remote(lambda: None).remote(), timeout=PATIENCE)
 
 
 @pytest.mark.parametrize(
