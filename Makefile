@@ -9,7 +9,8 @@ RAYS := 2.56.0 2.61.0
 ISOLATED := unshare --map-root-user --net --pid --fork --kill-child --mount-proc \
 	sh -c 'ip link set lo up && "$$@"' _
 
-.PHONY: setup demo lint test test-triton test-ray test-slurm benchmark leaderboard leaderboard-study
+.PHONY: setup demo lint test test-triton test-ray test-autoscaler test-slurm \
+	benchmark leaderboard leaderboard-study
 
 setup: .venv/installed
 
@@ -58,6 +59,9 @@ test-ray-%: .venv/ray-% .venv/ray-tools setup
 	$(BIN)/pip install --quiet --target $@ aiohttp_cors colorful grpcio opencensus \
 	opentelemetry-exporter-prometheus opentelemetry-proto opentelemetry-sdk prometheus_client \
 	smart_open uv virtualenv
+
+test-autoscaler: setup
+	$(BIN)/pytest --quiet tests/bench/check_autoscaler.py
 
 # Needs root, and Debian's slurm-wlm and munge.
 test-slurm: setup

@@ -97,7 +97,8 @@ def sweep(
         str | None, _flag("bf16|tf32|float32", "How far products may be rounded. Default: bf16.")
     ] = None,
     address: Annotated[
-        str | None, _flag("auto|HOST:PORT", "Join this Ray cluster instead of starting one.")
+        str | None,
+        _flag("auto|local|HOST:PORT", "The Ray to use. Default: $RAY_ADDRESS, or local."),
     ] = None,
     serial: Annotated[
         bool | None, Option("--serial", help="Run in this process, without Ray.")

@@ -60,7 +60,10 @@ class Stop:
     def _expire(self) -> None:
         self.request = self.request or TimeUp()
         if self._main and not self._held:
-            signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
+            if hasattr(signal, "pthread_kill"):  # Unlike the other, it also ends a wait.
+                signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
+            else:
+                signal.raise_signal(signal.SIGTERM)
 
     def _handle(self, number: int, _: object) -> None:
         insistent = self.request is not None and number == signal.SIGINT

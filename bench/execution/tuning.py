@@ -17,6 +17,7 @@ from ray.tune.search import Searcher
 from bench.datasets import TrainingData
 from bench.execution.dispatch import Dispatcher
 from bench.execution.pools import Pool, Totals, requests
+from bench.execution.shipping import with_code
 from bench.execution.stopping import Stop
 from bench.execution.trainable import BundleTrainable, Parcel
 from bench.execution.worker import Setup
@@ -41,8 +42,8 @@ def run_on_ray(
     references = {name: ray.put(item) for name, item in data.items()}
     needs = {device: tune.PlacementGroupFactory([r]) for device, r in requests(pools).items()}
     trainable = tune.with_resources(
-        tune.with_parameters(BundleTrainable, sweep=setup, data=references),
-        lambda config: needs[config.get("device", setup.device)],
+        tune.with_parameters(with_code(BundleTrainable), sweep=setup, data=references),
+        lambda config: needs[config.get("device", next(iter(needs)))],
     )
 
     def wanted() -> set[Any]:

@@ -55,7 +55,7 @@ def auprc(labels: Labels, probabilities: Scores) -> float:
 
     def area(positives: Scores, negatives: Scores) -> float:
         precision = positives.cumsum() / (positives + negatives).cumsum()
-        return float(positives @ precision / positives.sum())
+        return float(np.sum(positives * precision) / positives.sum())
 
     return _one_against_rest(area, labels, probabilities)
 

@@ -115,7 +115,8 @@ class Driver:
     def __init__(self, arguments, folder, prefix=(), **variables):
         self.temp = Path(tempfile.mkdtemp(dir="/tmp"))  # Short, for Ray's sockets.
         self._output = folder / f"{self.temp.name}.out", folder / f"{self.temp.name}.err"
-        variables = os.environ | {"PYTHONPATH": str(ROOT), "TMPDIR": self.temp} | variables
+        path = os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
+        variables = os.environ | {"PYTHONPATH": path, "TMPDIR": self.temp} | variables
         with self._output[0].open("w") as stdout, self._output[1].open("w") as stderr:
             self.process = subprocess.Popen(
                 [*prefix, *COSGNN, *map(str, arguments)],

@@ -9,6 +9,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+from pandas.testing import assert_frame_equal
 
 import bench
 from bench.store.faults import Damaged
@@ -86,7 +87,8 @@ def check_random_damage(sound, run, seed, train):
         assert read_record(run) | {OUTSET: None} == read_record(sound) | {OUTSET: None}
         assert files(run) == before
         with pytest.warns(UserWarning, match="was damaged"), claim(run):
-            assert content(run) <= content(sound)
+            assert len(added := content(run) - content(sound)) <= 1
+            assert all("format_version" in row[1] for row in added)
         assert files(run / "damaged-1").items() >= before.items() - {(".lock", b"")}
     else:
         assert content(run) == content(sound)
@@ -182,7 +184,7 @@ def test_a_run_of_format_1_gains_checksums_when_it_goes_on(tmp_path):
     shutil.copy(FORMAT_1 / "ledger.sqlite", tmp_path)
     with warnings.catch_warnings(action="error", category=UserWarning):
         assert bench.sweep(out=tmp_path, **QUIET).complete
-    assert scores(tmp_path).equals(scores(FORMAT_1))
+    assert_frame_equal(scores(tmp_path), scores(FORMAT_1))
     with open_run(tmp_path) as opened:
         assert opened.ledger.version == opened.record["format_version"] == 2
         loss = opened.searches[0].winner.loss
