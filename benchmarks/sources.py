@@ -52,7 +52,7 @@ def measure(data_dir: Path, quick: bool) -> list[Row]:
         }
         rows = []
         for name, (source, against, theirs) in cases.items():
-            options = None if name.startswith(("SMILES", "SDF", "PyG")) else NAMED
+            options = None if name.startswith(("SMILES", "SDF", "PyG", "graph6")) else NAMED
             ours = _seconds(load_dataset, source, None, None, options)
             case = f"{name}, {len(graphs):,} molecules"
             rows.append(Row("reading graphs", against, case, ours, theirs and _seconds(theirs)))

@@ -14,7 +14,7 @@ from cosgnn.errors import InputError
 
 NO_RAY_CLIENT = (
     "A sweep cannot run through Ray Client (ray://), since its driver must be on a node of the "
-    "cluster. Run it on one, or send it there with `ray job submit`."
+    "cluster. Run it on one, with --address HOST:PORT, or send it there with `ray job submit`."
 )
 _TOKEN_ADVICE = (
     "Set RAY_AUTH_MODE=token, and put the cluster's token in RAY_AUTH_TOKEN or ~/.ray/auth_token. "
