@@ -1,6 +1,9 @@
 """Tries a user's model on a few training graphs, so that a mistake stops the sweep at once."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import BrokenExecutor
+from contextlib import suppress
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -8,8 +11,9 @@ import numpy as np
 from bench.datasets import TrainingData, with_structure
 from bench.environment import gpu_count
 from bench.errors import SweepError
+from bench.execution.child import child_process
 from bench.execution.neural import TRAINING_KEYS, NeuralTrainer
-from bench.execution.stalls import Stalled, watched
+from bench.execution.stalls import Stalled, exit_after, watched
 from bench.execution.worker import Setup
 from bench.fits import Fit, SearchKey
 from bench.methods import is_own_network
@@ -33,6 +37,20 @@ def try_own_methods(
     own = (key._replace(fold=0) for key in searches if is_own_network(plan.methods[key.method]))
     if not (cells := list(dict.fromkeys(own))):
         return
+    if plan.study.serial:
+        return _try_devices(plan, data, cells)
+    # Native code that crashes or hangs must not take the driver with it. The workers name it.
+    lean = replace(plan, study=plan.study.model_copy(update={"datasets": []}))
+    process = child_process()
+    try:
+        with suppress(BrokenExecutor):
+            needed = {key.dataset: data[key.dataset] for key in cells}
+            process.submit(_try_devices, lean, needed, cells).result()
+    finally:
+        process.shutdown(kill_workers=True)
+
+
+def _try_devices(plan: Plan, data: Mapping[str, TrainingData], cells: list[SearchKey]) -> None:
     if plan.study.device == "cpu" or not gpu_count():
         return _try_cells(plan, data, cells, "cpu")
     try:
@@ -72,6 +90,8 @@ def _try_cells(
         for config in [space.first, *(() if key[:2] in varied else _other_values(space))]:
             try:
                 spec = trainer.spec(Fit(search=key, number=0, config=config, seed=0))
+                if not plan.study.serial:
+                    exit_after(plan.study.fit_timeout)
                 with watched(plan.study.fit_timeout):
                     unread &= _unread_settings(_try(trainer.engine, spec))
             except Stalled:  # The workers record that, and go on with the other configurations.

@@ -90,7 +90,10 @@ def compute_board(
     pairs_holm = holm_over_pairs(p_values)
     differs = pairs_holm <= options.alpha
 
-    reference = grid.entrants.index(given) if given else 0 if ranked_on.any() else None
+    # A row that has yet to catch up owes its rank to a few data sets, so the others come first.
+    behind = [any(cell.other_budget for cell in cells) for cells in grid.cells]
+    best = min(np.flatnonzero(ranked_on).tolist(), key=behind.__getitem__, default=None)
+    reference = grid.entrants.index(given) if given else best
     reference_holm = np.full(count, np.nan)
     if reference is not None:
         reference_holm = holm(p_values[reference]) if given else pairs_holm[reference]

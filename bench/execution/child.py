@@ -13,15 +13,20 @@ from bench.execution.worker import Setup, Worker
 from bench.fits import Fit, Report
 
 
+def child_process() -> Any:
+    """A pool of one process, which ends with this one. End it by `shutdown(kill_workers=True)`."""
+    # Unlike the standard library's, this pool does not run the user's script again.
+    from joblib.externals.loky import ProcessPoolExecutor
+
+    return ProcessPoolExecutor(1, initializer=_attach, initargs=(os.getpid(),))
+
+
 class ChildWorker:
     """Offers what `Worker` does. If its process dies, a call raises `BrokenExecutor`."""
 
     def __init__(self, setup: Setup, data: Mapping[str, TrainingData]) -> None:
-        # Unlike the standard library's, this pool does not run the user's script again.
-        from joblib.externals.loky import ProcessPoolExecutor
-
-        arguments = (setup, dict(data), os.getpid())
-        self._pool = ProcessPoolExecutor(1, initializer=_open, initargs=arguments)
+        self._pool = child_process()
+        self._opened = self._pool.submit(_open, setup, dict(data))
 
     def run_watched(self, fits: Sequence[Fit]) -> Iterator[Report]:
         self._pool.submit(_begin, fits).result()
@@ -29,6 +34,7 @@ class ChildWorker:
             yield report
 
     def describe(self) -> dict[str, Any]:
+        self._opened.result()
         return self._pool.submit(_describe).result()
 
     def close(self) -> None:
@@ -38,13 +44,16 @@ class ChildWorker:
 _in_child: dict[str, Any] = {}
 
 
-def _open(setup: Setup, data: Mapping[str, TrainingData], driver: int) -> None:
+def _attach(driver: int) -> None:
     from joblib.externals.loky import process_executor
 
     # The pool would take a process that has grown for one that leaks, and replace it in mid-bundle.
     process_executor._MAX_MEMORY_LEAK_SIZE = math.inf
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the driver to handle.
     threading.Thread(target=_end_with, args=(driver,), daemon=True).start()
+
+
+def _open(setup: Setup, data: Mapping[str, TrainingData]) -> None:
     _in_child["worker"] = Worker(setup, data.__getitem__)
 
 

@@ -9,9 +9,9 @@ from typing import Any
 from bench.errors import SweepError
 from bench.execution.placement import Nodes
 from bench.execution.pools import Pool, count_slots
-from bench.execution.stalls import stall_reason
+from bench.execution.stalls import GRACE_SECONDS, stall_reason
 from bench.execution.stopping import Stop
-from bench.execution.trainable import GRACE_SECONDS, Delivery, Order
+from bench.execution.trainable import Delivery, Order
 from bench.execution.worker import WorkerBroken
 from bench.search.scheduler import Bundle
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 
 from bench.datasets import Progress
@@ -63,8 +63,13 @@ def start_executor(
         yield Executor(local, run_serially)
         return
 
-    with connection(plan, _local_size(plan, local, width) if local else None) as import_path:
+    with ExitStack() as stack:
+        size = _local_size(plan, local, width) if local else None
+        # While Ray starts it has SIGTERM, by which the time limit would make itself known.
+        with stop.held():
+            import_path = stack.enter_context(connection(plan, size))
         stop.listen()
+        stop.check()
         import ray
 
         from bench.execution.tuning import run_on_ray

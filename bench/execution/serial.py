@@ -1,5 +1,6 @@
 """Run the bundles one after another, without Ray."""
 
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import BrokenExecutor
 from contextlib import closing
@@ -9,10 +10,11 @@ from bench.datasets import TrainingData
 from bench.errors import SweepError
 from bench.execution.child import ChildWorker
 from bench.execution.pools import Pool
-from bench.execution.stalls import Stalled
+from bench.execution.stalls import Stalled, can_watch
 from bench.execution.stopping import Stop
 from bench.execution.worker import Setup, Worker, WorkerBroken
 from cosgnn.errors import summary
+from search_spaces.study import FIT_TIMEOUT
 
 
 def run_serially(
@@ -23,6 +25,9 @@ def run_serially(
     note_environment: Callable[[dict[str, Any]], None],
 ) -> None:
     (scheduler,) = (pool.scheduler for pool in pools)
+
+    if setup.fit_timeout != FIT_TIMEOUT and setup.device == "cpu" and not can_watch():
+        warnings.warn("Here a serial sweep cannot stop a fit that hangs. Use Ray.", stacklevel=1)
 
     def work(worker: Worker | ChildWorker) -> None:
         """Until no bundle is left, or the worker is lost."""

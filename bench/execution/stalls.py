@@ -1,16 +1,21 @@
 """Finds a fit that has stopped making progress."""
 
+import faulthandler
+import os
 import signal
 import sysconfig
 import threading
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from types import FrameType
 
 from cosgnn.progress import idle_seconds, note_progress
 
+GRACE_SECONDS = 30
+"""Beyond the limit for a fit, after which a process that cannot even report a stall is ended."""
 # A process's first fit imports and compiles, which may take longer than a short limit.
 _STARTING = ("importlib", "numba", "llvmlite", "triton")
 _OURS = ("cosgnn", "bench")
@@ -42,10 +47,31 @@ def find_stall(limit: float, frame: FrameType | None) -> Stalled | None:
     return Stalled(stall_reason(limit, place))
 
 
+def exit_after(limit: float | None) -> None:
+    """End this process unless it calls this again in time; None calls that off.
+
+    The timer needs no interpreter, which native code that hangs may hold.
+    """
+    if limit is None:
+        faulthandler.cancel_dump_traceback_later()
+    else:
+        faulthandler.dump_traceback_later(limit + GRACE_SECONDS, file=_nowhere(), exit=True)
+
+
+@cache
+def _nowhere() -> int:
+    return os.open(os.devnull, os.O_WRONLY)
+
+
+def can_watch() -> bool:
+    """It takes a signal, and so the main thread."""
+    return threading.current_thread() is threading.main_thread() and hasattr(signal, "SIGALRM")
+
+
 @contextmanager
 def watched(limit: float) -> Iterator[None]:
-    """Raises `Stalled` within the block. That takes a signal, and so the main thread."""
-    if threading.current_thread() is not threading.main_thread() or not hasattr(signal, "SIGALRM"):
+    """Raises `Stalled` within the block, where that can be done."""
+    if not can_watch():
         yield
         return
 

@@ -1,7 +1,5 @@
 """The Tune trainable: a trial is one bundle, and each step hands in the fits that have ended."""
 
-import faulthandler
-import os
 import queue
 import sys
 import threading
@@ -14,15 +12,12 @@ import ray
 from ray import tune
 
 from bench.errors import SweepError
-from bench.execution.stalls import find_stall
+from bench.execution.stalls import exit_after, find_stall
 from bench.execution.worker import Setup, Worker
 from bench.fits import Fit, Report
 from bench.garbage import spare_imports
 from cosgnn.errors import InputError
 from cosgnn.progress import note_progress
-
-GRACE_SECONDS = 30
-"""Beyond the limit for a fit, after which a worker that cannot even report a stall is ended."""
 
 
 class Parcel:
@@ -73,7 +68,6 @@ class BundleTrainable(tune.Trainable):
         self._orders: queue.SimpleQueue[Sequence[Fit]] = queue.SimpleQueue()
         self._events: queue.SimpleQueue[Report | BaseException | None] = queue.SimpleQueue()
         self._broken: BaseException | None = None
-        self._nowhere = os.open(os.devnull, os.O_WRONLY)
         self._thread = threading.Thread(target=self._train, daemon=True)
         self._thread.start()
         self.reset_config(config)
@@ -89,6 +83,7 @@ class BundleTrainable(tune.Trainable):
         # Not started earlier: the driver blames a crash only on a trial that it saw start.
         if self._order.fits and not self._started:
             note_progress()
+            self._watch(True)  # The fit may take the interpreter at once.
             self._orders.put(self._order.fits)
             self._started = True
         events = []
@@ -115,11 +110,10 @@ class BundleTrainable(tune.Trainable):
     def _watch(self, is_training: bool) -> str:
         """A thread cannot be stopped, so the next step ends a worker whose fit hangs."""
         if not is_training:
-            faulthandler.cancel_dump_traceback_later()
+            exit_after(None)
             return ""
         limit = self._setup.fit_timeout
-        # This timer needs no interpreter, which native code that hangs may hold.
-        faulthandler.dump_traceback_later(limit + GRACE_SECONDS, file=self._nowhere, exit=True)
+        exit_after(limit)
         self._broken = find_stall(limit, sys._current_frames().get(self._thread.ident or 0))
         return str(self._broken or "")
 

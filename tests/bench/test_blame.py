@@ -1,6 +1,8 @@
 """A fit fails only for what its own model did, and no model can end or hold up the sweep."""
 
 import json
+import os
+import signal
 import sys
 import time
 
@@ -30,16 +32,18 @@ class Moody(torch.nn.Module):
             sys.exit(0)
         while self.mood == "hang" and data.num_graphs >= self.least:
             pass
+        if self.mood == "crash":
+            os.kill(os.getpid(), signal.SIGKILL)
         if self.mood == "slow":
             time.sleep(0.05)
         return self.linear(global_mean_pool(data.x, data.batch))
 
 
-def sweep(out, epochs=1, fit_timeout=None, **space):
+def sweep(out, epochs=1, fit_timeout=None, serial=True, **space):
     result = bench.sweep(
         methods=[f"{__name__}:Moody"], datasets=["demo-cycles"], space=space,
         splits=write_one_fold(out.parent),
-        epochs=epochs, fit_timeout=fit_timeout, out=out, serial=True, report=False, device="cpu",
+        epochs=epochs, fit_timeout=fit_timeout, out=out, serial=serial, report=False, device="cpu",
     )  # fmt: skip
     moods = [json.loads(config).get("mood") for config in result.fits.config]
     return result.fits.assign(mood=moods)
@@ -99,3 +103,9 @@ def test_a_fit_may_take_longer_than_the_limit_while_it_makes_progress(tmp_path):
     fits = sweep(tmp_path / "run", epochs=6, fit_timeout=0.5, mood="slow")
     assert set(fits.status) == {"done"}
     assert fits.train_seconds.min() > 0.5
+
+
+@pytest.mark.ray
+def test_a_crash_in_the_trial_batch_spares_the_driver_of_a_sweep_on_ray(tmp_path):
+    fits = sweep(tmp_path / "run", serial=False, mood=["calm", "crash"])
+    assert dict(zip(fits.mood, fits.status, strict=True)) == {"calm": "done", "crash": "failed"}
