@@ -43,7 +43,9 @@ def plan(monkeypatch):
         kind.__module__, kind.__qualname__ = "own_models", "Own"
         monkeypatch.setitem(sys.modules, "own_models", module := ModuleType("own_models"))
         module.Own = kind
-        return make_plan(load_study(methods="own_models:Own", datasets="demo-cycles", **study))
+        return make_plan(
+            load_study(serial=True, methods="own_models:Own", datasets="demo-cycles", **study)
+        )
 
     return make
 
