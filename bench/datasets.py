@@ -21,6 +21,7 @@ from bench.reading import (
 from bench.tasks import Task, find_task
 from cosgnn.data.classes import in_order_of_appearance
 from cosgnn.data.dataset import Dataset
+from cosgnn.data.graphs import FEATURES
 from cosgnn.data.incidence import edges_into_nodes
 from cosgnn.data.options import DATA_VERSION, DataOptions
 from cosgnn.data.splits import Split, splits_fingerprint
@@ -33,7 +34,6 @@ from search_spaces.fields import InMemory
 from search_spaces.study import DataSettings, Study
 from search_spaces.variants import Variant
 
-_FEATURES = ("node_labels", "node_attributes", "edge_labels", "edge_attributes")
 IMBALANCED = 0.8
 """Once one class has more than this share, accuracy mostly rewards ignoring the others."""
 IMBALANCED_TU = 0.9
@@ -233,7 +233,7 @@ def training_data_of(
             source="" if isinstance(source, InMemory) else source,
             dataset=seen,
             fingerprint=fingerprint,
-            widths=tuple(getattr(chosen.graphs, name).shape[1] for name in _FEATURES),
+            widths=tuple(getattr(chosen.graphs, name).shape[1] for name in FEATURES),
             splits=splits,
             split_kind=kind,
             sampled=len(dataset.labels) < whole,

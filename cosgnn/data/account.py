@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from cosgnn.data.dataset import Dataset
-from cosgnn.data.graphs import Graphs
+from cosgnn.data.graphs import FEATURES, Graphs
 from cosgnn.data.options import DataOptions
 from cosgnn.data.readers.split_columns import SPLIT_NAMES
 from cosgnn.data.readers.table import listing, plain_name
@@ -57,10 +57,9 @@ def labels_taken(dataset: Dataset) -> str:
 
 
 def features_taken(graphs: Graphs, of_edges: bool) -> str:
-    kinds = ("node_labels", "node_attributes", "edge_labels", "edge_attributes")
     words = [
         (f"{_counted(width, 'column')} of {kind.replace('_', ' ')}" if width else "")
-        for kind in kinds
+        for kind in FEATURES
         for width in [getattr(graphs, kind).shape[1]]
     ]
     nodes, edges = (" and ".join(filter(None, part)) for part in (words[:2], words[2:]))

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+FEATURES = ("node_labels", "node_attributes", "edge_labels", "edge_attributes")
+"""The fields of `Graphs` that hold features: first those of nodes, then those of edges."""
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Graphs:
@@ -58,12 +61,11 @@ class Graphs:
 
     def followed_by(self, other: "Graphs") -> "Graphs":
         """These graphs and then those, which have the same columns."""
-        features = ("node_labels", "node_attributes", "edge_labels", "edge_attributes")
         return Graphs(
             node_ptr=np.append(self.node_ptr, other.node_ptr[1:] + self.num_nodes),
             edge_ptr=np.append(self.edge_ptr, other.edge_ptr[1:] + len(self.neighbours)),
             neighbours=np.append(self.neighbours, other.neighbours + self.num_nodes),
-            **{name: np.vstack([getattr(self, name), getattr(other, name)]) for name in features},
+            **{name: np.vstack([getattr(self, name), getattr(other, name)]) for name in FEATURES},
         )
 
 
