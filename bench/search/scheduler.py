@@ -30,7 +30,6 @@ MAX_NODE_LOSSES = 10
 
 @dataclass(eq=False)
 class Bundle:
-    dataset: str
     pending: dict[str, Fit]
     """Fits not yet reported, by key, in the order in which they start."""
     alone: bool
@@ -103,7 +102,7 @@ class Scheduler:
         self.ready -= len(fits)
         self.running += len(fits)
         pending = {fit.key: replace(fit, gpu_level=self._fallback.level(fit)) for fit in fits}
-        return Bundle(fits[0].search.dataset, pending, len(fits) == 1, device == "cuda")
+        return Bundle(pending, len(fits) == 1, device == "cuda")
 
     def report(self, bundle: Bundle, reports: Sequence[Report]) -> None:
         """Take finished fits.
