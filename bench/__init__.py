@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from bench.api import sweep
-    from bench.export import export_model
+    from bench.export.exporting import export_model
+    from bench.export.loading import load_model
     from bench.methods import Method
-    from bench.model_loading import load_model
-    from bench.result import SweepResult
-    from bench.store.readers import load_predictions, load_search
+    from bench.run.readers import load_predictions, load_search
+    from bench.run.result import SweepResult
 
 __all__ = [
     "Method",
@@ -24,11 +24,11 @@ __all__ = [
 # Imported on first use, so that the command line and the workers start quickly.
 _MODULES = {
     "Method": "bench.methods",
-    "SweepResult": "bench.result",
-    "export_model": "bench.export",
-    "load_model": "bench.model_loading",
-    "load_predictions": "bench.store.readers",
-    "load_search": "bench.store.readers",
+    "SweepResult": "bench.run.result",
+    "export_model": "bench.export.exporting",
+    "load_model": "bench.export.loading",
+    "load_predictions": "bench.run.readers",
+    "load_search": "bench.run.readers",
     "sweep": "bench.api",
 }
 

@@ -8,25 +8,25 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-from bench.destination import check_lasting
 from bench.display import Observer, show_progress
-from bench.driver import drive
 from bench.errors import SweepError
-from bench.problems import find_problems
-from bench.result import FAILURE_COLUMNS, SweepResult, write_report
-from bench.store.reached import show
-from bench.store.readers import open_run, read_record
-from bench.store.recall import recorded_study
-from bench.store.record import gpu_notes, obstacle_notes
-from bench.work import Work
+from bench.run.destination import check_lasting
+from bench.run.reached import show
+from bench.run.readers import open_run, read_record
+from bench.run.recall import recorded_study
+from bench.run.result import FAILURE_COLUMNS, SweepResult, write_report
+from bench.run.spec import gpu_notes, obstacle_notes
+from bench.study.driver import drive
+from bench.study.problems import find_problems
+from bench.study.work import Work
 from cosgnn.data.options import DATA_VERSION
 from reports.shortfalls import reached_sentences, timed_out_notes
 from search_spaces.study import Study, load_study
 
 StudySource = str | Path | Mapping[str, Any] | None
 _MEASURES = {
-    "timing": "bench.experiments.timing:run",
-    "expressiveness": "bench.experiments.expressiveness:run",
+    "timing": "bench.measures.timing.study:run",
+    "expressiveness": "bench.measures.expressiveness:run",
 }
 _REPORT_MODULES = ("reports.building", "reports.figures.gallery")
 _SUBJECTS = ("methods", "datasets")
@@ -100,7 +100,7 @@ def _sweep(
         raise
     import pandas as pd
 
-    from bench.experiments.embeddings import update_embeddings
+    from bench.measures.embeddings import update_embeddings
 
     unpictured = update_embeddings(work, tables.shown.searches, folder, observer)
     problems, report = list(find_problems(work, tables)), None
@@ -140,7 +140,7 @@ def _wind_up(folder: Path, with_report: bool) -> Iterator[str]:
         return
     yield from _shortfalls(description)
     if (folder / "embeddings.csv").exists():
-        from bench.experiments.embeddings import drop_former_winners
+        from bench.measures.embeddings import drop_former_winners
 
         with open_run(folder) as run:
             drop_former_winners(show(run.record, run.searches).searches, folder)

@@ -6,19 +6,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bench.datasets import TrainingData
+from bench.custom.loading import user_traceback
+from bench.data.training_data import TrainingData
 from bench.errors import SweepError
-from bench.execution.neural import NeuralTrainer
+from bench.export.description import Member
 from bench.fits import Fit
+from bench.methods.neural import NeuralTrainer
+from bench.run.storage.ledger import Ledger
 from bench.search.search import Search
-from bench.store.ledger import Ledger
-from bench.thresholds import best_thresholds
-from bench.user_code import user_traceback
-from cosgnn.export.description import Member
+from bench.tasks.thresholds import best_thresholds
 from cosgnn.structure.subsets import parse_statistics, without
 from cosgnn.training.building import SIZES, Model
+from cosgnn.training.device.settings import fit_settings
 from cosgnn.training.inference import apply
-from cosgnn.training.settings import fit_settings
 from cosgnn.training.spec import FitSpec
 
 NORMAL_SHARE = 0.95

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from torch_geometric.data import Data
 
-from bench.peer.loop import to_data_list
-from bench.peer.race import Race
+from bench.measures.peer.loop import to_data_list
+from bench.measures.peer.race import Race
 from cosgnn.data.loading import load_dataset
 from cosgnn.data.splits import Split, stratified_folds
 from cosgnn.structure.cache import cached_structure

@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from bench.peer.race import Race
+from bench.measures.peer.race import Race
 from cosgnn.cache import bypassed
 from cosgnn.data.graphs import Graphs
 from cosgnn.data.loading import load_dataset

@@ -16,13 +16,13 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks.table import Row
+from cosgnn.classical.kernels.base import GraphKernel
+from cosgnn.classical.kernels.graphlet import Graphlet
+from cosgnn.classical.kernels.matrix import KernelMatrix
+from cosgnn.classical.kernels.propagation import Propagation
+from cosgnn.classical.kernels.wl import WL, WLOptimalAssignment
 from cosgnn.data.graphs import Graphs
 from cosgnn.data.loading import load_dataset
-from cosgnn.kernels.base import GraphKernel
-from cosgnn.kernels.graphlet import Graphlet
-from cosgnn.kernels.matrix import KernelMatrix
-from cosgnn.kernels.propagation import Propagation
-from cosgnn.kernels.wl import WL, WLOptimalAssignment
 
 SMALL_SETS = ("MUTAG", "ENZYMES")
 CASES = (

@@ -13,7 +13,7 @@ from torch.nn import functional
 from torch_geometric import nn as pyg
 from torch_geometric.data import Batch
 
-from bench.peer.loop import Loop
+from bench.measures.peer.loop import Loop
 from benchmarks.cases import load_folds
 from benchmarks.table import Row
 from cosgnn.data.loading import load_dataset

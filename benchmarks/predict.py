@@ -11,7 +11,7 @@ import typer
 
 import bench
 from bench.environment import describe
-from bench.prediction_file import write_predictions
+from bench.export.prediction_file import write_predictions
 from cosgnn.data.loading import load_dataset
 
 METHODS = ("cos-gin", "cos-gcn", "gin")

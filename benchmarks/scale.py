@@ -20,8 +20,8 @@ import numpy as np
 
 import bench
 from bench.display import Observer
-from bench.driver import drive
-from bench.store.folder import check_ledger
+from bench.run.folder import check_ledger
+from bench.study.driver import drive
 from benchmarks.wide_methods import make_dataset
 from search_spaces.study import load_study
 
@@ -166,7 +166,7 @@ def wide(folder: Path) -> None:
 
     search("typical", "typical")
     bounded = search("improving", "improving")
-    with patch("bench.store.retention.LARGE", math.inf):
+    with patch("bench.run.storage.retention.LARGE", math.inf):
         exact = search("improving", "unbounded")
     print(f"largest change of a score by rounding: {np.abs(bounded - exact).max():.1e}")
 

@@ -14,8 +14,8 @@ import numpy as np
 
 import bench
 from bench.fits import Fit, Outcome
+from bench.run.readers import open_run
 from bench.search.search import Search
-from bench.store.readers import open_run
 from cosgnn.data.loading import load_dataset
 from cosgnn.data.splits import stratified_folds
 

@@ -56,7 +56,7 @@ def stock_sweep(study: dict, run: Path) -> None:
     from ray.tune.search.optuna import OptunaSearch
 
     from bench.environment import usable_cores
-    from bench.execution.private_ray import private_ray
+    from bench.execution.private.start import private_ray
 
     fits = [
         json.loads(fit.config) | {"method": fit.method, "fold": fit.fold}
@@ -67,7 +67,7 @@ def stock_sweep(study: dict, run: Path) -> None:
     def train(config: dict) -> None:
         import torch
 
-        from bench.peer.loop import Loop, build_model
+        from bench.measures.peer.loop import Loop, build_model
         from benchmarks.cases import load_folds
 
         torch.set_num_threads(1)

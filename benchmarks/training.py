@@ -6,7 +6,7 @@ from concurrent.futures import Executor, ProcessPoolExecutor
 from pathlib import Path
 from threading import Barrier
 
-from bench.peer.race import FOLDS, Race
+from bench.measures.peer.race import FOLDS, Race
 from benchmarks.cases import HELD_OUT, TUNED, Case
 from benchmarks.table import Row
 

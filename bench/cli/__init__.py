@@ -16,7 +16,7 @@ from bench.cli.runs import report, status
 from bench.cli.sweep import sweep
 from bench.cli.timing import timing
 from bench.errors import SweepError
-from bench.garbage import spare_imports
+from bench.execution.garbage import spare_imports
 from cosgnn.errors import InputError
 from search_spaces.errors import InputError as StudyInputError
 

@@ -9,7 +9,7 @@ from typer import Argument, Context, Option
 
 from bench.cli import options as flags
 from bench.cli.options import DataDir, DatasetName
-from bench.destination import check_lasting
+from bench.run.destination import check_lasting
 from cosgnn.errors import InputError
 
 
@@ -88,7 +88,7 @@ def inspect(
 ) -> None:
     """Show a data set's statistics, what was cleaned, and how many graphs are duplicates."""
     from bench.display import print_table, show_progress
-    from bench.tasks import find_task
+    from bench.tasks.task import find_task
     from cosgnn.data.loading import load_dataset
     from cosgnn.data.summary import summarise
 

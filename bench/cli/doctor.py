@@ -12,7 +12,7 @@ def doctor(
 ) -> None:
     """Check what this machine can run, and time it against a PyG loop. Needs no data."""
     from bench.display import say
-    from bench.doctor import examine
+    from bench.measures.doctor import examine
 
     for line in examine(device):
         say(line)

@@ -36,7 +36,7 @@ class Commands(TyperGroup):
 def _is_out_of_memory(error: Exception) -> bool:
     if isinstance(error, MemoryError) or "torch" not in sys.modules:
         return isinstance(error, MemoryError)
-    from cosgnn.training.memory import is_out_of_memory
+    from cosgnn.training.device.memory import is_out_of_memory
 
     return is_out_of_memory(error)
 

@@ -27,7 +27,7 @@ def export(
 ) -> None:
     """Retrain each fold's winner, and save them as one averaged model."""
     from bench.display import say, show_progress
-    from bench.export import export_model
+    from bench.export.exporting import export_model
     from bench.fits import row_label
 
     with show_progress() as observer:
@@ -70,8 +70,8 @@ def predict(
 ) -> None:
     """Predict new graphs with an exported model."""
     from bench.display import say, show_progress
-    from bench.model_loading import load_model
-    from bench.prediction_file import check_destination, write_predictions
+    from bench.export.loading import load_model
+    from bench.export.prediction_file import check_destination, write_predictions
 
     out = out.expanduser()
     check_destination(out, source)

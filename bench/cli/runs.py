@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 import reports
-from bench.destination import check_lasting
+from bench.run.destination import check_lasting
 
 if TYPE_CHECKING:
     from bench.search.search import Search
@@ -48,7 +48,7 @@ def report(
     figures: Annotated[bool, Option(help="Draw the figures.")] = True,
 ) -> None:
     """Rank and test the methods of runs, finished or not, and of published tables."""
-    from bench.store.readers import current_tables
+    from bench.run.readers import current_tables
 
     check_lasting(out)
     with tempfile.TemporaryDirectory(prefix="cosgnn-report-") as scratch:
@@ -85,11 +85,11 @@ def print_report(built: "reports.Report", folder: Path, said: tuple[str, ...] = 
 def status(run: Annotated[Path, Argument(metavar="RUN", help="A run folder.")]) -> None:
     """Show how far a run has come and its validation scores, also while it is running."""
     from bench.display import print_table, say
-    from bench.store.failed_fits import failed_fits
-    from bench.store.folder import has_driver
-    from bench.store.reached import show
-    from bench.store.readers import open_run
-    from bench.store.record import obstacle_notes
+    from bench.run.failed_fits import failed_fits
+    from bench.run.folder import has_driver
+    from bench.run.reached import show
+    from bench.run.readers import open_run
+    from bench.run.spec import obstacle_notes
     from reports.shortfalls import reached_sentences, timed_out_notes
 
     with open_run(run) as opened:

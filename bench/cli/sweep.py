@@ -123,7 +123,7 @@ def sweep(
     from bench import api
     from bench.cli.runs import print_report
     from bench.display import say
-    from bench.store.readers import read_record
+    from bench.run.readers import read_record
 
     options = flags.study_keys(context.params)
     options |= {"methods": _joined(methods), "datasets": _joined(datasets), "small": small}
@@ -162,9 +162,9 @@ def _print_plan(source: str | None, out: Path, options: dict[str, Any], retry: b
     from bench.api import notes, resolve_study
     from bench.display import print_table, say, show_progress
     from bench.fits import row_label
-    from bench.plan import make_plan
-    from bench.store.record import budget
-    from bench.work import preview
+    from bench.run.spec import budget
+    from bench.study.plan import make_plan
+    from bench.study.work import preview
 
     study = resolve_study(source, out, options)
     if study.measure != "scores":

@@ -47,8 +47,8 @@ def timing(
 ) -> None:
     """Measure each method's preprocessing, training, inference, latency and memory."""
     from bench.display import print_table, say, show_progress
-    from bench.experiments.timing import timing_problems
-    from bench.timing.run import time_study
+    from bench.measures.timing.run import time_study
+    from bench.measures.timing.study import timing_problems
     from search_spaces.study import load_study
 
     study = load_study(**flags.study_keys(context.params), measure="timing")

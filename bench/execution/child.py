@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from bench.datasets import TrainingData
+from bench.data.training_data import TrainingData
 from bench.execution.worker import Setup, Worker
 from bench.fits import Fit, Report
 

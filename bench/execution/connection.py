@@ -6,9 +6,9 @@ from contextlib import contextmanager, nullcontext
 from pkgutil import resolve_name
 from typing import NamedTuple
 
-from bench.execution.cluster import NO_RAY_CLIENT, address_from_environment, joined_ray
-from bench.plan import Plan
-from bench.user_code import travelling_code
+from bench.custom.loading import travelling_code
+from bench.execution.clusters.joining import NO_RAY_CLIENT, address_from_environment, joined_ray
+from bench.study.plan import Plan
 from cosgnn.errors import InputError
 from search_spaces.study import Study
 
@@ -39,7 +39,7 @@ def connection(plan: Plan, local: LocalSize | None) -> Iterator[tuple[str, ...]]
     code = travelling_code(modules)
     try:
         if local and not _connected():
-            from bench.execution.private_ray import private_ray
+            from bench.execution.private.start import private_ray
 
             preload = _preloaded(plan, modules)
             with private_ray(
@@ -48,7 +48,7 @@ def connection(plan: Plan, local: LocalSize | None) -> Iterator[tuple[str, ...]]
                 yield tuple({str(path.parent) for path in code})
         else:
             with nullcontext() if _connected() else joined_ray(_address(plan.study)):
-                from bench.execution.shipping import shipping
+                from bench.execution.clusters.shipping import shipping
 
                 with shipping(code):
                     yield ()
@@ -79,4 +79,4 @@ def _preloaded(plan: Plan, modules: list[str]) -> list[str]:
     trainers = [resolve_name(method.trainer) for method in plan.methods.values()]
     late = [module for trainer in trainers for module in getattr(trainer, "preload", ())]
     ours = [module for module in (*modules, *late) if module.startswith(("bench.", "cosgnn."))]
-    return ["bench.execution.trainable", *dict.fromkeys(ours)]
+    return ["bench.execution.bundles.trainable", *dict.fromkeys(ours)]

@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 
-from bench.datasets import Progress
+from bench.data.training_data import Progress
 from bench.execution.connection import LocalSize, connection, uses_cluster
 from bench.execution.placement import Placement, choose_placement, this_machine
 from bench.execution.stopping import Stop
 from bench.methods import Method
-from bench.plan import Plan
+from bench.study.plan import Plan
 from cosgnn.gpu.levels import Level
 from cosgnn.gpu.verdict import gpu_level
 from search_spaces.study import Study
@@ -72,7 +72,7 @@ def start_executor(
         stop.check()
         import ray
 
-        from bench.execution.tuning import run_on_ray
+        from bench.execution.bundles.tuning import run_on_ray
 
         placement = local or choose_placement(plan.study, ray.nodes(), _uses_gpu(plan), joined=True)
         yield Executor(placement, run_on_ray, import_path)

@@ -6,7 +6,7 @@ from concurrent.futures import BrokenExecutor
 from contextlib import closing
 from typing import Any
 
-from bench.datasets import TrainingData
+from bench.data.training_data import TrainingData
 from bench.errors import SweepError
 from bench.execution.child import ChildWorker
 from bench.execution.pools import Pool

@@ -10,13 +10,13 @@ from functools import lru_cache
 from importlib import import_module
 from typing import Any, Protocol
 
-from bench.datasets import TrainingData
+from bench.custom.loading import extend_import_path, method_fingerprint
+from bench.data.training_data import TrainingData
 from bench.environment import describe_worker
 from bench.errors import SweepError
 from bench.execution.stalls import watched
 from bench.fits import Fit, Report, report_failure, report_result
 from bench.methods import Method
-from bench.user_code import extend_import_path, method_fingerprint
 from cosgnn.errors import InputError, machine_fault, summary
 from cosgnn.gpu.levels import Level
 from cosgnn.progress import note_progress

@@ -3,9 +3,10 @@
 import re
 
 from bench.auto import AUTO
-from bench.methods import anomaly, augmented, backbones, classical, hierarchical
+from bench.custom.loading import import_object
 from bench.methods.method import Method
-from bench.user_code import import_object
+from bench.methods.shipped import anomaly, augmented, backbones, hierarchical
+from bench.methods.shipped import baselines as classical
 from cosgnn.errors import InputError
 from search_spaces.errors import suggest
 

@@ -1,55 +1,93 @@
-"""Graph kernels, and the baselines that show what a score is worth."""
+"""The trainer of kernel methods and of baselines that are not networks."""
 
-from functools import partial
+import pkgutil
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import fields
 
-from bench.methods.method import Method
+import numpy as np
 
-_classical = partial(
-    Method,
-    trainer="bench.execution.classical:ClassicalTrainer",
-    cost=0.05,
-    target_kinds=("classes",),
-)
-_kernel = partial(_classical, obstacle="cosgnn.kernels.limits:svm_obstacle")
+from bench.data.training_data import TrainingData
+from bench.execution.worker import Setup
+from bench.fits import Fit
+from bench.methods import Method
+from cosgnn.classical.learner import Workspace
+from cosgnn.classical.selection import choose_stages, one_thread
+from cosgnn.errors import InputError
+from cosgnn.training.spec import FitResult, Selection
+from search_spaces.errors import suggest
+from search_spaces.space import Space
 
-METHODS = [
-    _kernel(
-        name="wl",
-        summary="SVM on the Weisfeiler-Lehman subtree kernel",
-        network="cosgnn.kernels.wl:WL",
-    ),
-    _kernel(
-        name="wl-oa",
-        summary="SVM on the Weisfeiler-Lehman optimal assignment kernel",
-        network="cosgnn.kernels.wl:WLOptimalAssignment",
-    ),
-    _kernel(
-        name="propagation",
-        summary="SVM on the propagation kernel",
-        network="cosgnn.kernels.propagation:Propagation",
-    ),
-    _classical(
-        name="graphlet",
-        summary="SVM on counts of labelled triangles and two-edge paths",
-        network="cosgnn.kernels.graphlet:Graphlet",
-        obstacle="cosgnn.kernels.limits:graphlet_obstacle",
-    ),
-    _classical(
-        name="majority",
-        summary="The commonest class in training",
-        network="cosgnn.baselines.majority:Majority",
-        cost=0.001,
-    ),
-    Method(
-        name="mlp",
-        summary="No message passing: pooled node features, or degrees where there are none",
-        network="cosgnn.baselines.mlp:MLP",
-        cost=0.3,
-    ),
-    _classical(
-        name="trees",
-        summary="Gradient-boosted trees on pooled features and structure statistics",
-        network="cosgnn.baselines.trees:Trees",
-        uses_structure=True,
-    ),
-]
+
+class ClassicalTrainer:
+    """A method's `network` names a `Learner`, whose stages take the place of epochs.
+
+    Its fits are short, so they are not pruned, and the study's number of epochs does not apply.
+    """
+
+    timed = "bench.measures.timing.classical:ClassicalSubject"
+    uses_gpu = False
+
+    def __init__(self, data: TrainingData, setup: Setup) -> None:
+        self._data, self._setup = data, setup
+        self._workspace = Workspace(data.dataset.graphs, data.structure)
+
+    @staticmethod
+    def check(method: Method, space: Space) -> None:
+        learner = pkgutil.resolve_name(method.network)
+        known = [field.name for field in fields(learner)]
+        for name, axis in space.axes.items():
+            place = space.places[name]
+            if name not in known:
+                hint = suggest(name, known) if known else "It has none."
+                raise InputError(
+                    f"{place}: {method.name} has no setting {name!r}. {hint} "
+                    "A setting of other methods goes under `methods:`."
+                )
+            for value in axis.extremes:
+                try:
+                    learner(**{name: value})
+                except InputError as error:
+                    raise InputError(f"{place}: for {method.name}, {error}") from None
+
+    def run(self, fits: Sequence[Fit]) -> Iterator[FitResult]:
+        for fit in fits:
+            with one_thread():
+                result = self._fit(fit)
+            yield result
+
+    def _fit(self, fit: Fit) -> FitResult:
+        dataset, split = self._data.dataset, self._data.splits[fit.search.fold]
+        learner = pkgutil.resolve_name(self._setup.methods[fit.search.method].network)(**fit.config)
+        features = learner.prepare(self._workspace, split.train)
+        started = time.perf_counter()
+        best, curves = choose_stages(
+            learner,
+            features,
+            split,
+            dataset.labels,
+            len(dataset.classes),
+            metric=self._data.metric,
+            seed=fit.seed,
+        )
+        trained = time.perf_counter()
+        selections = {}
+        for name, chosen in best.items():
+            probabilities = {name: chosen.probabilities}
+            for test_name, graphs in split.test.items():
+                probabilities[test_name] = chosen.stage.predict(graphs).astype(np.float32)
+            selections[name] = Selection(
+                epoch=chosen.number,
+                score=chosen.score,
+                loss=chosen.loss,
+                probabilities=probabilities,
+            )
+        return FitResult(
+            key=fit.key,
+            status="done",
+            selections=selections,
+            curves=curves,
+            train_seconds=trained - started,
+            inference_seconds=(time.perf_counter() - trained) / len(best),
+            parameters=next(iter(best.values())).stage.parameters,
+        )

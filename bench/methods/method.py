@@ -12,7 +12,7 @@ class Method:
     summary: str = ""
     network: str = ""
     """The model class that the trainer builds."""
-    trainer: str = "bench.execution.neural:NeuralTrainer"
+    trainer: str = "bench.methods.neural:NeuralTrainer"
     """The `Trainer` that turns configurations into results."""
     uses_structure: bool = False
     obstacle: str = ""

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from bench.auto.rule import Rule
+from bench.search.ensembling import Rule
 from benchmarks.development.halves import DATASETS, truths, turns
 
 Fit = tuple[str, dict[str, Any]]

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bench.datasets import TrainingData, load_datasets, with_structure
+from bench.data.training_data import TrainingData, load_datasets, with_structure
 from bench.execution.worker import Setup
 from bench.fits import Fit, SearchKey
 from bench.methods import METHODS

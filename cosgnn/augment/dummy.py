@@ -10,10 +10,9 @@ from torch import Tensor
 
 from cosgnn.augment.combine import AddOn, from_options
 from cosgnn.data.graphs import Graphs
-from cosgnn.data.prepared import Prepared
+from cosgnn.data.prepared import Prepared, node_inputs
 from cosgnn.nn.batch import VIRTUAL, GraphBatch
 from cosgnn.nn.network import require_between
-from cosgnn.training.store import node_inputs
 
 
 @dataclass(frozen=True)

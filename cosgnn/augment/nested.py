@@ -13,11 +13,10 @@ from cosgnn import ops
 from cosgnn.augment.combine import AddOn, from_options
 from cosgnn.augment.rooted import rooted_subgraphs
 from cosgnn.data.graphs import Graphs
-from cosgnn.data.prepared import Prepared
+from cosgnn.data.prepared import Prepared, node_inputs
 from cosgnn.nn.batch import GraphBatch
 from cosgnn.nn.blocks import Linear
 from cosgnn.nn.network import require_choice, require_count
-from cosgnn.training.store import node_inputs
 
 MARK_CHANNELS = 8
 

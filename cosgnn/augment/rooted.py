@@ -9,7 +9,7 @@ from cosgnn.cache import Arrays, cached_arrays, content_hash
 from cosgnn.data.dataset import Dataset
 from cosgnn.data.graphs import Graphs
 from cosgnn.errors import InputError
-from cosgnn.training.twins import read_only_structure
+from cosgnn.training.device.twins import read_only_structure
 
 FEWEST_HOPS = 2
 """Of the shipped spaces."""

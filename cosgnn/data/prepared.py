@@ -5,9 +5,20 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cosgnn.data.graphs import Graphs
 from cosgnn.structure.table import Structure
+
+MAX_DEGREE_LABEL = 63
+
+
+def node_inputs(graphs: Graphs) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
+    """Attributes and labels. Graphs with neither get log(1 + degree) and the capped degree."""
+    if graphs.node_attributes.shape[1] or graphs.node_labels.shape[1]:
+        return graphs.node_attributes, graphs.node_labels
+    degree = np.diff(graphs.edge_ptr)[:, None]
+    return np.log1p(degree, dtype=np.float32), np.minimum(degree, MAX_DEGREE_LABEL)
 
 
 @dataclass(frozen=True, eq=False)

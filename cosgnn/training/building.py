@@ -13,8 +13,8 @@ from cosgnn.nn.batch import GraphBatch
 from cosgnn.nn.encoder import FeatureEncoder
 from cosgnn.nn.foreign import as_network
 from cosgnn.nn.network import GraphNetwork
+from cosgnn.training.device.store import RawBatch
 from cosgnn.training.objectives import Objective
-from cosgnn.training.store import RawBatch
 
 SIZES = ("in_channels", "out_channels", "num_node_stats", "num_graph_stats")
 

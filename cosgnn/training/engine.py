@@ -18,16 +18,16 @@ from cosgnn.structure.subsets import parse_statistics, without
 from cosgnn.structure.table import Structure
 from cosgnn.training.building import Claims, Model, build_model, find_network, is_shipped
 from cosgnn.training.claims import check_claims
+from cosgnn.training.device.memory import find_memory
+from cosgnn.training.device.passes import finish
+from cosgnn.training.device.randomness import Randomness
+from cosgnn.training.device.settings import fit_settings, usable_device
+from cosgnn.training.device.store import DeviceStore
+from cosgnn.training.device.streams import stream_pool
 from cosgnn.training.loop import Work, fit
-from cosgnn.training.memory import find_memory
 from cosgnn.training.objectives import OBJECTIVES
-from cosgnn.training.passes import finish
-from cosgnn.training.randomness import Randomness
 from cosgnn.training.scheduler import Clock, Scheduler
-from cosgnn.training.settings import fit_settings, usable_device
 from cosgnn.training.spec import DEFAULT_PRECISION, FitResult, FitSpec, Precision
-from cosgnn.training.store import DeviceStore
-from cosgnn.training.streams import stream_pool
 from cosgnn.training.trainer import Trainer
 from cosgnn.training.trainer_cache import TrainerCache
 

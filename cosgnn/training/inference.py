@@ -10,9 +10,9 @@ from torch import Tensor
 
 from cosgnn.nn.batch import GraphBatch
 from cosgnn.training.building import Model
-from cosgnn.training.passes import Part, Pass, finish, join
-from cosgnn.training.store import DeviceStore
-from cosgnn.training.streams import stream_pool
+from cosgnn.training.device.passes import Part, Pass, finish, join
+from cosgnn.training.device.store import DeviceStore
+from cosgnn.training.device.streams import stream_pool
 
 BATCH_ROWS = 2048
 """Small enough for a CPU's cache. A GPU takes 32 times as many."""

@@ -7,8 +7,8 @@ from collections import deque
 from collections.abc import Callable, Iterable
 
 from cosgnn.errors import machine_fault
+from cosgnn.training.device.memory import Memory, is_out_of_memory
 from cosgnn.training.loop import Work
-from cosgnn.training.memory import Memory, is_out_of_memory
 from cosgnn.training.spec import FitResult, FitSpec
 from cosgnn.training.trainer_cache import TrainerCache
 

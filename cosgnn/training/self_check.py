@@ -22,10 +22,10 @@ from cosgnn.gpu.levels import Level, Verdict
 from cosgnn.nn.batch import GraphBatch
 from cosgnn.nn.encoder import FeatureEncoder
 from cosgnn.training.adam import FlatAdam
+from cosgnn.training.device.settings import fit_settings
+from cosgnn.training.device.store import DeviceStore
 from cosgnn.training.engine import Engine
-from cosgnn.training.settings import fit_settings
 from cosgnn.training.spec import FitResult, FitSpec, TrainConfig
-from cosgnn.training.store import DeviceStore
 
 WIDTHS = (1, 64, 65)
 """Triton compiles one channel and whole tiles as cases of their own; 65 spills into a second."""

@@ -11,11 +11,11 @@ from torch import Tensor
 from cosgnn.ops.precision import bf16_products
 from cosgnn.training.adam import FlatAdam
 from cosgnn.training.building import Model, is_shipped
+from cosgnn.training.device.passes import Part, Pass, join
+from cosgnn.training.device.store import DeviceStore
+from cosgnn.training.device.streams import Stream
 from cosgnn.training.moments import RunningMoments
-from cosgnn.training.passes import Part, Pass, join
 from cosgnn.training.spec import TrainConfig
-from cosgnn.training.store import DeviceStore
-from cosgnn.training.streams import Stream
 
 MIN_PREDICTION_BATCH = 64
 MOMENT_GRAPHS = 128

@@ -5,7 +5,7 @@ import pickle
 import pytest
 from torch.testing import assert_close
 
-from bench.methods import augmented
+from bench.methods.shipped import augmented
 from cosgnn.errors import InputError
 from cosgnn.training.building import check_network, find_network
 from tests.augment.helpers import spec

@@ -10,7 +10,7 @@ from cosgnn.augment import balls, rooted
 from cosgnn.augment.nested import RootSubgraphs
 from cosgnn.data.dataset import Dataset
 from cosgnn.data.prepared import Prepared
-from cosgnn.training import passes
+from cosgnn.training.device import passes
 from tests.augment.helpers import edge_lists, network, prepared_batch, spec
 from tests.graphs import graph_lists, pack
 from tests.training.fits import engine, outcome, run

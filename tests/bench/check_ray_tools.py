@@ -16,7 +16,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from bench.execution.private_ray import short_temp_dir
+from bench.execution.private.start import short_temp_dir
 from tests.bench.support import PATIENCE, ROOT, TOYS, assert_same_run, toy_sweep, write_study
 from tests.bench.test_private_ray import break_workers
 

@@ -11,8 +11,8 @@ import sys
 
 from ray.cluster_utils import Cluster
 
-from bench.execution.private_ray import short_temp_dir
-from bench.execution.ray_internals import loopback_settings
+from bench.execution.private.ray_internals import loopback_settings
+from bench.execution.private.start import short_temp_dir
 
 # Notice a dead node within a few seconds, and not half a minute.
 HEALTH = {

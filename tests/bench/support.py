@@ -17,7 +17,7 @@ import yaml
 from pandas.testing import assert_frame_equal
 
 import bench
-from bench.store.readers import open_run
+from bench.run.readers import open_run
 from cosgnn.data.loading import load_dataset
 from cosgnn.data.splits import stratified_folds
 from cosgnn.errors import InputError

@@ -8,7 +8,7 @@ import pytest
 from sklearn.metrics import accuracy_score
 
 import bench
-from bench.datasets import load_datasets
+from bench.data.training_data import load_datasets
 from cosgnn.data.loading import load_dataset
 from cosgnn.errors import InputError
 from search_spaces.study import load_study

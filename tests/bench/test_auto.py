@@ -11,7 +11,7 @@ from pandas.testing import assert_frame_equal
 from sklearn import metrics
 
 import bench
-from bench.auto.rule import Rule
+from bench.search.ensembling import Rule
 from cosgnn.data.loading import load_dataset
 from cosgnn.data.splits import find_published_splits
 from cosgnn.errors import InputError
@@ -140,7 +140,7 @@ def test_adding_methods_keeps_the_planned_reference(tmp_path):
 
 def test_a_run_keeps_the_rule_that_it_began_with(tmp_path, monkeypatch):
     before = scores(toy_sweep(tmp_path / "old", methods=BOTH).folder)
-    monkeypatch.setattr("bench.plan.Rule", partial(Rule, fits_per_method=1, sharpness=0))
+    monkeypatch.setattr("bench.study.plan.Rule", partial(Rule, fits_per_method=1, sharpness=0))
     assert_frame_equal(scores(toy_sweep(tmp_path / "old", methods=BOTH).folder), before)
     assert not scores(toy_sweep(tmp_path / "new", methods=BOTH).folder).equals(before)
 
@@ -157,7 +157,7 @@ def test_a_fold_waits_for_every_method_that_has_begun_on_its_data_set(tmp_path):
 
 
 def test_a_variant_of_all_methods_gets_its_own_ensemble(tmp_path, monkeypatch):
-    monkeypatch.setattr("bench.plan.Rule", partial(Rule, sharpness=0))
+    monkeypatch.setattr("bench.study.plan.Rule", partial(Rule, sharpness=0))
     variants = {"damaged": {"remove_edges": 0.1}, "odd": {"methods": ALPHA, "x": 1}}
     result = toy_sweep(tmp_path, methods=BOTH, variants=variants, trials=4)
     drawn = {(r.variant, m[0]) for r in auto_rows(result).itertuples() for m in members(r.config)}

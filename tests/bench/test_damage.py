@@ -12,11 +12,11 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import bench
-from bench.store.faults import Damaged
-from bench.store.folder import check_ledger, claim
-from bench.store.pages import PAGE
-from bench.store.reached import OUTSET
-from bench.store.readers import open_run, read_record
+from bench.run.folder import check_ledger, claim
+from bench.run.reached import OUTSET
+from bench.run.readers import open_run, read_record
+from bench.run.storage.faults import Damaged
+from bench.run.storage.pages import PAGE
 from cosgnn.data.loading import load_dataset
 from cosgnn.errors import InputError
 from tests.bench.support import BETA, assert_same_run, recorded, scores, started, toy_sweep

@@ -13,11 +13,11 @@ from pathlib import Path
 import pytest
 
 import bench
-from bench.destination import check_lasting
 from bench.errors import SweepError
-from bench.store import lock
-from bench.store.folder import claim, has_driver
-from bench.store.ledger import Ledger, open_ledger
+from bench.run.destination import check_lasting
+from bench.run.folder import claim, has_driver
+from bench.run.storage import lock
+from bench.run.storage.ledger import Ledger, open_ledger
 from cosgnn.errors import InputError
 from tests.bench.support import assert_same_run, recorded, toy_sweep
 

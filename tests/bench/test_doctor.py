@@ -3,7 +3,8 @@ import re
 import pytest
 import torch
 
-from bench import doctor, environment
+from bench import environment
+from bench.measures import doctor
 from cosgnn.gpu.levels import Level, Verdict
 from cosgnn.ops import cpu
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import bench
-from bench.experiments import pairs
+from bench.measures import pairs
 from cosgnn.data.loading import load_dataset
 from cosgnn.data.options import DataOptions
 

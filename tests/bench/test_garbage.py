@@ -7,7 +7,7 @@ from tests.bench.support import ROOT
 
 SCRIPT = """
 import gc, weakref
-from bench.garbage import spare_imports
+from bench.execution.garbage import spare_imports
 
 class Cycle:
     def __init__(self):
@@ -32,7 +32,7 @@ def test_cycles_from_before_an_import_wait_for_a_full_collection_and_later_ones_
 
 def test_the_exit_is_silent_with_triton_loaded():
     pytest.importorskip("triton")
-    script = "from bench.garbage import spare_imports; spare_imports(); import triton"
+    script = "from bench.execution.garbage import spare_imports; spare_imports(); import triton"
     assert (
         subprocess.run([sys.executable, "-c", script], cwd=ROOT, capture_output=True).stderr == b""
     )

@@ -9,7 +9,7 @@ import zipfile
 
 import pytest
 
-from bench.execution import shipping
+from bench.execution.clusters import shipping
 from bench.execution.connection import uses_cluster
 from cosgnn.errors import InputError
 from search_spaces.study import Study
@@ -22,7 +22,7 @@ ray.init(sys.argv[1])
 kept = ray.put("mine")
 assert bench.sweep("study.yaml", out="run", report=False).complete
 assert ray.get(kept) == "mine"
-assert "bench.execution.ray_internals" not in sys.modules
+assert "bench.execution.private.ray_internals" not in sys.modules
 """
 
 

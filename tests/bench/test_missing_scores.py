@@ -11,8 +11,8 @@ import pytest
 import bench
 import reports
 from bench.errors import SweepError
+from bench.measures.timing.cell import Timings
 from bench.methods import Method
-from bench.timing.cell import Timings
 from cosgnn.data.loading import load_dataset
 from cosgnn.errors import InputError
 from cosgnn.training.spec import FitResult
@@ -136,13 +136,15 @@ def test_a_data_set_for_none_of_several_methods_is_refused_unless_the_run_has_it
 
 @pytest.mark.parametrize("command", [["timing"], ["sweep", "--measure", "timing"]])
 def test_a_timing_that_measured_nothing_has_failed(tmp_path, cli, monkeypatch, command):
-    monkeypatch.setattr("bench.timing.run.time_cell", lambda _: Timings(status="OOM", reason="Big"))
+    monkeypatch.setattr(
+        "bench.measures.timing.run.time_cell", lambda _: Timings(status="OOM", reason="Big")
+    )
     study = ["--methods", ALPHA, "--datasets", "demo-cycles", "--out", tmp_path]
     assert cli(*command, *study).code == 1
 
 
 def test_code_that_exits_with_0_ends_no_study_as_a_success(tmp_path, monkeypatch):
-    monkeypatch.setattr("bench.experiments.expressiveness._points", lambda *_: sys.exit(0))
+    monkeypatch.setattr("bench.measures.expressiveness._points", lambda *_: sys.exit(0))
     with pytest.raises(SweepError, match=r"called sys\.exit"):
         bench.sweep(methods="gin", datasets="demo-cycles", measure="expressiveness", out=tmp_path)
 

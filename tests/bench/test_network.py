@@ -66,7 +66,7 @@ def test_own_ray_listens_on_loopback_asks_nobody_and_leaves_home_alone(watch, sp
 @pytest.mark.ray
 def test_own_ray_is_ended_if_it_listens_beyond_loopback_after_all(watch):
     program = (
-        "import ray, socket; from bench.execution.private_ray import private_ray; held = [];"
+        "import ray, socket; from bench.execution.private.start import private_ray; held = [];"
         "ray._private.worker._post_init_hooks.append("
         "lambda: held.append(socket.create_server(('0.0.0.0', 8123))));"
         "private_ray(1, 0, []).__enter__()"

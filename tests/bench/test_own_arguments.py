@@ -11,10 +11,10 @@ from torch import nn
 from torch_geometric.nn import global_add_pool
 
 import bench
-from bench.datasets import load_datasets
+from bench.data.training_data import load_datasets
 from bench.fits import SearchKey
-from bench.plan import make_plan
-from bench.trial_batch import try_own_methods
+from bench.study.plan import make_plan
+from bench.study.trial_batch import try_own_methods
 from cosgnn.errors import InputError
 from cosgnn.nn.gcn import GCN
 from cosgnn.nn.signatures import Constructor

@@ -12,10 +12,10 @@ import ray
 from ray._private import services
 from ray._private.node import Node
 
-from bench.code_version import PACKAGES
+from bench.custom.fingerprint import PACKAGES
 from bench.errors import SweepError
-from bench.execution.private_ray import private_ray
-from bench.execution.watchdog import Health
+from bench.execution.private.start import private_ray
+from bench.execution.private.watchdog import Health
 from tests.bench.support import PATIENCE, ROOT, started, toy_sweep
 
 pytestmark = [pytest.mark.ray, pytest.mark.skipif(sys.platform != "linux", reason="forks on Linux")]

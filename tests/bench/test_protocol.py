@@ -8,8 +8,9 @@ from pandas.testing import assert_frame_equal
 from sklearn import metrics
 
 import bench
-from bench.execution.neural import divide
-from bench.methods import METHODS, Method, backbones
+from bench.methods import METHODS, Method
+from bench.methods.neural import divide
+from bench.methods.shipped import backbones
 from cosgnn.data.loading import load_dataset
 from cosgnn.data.splits import find_published_splits
 from cosgnn.training.building import check_network

@@ -12,7 +12,7 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from bench.execution import dispatch
+from bench.execution.bundles import dispatch
 from bench.search.scheduler import MAX_LOSSES
 from tests.bench.support import (
     ALPHA,

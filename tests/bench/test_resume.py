@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 
 import bench
-from bench.store.folder import claim
+from bench.run.folder import claim
 from cosgnn.data.loading import load_dataset
 from cosgnn.errors import InputError
 from tests.bench.support import (

@@ -10,13 +10,13 @@ from pandas.testing import assert_frame_equal
 
 import bench
 from bench.fits import Report, pack, unpack
-from bench.store import retention
-from bench.store.compact import Expanded, round_probabilities
-from bench.store.folder import claim
-from bench.store.ledger import open_ledger
-from bench.store.readers import open_run
-from bench.store.record import rebuild_searches
-from bench.store.tables import make_tables
+from bench.run.folder import claim
+from bench.run.readers import open_run
+from bench.run.spec import rebuild_searches
+from bench.run.storage import retention
+from bench.run.storage.compact import Expanded, round_probabilities
+from bench.run.storage.ledger import open_ledger
+from bench.run.tables import make_tables
 from cosgnn.errors import InputError
 from cosgnn.training.metrics import auprc, auroc
 from tests.bench.support import ALPHA, recorded, toy_sweep, write_one_fold

@@ -8,7 +8,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import bench
-from bench.store.readers import read_record
+from bench.run.readers import read_record
 from cosgnn.errors import InputError
 from search_spaces import documents
 

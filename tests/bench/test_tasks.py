@@ -9,9 +9,9 @@ import pytest
 from sklearn.metrics import mean_absolute_error, roc_auc_score
 
 import bench
-from bench.datasets import load_datasets
-from bench.store.readers import open_run, read_record
-from bench.store.recall import training_data
+from bench.data.training_data import load_datasets
+from bench.run.readers import open_run, read_record
+from bench.run.recall import training_data
 from cosgnn.data.loading import load_dataset
 from search_spaces.study import load_study
 from tests.bench.support import ALPHA, assert_same_run, started, toy_sweep

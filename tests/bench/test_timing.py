@@ -5,7 +5,7 @@ import signal
 import numpy as np
 import pytest
 
-from bench.timing.cell import UNITS
+from bench.measures.timing.cell import UNITS
 from cosgnn.data.loading import load_dataset
 from cosgnn.nn.gcn import GCN
 from cosgnn.nn.gin import GIN

@@ -9,9 +9,9 @@ from pandas.testing import assert_frame_equal
 import bench
 import reports
 from bench.execution.stopping import TimeUp
+from bench.export.selection import choose_folds, choose_searches
+from bench.run.readers import current_tables, open_run
 from bench.search.search import Search
-from bench.store.readers import current_tables, open_run
-from bench.winners import choose_folds, choose_searches
 from tests.bench.support import ALPHA, BETA, TOYS, scores, toy_sweep, write_study
 
 BOTH = [ALPHA, BETA, "auto"]

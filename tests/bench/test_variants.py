@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 import bench
-from bench.plan import make_plan
-from bench.store.readers import read_record
-from bench.store.recall import training_data
+from bench.run.readers import read_record
+from bench.run.recall import training_data
+from bench.study.plan import make_plan
 from search_spaces.study import load_study
 from tests.bench.support import ALPHA, BETA, assert_same_run, scores, started, toy_sweep
 

@@ -3,8 +3,8 @@
 import networkx as nx
 import numpy as np
 
-from cosgnn.baselines.learner import Workspace
-from cosgnn.baselines.selection import choose_stages, one_thread
+from cosgnn.classical.learner import Workspace
+from cosgnn.classical.selection import choose_stages, one_thread
 from cosgnn.structure.compute import compute_structure
 from tests.graphs import awkward_graphs, pack
 

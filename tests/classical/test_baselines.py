@@ -8,9 +8,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from torch.testing import assert_close
 
-from cosgnn.baselines import pooling, trees
-from cosgnn.baselines.majority import Majority
-from cosgnn.baselines.trees import Trees
+from cosgnn.classical import pooling, trees
+from cosgnn.classical.majority import Majority
+from cosgnn.classical.trees import Trees
 from cosgnn.data.splits import Split
 from cosgnn.structure.compute import compute_structure
 from tests.classical.samples import choose, labelled, mixed_graphs
@@ -18,7 +18,7 @@ from tests.graphs import pack, pack_with_attributes
 from tests.training.fits import GRAPHS, LABELS, SPLIT, engine, outcome, run, spec
 from tests.training.simulated_gpu import simulate_gpu
 
-MLP = "cosgnn.baselines.mlp:MLP"
+MLP = "cosgnn.nn.mlp:MLP"
 
 
 def test_majority_predicts_the_commonest_training_class():

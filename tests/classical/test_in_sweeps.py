@@ -10,18 +10,19 @@ import numpy as np
 import pytest
 
 import bench
-from bench.datasets import TrainingData
-from bench.execution.classical import ClassicalTrainer
-from bench.methods import METHODS, classical
-from bench.plan import DEFAULT_TRIALS
-from bench.timing.classical import ClassicalSubject
-from cosgnn.baselines.learner import Learner, Stage
+from bench.data.training_data import TrainingData
+from bench.measures.timing.classical import ClassicalSubject
+from bench.methods import METHODS
+from bench.methods.classical import ClassicalTrainer
+from bench.methods.shipped import baselines as classical
+from bench.study.plan import DEFAULT_TRIALS
+from cosgnn.classical.kernels import limits
+from cosgnn.classical.kernels.base import COSTS
+from cosgnn.classical.kernels.wl import WL
+from cosgnn.classical.learner import Learner, Stage
 from cosgnn.data.dataset import Dataset
 from cosgnn.data.splits import Split
 from cosgnn.errors import InputError
-from cosgnn.kernels import limits
-from cosgnn.kernels.base import COSTS
-from cosgnn.kernels.wl import WL
 from cosgnn.structure.compute import compute_structure
 from reports.csv_text import read_csv
 from search_spaces.space import load_spaces
@@ -101,8 +102,8 @@ def test_a_bad_setting_is_refused_by_name(name, axes, message):
 
 def test_the_driver_checks_a_space_without_heavy_imports():
     code = (
-        "import sys, bench.execution.classical, cosgnn.baselines.trees;"
-        "from cosgnn.kernels import graphlet, limits, propagation, wl;"
+        "import sys, bench.methods.classical, cosgnn.classical.trees;"
+        "from cosgnn.classical.kernels import graphlet, limits, propagation, wl;"
         "print(*{'torch', 'numba', 'sklearn'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "\n"

@@ -12,12 +12,12 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import linear_sum_assignment
 
-from cosgnn.baselines import learner
-from cosgnn.baselines.learner import Workspace
-from cosgnn.kernels.graphlet import Graphlet
-from cosgnn.kernels.histograms import count_colours
-from cosgnn.kernels.propagation import Propagation, label_bins
-from cosgnn.kernels.wl import WL, WLOptimalAssignment
+from cosgnn.classical import learner
+from cosgnn.classical.kernels.graphlet import Graphlet
+from cosgnn.classical.kernels.histograms import count_colours
+from cosgnn.classical.kernels.propagation import Propagation, label_bins
+from cosgnn.classical.kernels.wl import WL, WLOptimalAssignment
+from cosgnn.classical.learner import Workspace
 from tests.classical.samples import labelled, mixed_graphs, raw_kernel
 from tests.graphs import graph_lists, pack, pack_with_attributes
 

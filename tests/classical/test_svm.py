@@ -8,9 +8,9 @@ from sklearn.metrics import log_loss
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
-from cosgnn.baselines.learner import Examples
-from cosgnn.kernels.base import COSTS
-from cosgnn.kernels.svm import svm_stages
+from cosgnn.classical.kernels.base import COSTS
+from cosgnn.classical.kernels.svm import svm_stages
+from cosgnn.classical.learner import Examples
 
 TRAIN, NEW = np.arange(180), np.arange(180, 780)
 

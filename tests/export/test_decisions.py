@@ -15,10 +15,10 @@ from torch_geometric.loader import DataLoader
 from torch_geometric.utils import from_smiles
 
 import bench
-from bench.thresholds import best_thresholds
+from bench.export.unknown_labels import UnknownLabelWarning
+from bench.tasks.thresholds import best_thresholds
 from cosgnn.data.loading import load_dataset
 from cosgnn.errors import InputError
-from cosgnn.export.unknown_labels import UnknownLabelWarning
 from tests.bench.support import write_tu
 from tests.export.support import MODELS, small_dataset, sweep
 from tests.molecules import AMINES, table

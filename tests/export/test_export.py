@@ -10,8 +10,8 @@ import pytest
 
 import bench
 from bench.methods import METHODS, Method
-from bench.store.readers import open_run
-from bench.store.schema import put
+from bench.run.readers import open_run
+from bench.run.storage.schema import put
 from cosgnn.errors import InputError
 from tests.export.support import MODELS, assert_as_in_run, small_dataset, sweep
 

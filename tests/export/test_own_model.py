@@ -5,7 +5,7 @@ from torch.testing import assert_close
 from torch_geometric.data import Batch, Data
 
 import bench
-from bench.plan import make_plan
+from bench.study.plan import make_plan
 from cosgnn import AddStructure, CoSGCN
 from cosgnn.data.incidence import edges_into_nodes
 from cosgnn.data.splits import Split

@@ -7,8 +7,8 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import bench
+from bench.export import ensemble, predictor
 from cosgnn.errors import InputError
-from cosgnn.export import ensemble, predictor
 from cosgnn.structure import compute
 from tests.export.support import small_dataset, sweep
 from tests.export.test_export import FIXTURE

@@ -4,11 +4,11 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import bench
+from bench.custom.loading import method_fingerprint, travelling_code
 from bench.errors import SweepError
 from bench.execution.worker import Setup, Worker
 from bench.fits import Fit, SearchKey
 from bench.methods import find_method
-from bench.user_code import method_fingerprint, travelling_code
 from cosgnn.errors import InputError
 from tests.export.support import small_dataset, sweep
 

@@ -6,9 +6,9 @@ import networkx as nx
 import numpy as np
 import torch
 
-from bench.methods.hierarchical import METHODS
+from bench.methods.shipped.hierarchical import METHODS
 from cosgnn.data.prepared import Prepared
-from cosgnn.training.store import DeviceStore
+from cosgnn.training.device.store import DeviceStore
 from tests.graphs import pack
 
 PATHS = {method.name: method.network for method in METHODS}

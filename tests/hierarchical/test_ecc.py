@@ -10,7 +10,7 @@ from hypothesis import given
 from torch.testing import assert_close
 from torch_geometric.nn import NNConv
 
-from bench.methods.hierarchical import MAX_KRON_NODES, kron_obstacle
+from bench.methods.shipped.hierarchical import MAX_KRON_NODES, kron_obstacle
 from cosgnn.nn.hierarchical import ecc, kron
 from cosgnn.nn.hierarchical.edge_filter import Edges, summed_messages
 from cosgnn.nn.hierarchical.pyramid import Pyramid

@@ -9,7 +9,7 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from cosgnn.training import passes
+from cosgnn.training.device import passes
 from tests.graphs import awkward_graphs, pack_with_attributes
 from tests.hierarchical.models import PATHS, build, prepared_batch, with_gradients
 from tests.training.conftest import gpu  # noqa: F401

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from bench.plan import make_plan
+from bench.study.plan import make_plan
 from benchmarks.leaderboard.__main__ import main
 from search_spaces.study import load_study
 

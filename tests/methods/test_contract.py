@@ -6,7 +6,7 @@ import networkx as nx
 import numpy as np
 import pytest
 
-from bench.datasets import TrainingData
+from bench.data.training_data import TrainingData
 from bench.execution.worker import Setup, Worker
 from bench.fits import Fit, SearchKey, unpack
 from bench.methods import METHODS

@@ -2,7 +2,7 @@
 
 import torch
 
-from bench.peer import models as pyg_models
+from bench.measures.peer import models as pyg_models
 from cosgnn.training.building import find_network
 
 PATHS = {

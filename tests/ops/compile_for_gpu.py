@@ -13,7 +13,7 @@ from cosgnn.ops import backend
 from cosgnn.training import self_check
 from cosgnn.training.adam import FlatAdam
 from cosgnn.training.building import find_network
-from cosgnn.training.store import DeviceStore
+from cosgnn.training.device.store import DeviceStore
 
 
 def main():

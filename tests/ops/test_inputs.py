@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from cosgnn.data.prepared import Prepared
 from cosgnn.nn.encoder import FeatureEncoder
-from cosgnn.training.store import DeviceStore
+from cosgnn.training.device.store import DeviceStore
 from tests.graphs import awkward_graphs, pack_with_attributes
 
 GRAPHS = pack_with_attributes(awkward_graphs())

@@ -19,8 +19,9 @@ import torch
 from cosgnn.gpu import verdict
 from cosgnn.gpu.levels import Level, Verdict
 from cosgnn.ops import backend, cpu, plain
-from cosgnn.training import engine, inference, memory, streams
-from cosgnn.training.recording.tape import Tape
+from cosgnn.training import engine, inference
+from cosgnn.training.device import memory, streams
+from cosgnn.training.device.recording.tape import Tape
 
 DEVICE = torch.device("cpu", 0)
 

@@ -3,7 +3,7 @@ import torch
 
 from cosgnn.gpu.levels import Level
 from cosgnn.nn.gcn import GCN
-from cosgnn.training import memory
+from cosgnn.training.device import memory
 from cosgnn.training.scheduler import Scheduler
 from cosgnn.training.spec import FitResult
 from cosgnn.training.trainer import Trainer

@@ -14,9 +14,9 @@ from cosgnn import ops
 from cosgnn.data.loading import load_dataset
 from cosgnn.data.prepared import Prepared
 from cosgnn.structure.compute import compute_structure
-from cosgnn.training import twins
-from cosgnn.training.passes import bucket
-from cosgnn.training.store import DeviceStore
+from cosgnn.training.device import twins
+from cosgnn.training.device.passes import bucket
+from cosgnn.training.device.store import DeviceStore
 from tests.graphs import awkward_graphs, graph_lists, pack, pack_with_attributes, to_pyg
 from tests.nn.networks import PATHS, logits_and_gradients, network, pyg_logits
 from tests.training.fits import engine, outcome, run, spec

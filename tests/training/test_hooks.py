@@ -8,8 +8,8 @@ from torch.testing import assert_close
 
 from cosgnn.data.prepared import Prepared
 from cosgnn.nn.gcn import GCN
-from cosgnn.training import passes
-from cosgnn.training.store import DeviceStore
+from cosgnn.training.device import passes
+from cosgnn.training.device.store import DeviceStore
 from tests.graphs import to_pyg
 from tests.training.fits import GRAPHS, engine, outcome, run, spec
 

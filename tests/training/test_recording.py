@@ -12,15 +12,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.testing import assert_close
 
-from bench.execution.neural import divide
 from bench.methods import METHODS
+from bench.methods.neural import divide
 from cosgnn.gpu.levels import Level
 from cosgnn.structure.compute import compute_structure
-from cosgnn.training import inference, streams
+from cosgnn.training import inference
 from cosgnn.training.building import find_network
+from cosgnn.training.device import streams
+from cosgnn.training.device.recording.recorder import record
+from cosgnn.training.device.recording.tape import Buffer, Tape
 from cosgnn.training.engine import Engine
-from cosgnn.training.recording.recorder import record
-from cosgnn.training.recording.tape import Buffer, Tape
 from cosgnn.training.spec import FitSpec, TrainConfig
 from search_spaces.space import load_spaces
 from tests.training.fits import GRAPHS, LABELS, SPLIT, engine, outcome, run, spec

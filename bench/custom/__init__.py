@@ -1,0 +1,1 @@
+"""A user's own code: importing it, telling its versions apart, and checking it."""

@@ -1,0 +1,1 @@
+"""A study's data sets: read, shaped, split and described."""

@@ -1,0 +1,1 @@
+"""Bundles of fits as the trials of a Ray Tuner."""

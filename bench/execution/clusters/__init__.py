@@ -1,0 +1,1 @@
+"""Joining a Ray that already exists, and sending code to its workers."""

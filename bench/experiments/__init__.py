@@ -1,1 +1,0 @@
-"""What a study may ask for besides test scores: timings, expressiveness and embeddings."""

@@ -1,0 +1,1 @@
+"""Models that outlive their run: choosing, refitting, saving, loading and predicting."""

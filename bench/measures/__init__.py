@@ -1,0 +1,1 @@
+"""What is measured besides test scores: timings, expressiveness, embeddings and the machine."""

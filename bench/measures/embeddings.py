@@ -1,0 +1,118 @@
+"""Pictures of what the first fold's winners make of graphs they did not train on."""
+
+import pkgutil
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from bench.data.training_data import with_structure
+from bench.display import Observer
+from bench.environment import gpu_count
+from bench.execution.worker import Setup
+from bench.fits import Fit
+from bench.methods.neural import NeuralTrainer
+from bench.run.spec import lowest_gpu_level
+from bench.search.search import Search
+from bench.study.work import Work
+from cosgnn.errors import InputError
+from reports.csv_text import read_csv, write_csv
+
+FILE = "embeddings.csv"
+MAX_POINTS = 2000
+_COLUMNS = ["method", "variant", "dataset", "winner", "graph", "class", "x", "y"]
+
+Place = tuple[str, str, str, str]
+"""The first four columns, which name a winner."""
+
+
+def update_embeddings(
+    work: Work, shown: Sequence[Search], folder: Path, observer: Observer
+) -> list[str]:
+    """Picture the winners that the tables show, and no others. Returns notes on those left out.
+
+    A sweep that has run out of time trains nothing more, and so only drops former winners.
+    """
+    if not (work.plan.study.embeddings or (folder / FILE).exists()):
+        return []
+    frames, notes = _read(folder), []
+    finished = all(search.finished for search in work.asked)
+    for search in work.asked if work.plan.study.embeddings and finished else []:
+        if search.key.fold == 0 and search.winner and (place := _place(search)) not in frames:
+            observer.preparing(f"Embedding {search.key.dataset} with {search.key.label}", 0, 0)
+            try:
+                points = _points(work, search)
+            except (InputError, NotImplementedError) as error:
+                notes.append(
+                    f"{search.key.label} is not pictured: {str(error) or 'it has no embed'}."
+                )
+            else:
+                frames[place] = points.assign(**dict(zip(_COLUMNS, place, strict=False)))
+    _write(frames, shown, folder)
+    return list(dict.fromkeys(notes))
+
+
+def drop_former_winners(shown: Sequence[Search], folder: Path) -> None:
+    _write(_read(folder), shown, folder)
+
+
+def _read(folder: Path) -> dict[Place, pd.DataFrame]:
+    path = folder / FILE
+    return dict(iter(read_csv(path).groupby(_COLUMNS[:4]))) if path.exists() else {}
+
+
+def _write(frames: dict[Place, pd.DataFrame], shown: Sequence[Search], folder: Path) -> None:
+    places = (_place(search) for search in shown if search.key.fold == 0 and search.winner)
+    parts = [frames[place][_COLUMNS] for place in places if place in frames]
+    write_csv(pd.concat(parts) if parts else pd.DataFrame(columns=_COLUMNS), folder / FILE)
+
+
+def _place(search: Search) -> Place:
+    assert search.winner
+    return (*search.key[:3], f"fit {search.winner.number}, loss {search.winner.loss:.9g}")
+
+
+def _points(work: Work, search: Search) -> pd.DataFrame:
+    """The ledger holds no weights, so the winner is trained again from its seed."""
+    from cosgnn.training.inference import apply
+
+    study, method, winner = work.plan.study, work.plan.methods[search.key.method], search.winner
+    kind = pkgutil.resolve_name(method.trainer)
+    if not (winner and issubclass(kind, NeuralTrainer)):
+        raise InputError("it is not a network")
+    data = work.data[search.key.dataset].form(search.key.variant)
+    if method.uses_structure:
+        data = with_structure(data, study.cliques, lambda *_: None)
+    device = "cuda" if study.device != "cpu" and gpu_count() else "cpu"
+    setup = Setup(
+        methods=work.plan.methods,
+        epochs=search.protocol.epochs,
+        device=device,
+        precision=work.record["study"]["precision"],
+        gpu_level=lowest_gpu_level(work.record, method.name),
+    )
+    trainer = kind(data, setup)
+    seed = search.protocol.training_seed(0, 0)
+    spec = trainer.spec(Fit(search=search.key, number=0, config=winner.config, seed=seed))
+    _, trained = trainer.engine.train(spec)
+    held_out = np.concatenate([*spec.split.validation.values(), *spec.split.test.values()])
+    graphs = np.sort(np.random.default_rng(0).permutation(held_out)[:MAX_POINTS])
+    _, embedded = apply(trained.model, trained.store, graphs, embeddings=True)
+    assert embedded is not None
+    dataset = data.dataset
+    has_classes = dataset.target_kind == "classes"
+    classes = [dataset.classes[dataset.labels[graph]] if has_classes else "" for graph in graphs]
+    x, y = project(embedded).T
+    return pd.DataFrame({"graph": graphs, "class": classes, "x": x, "y": y})
+
+
+def project(embedded: np.ndarray) -> np.ndarray:
+    """t-SNE, which sees no label."""
+    from sklearn.manifold import TSNE
+
+    if len(embedded) < 4 or not np.ptp(embedded, axis=0).any():
+        return np.zeros((len(embedded), 2))
+    perplexity = min(30, (len(embedded) - 1) / 3)
+    start = "pca" if embedded.shape[1] > 1 else "random"
+    return TSNE(perplexity=perplexity, init=start, random_state=0).fit_transform(embedded)

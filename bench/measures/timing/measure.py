@@ -1,0 +1,138 @@
+"""The measurements of one cell. `time_cell` runs this module as a program."""
+
+import ctypes
+import gc
+import os
+import pickle
+import pkgutil
+import platform
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import psutil
+import torch
+
+from bench.data.training_data import TrainingData
+from bench.measures.timing.cell import Cell, Timings
+from bench.measures.timing.subject import Subject
+from cosgnn.data.loading import load_dataset
+from cosgnn.data.splits import stratified_folds
+from cosgnn.structure.cache import cached_structure
+from cosgnn.training.device.memory import is_out_of_memory
+from cosgnn.training.device.settings import fit_settings, usable_device
+
+MIN_SECONDS = 0.2
+"""A shorter action is repeated for this long and averaged."""
+UNTIMED = 2
+"""A step is recorded when its shape comes up for the second time."""
+LATENCY_GRAPHS = 100
+
+
+def measure(cell: Cell, scratch: Path) -> Timings:
+    def empty_cache() -> None:
+        os.environ["COSGNN_CACHE"] = tempfile.mkdtemp(dir=scratch)
+
+    # Imports and compilation happen here, on generated graphs, and so are in no figure.
+    empty_cache()
+    demo = load_dataset("demo-cycles")
+    splits = stratified_folds(demo.labels, 3, 0)
+    _use_once(replace(cell, data=TrainingData(source="", dataset=demo, splits=splits)))
+
+    values = {"peak_memory": [_peak_bytes(partial(_use_once, cell), cell.device)]}
+    for _ in range(cell.repeats):
+        empty_cache()
+        for metric in ("preprocess_cold", "preprocess_cached"):
+            gc.collect()
+            values.setdefault(metric, []).append(_seconds(partial(_prepare, cell)))
+
+    subject = _prepare(cell)
+    for metric, action in (
+        ("train_epoch", subject.train_epoch),
+        ("inference", subject.predict_all),
+    ):
+        for _ in range(UNTIMED):
+            action()
+        values[metric] = [_mean_seconds(action) for _ in range(cell.repeats)]
+
+    graphs = np.random.default_rng(0).permutation(cell.data.dataset.graphs.num_graphs)
+    singles = [partial(subject.predict_one, graph) for graph in graphs[:LATENCY_GRAPHS].tolist()]
+    rounds = [[_seconds(one) for one in singles] for _ in range(UNTIMED + cell.repeats)]
+    latencies = rounds[UNTIMED:]
+    values["latency_median"] = np.median(latencies, axis=1).tolist()
+    values["latency_p95"] = np.quantile(latencies, 0.95, axis=1).tolist()
+    values["parameters"] = [subject.parameters]
+    return Timings(mode=subject.mode, values=values)
+
+
+def _prepare(cell: Cell) -> Subject:
+    data = cell.data
+    if cell.method.uses_structure:
+        data = replace(data, structure=cached_structure(data.dataset.graphs, cell.cliques))
+    subject = pkgutil.resolve_name(pkgutil.resolve_name(cell.method.trainer).timed)
+    return subject(cell.method.network, cell.config, data, cell.device, cell.eager, cell.precision)
+
+
+def _use_once(cell: Cell) -> None:
+    subject = _prepare(cell)
+    subject.train_epoch()
+    subject.predict_all()
+
+
+def _seconds(action: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    action()
+    return time.perf_counter() - started
+
+
+def _mean_seconds(action: Callable[[], object]) -> float:
+    times = [_seconds(action)]
+    while sum(times) < MIN_SECONDS:
+        times.append(_seconds(action))
+    return sum(times) / len(times)
+
+
+def _peak_bytes(action: Callable[[], object], device: str) -> float:
+    """A GPU's allocated memory, or the growth of this process's resident memory."""
+    gc.collect()
+    if device == "cuda":
+        torch.cuda.reset_peak_memory_stats()
+        action()
+        return torch.cuda.max_memory_allocated()
+    if platform.libc_ver()[0] == "glibc":  # Or the warm-up's freed memory is reused unseen.
+        ctypes.CDLL(None).malloc_trim(0)
+    process, ended = psutil.Process(), threading.Event()
+    samples = [process.memory_info().rss]
+
+    def sample() -> None:
+        while not ended.wait(0.002):
+            samples.append(process.memory_info().rss)
+
+    threading.Thread(target=sample, daemon=True).start()
+    try:
+        action()
+    finally:
+        ended.set()
+    return max(*samples, process.memory_info().rss) - samples[0]
+
+
+def main(answer: Path) -> None:
+    cell: Cell = pickle.load(sys.stdin.buffer)
+    try:
+        # A GPU's verdict is read here, before the measurements empty the cache.
+        with fit_settings(device := usable_device(cell.device), cell.precision):
+            timings = measure(replace(cell, device=device.type), answer.parent)
+    except Exception as error:
+        status = "OOM" if is_out_of_memory(error) else "failed"
+        timings = Timings(status=status, reason=f"{type(error).__name__}: {error}")
+    answer.write_bytes(pickle.dumps(timings))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

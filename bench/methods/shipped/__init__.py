@@ -1,0 +1,1 @@
+"""The registry's entries, a module for each family of methods."""

@@ -1,0 +1,55 @@
+"""Graph kernels, and the baselines that show what a score is worth."""
+
+from functools import partial
+
+from bench.methods.method import Method
+
+_classical = partial(
+    Method,
+    trainer="bench.methods.classical:ClassicalTrainer",
+    cost=0.05,
+    target_kinds=("classes",),
+)
+_kernel = partial(_classical, obstacle="cosgnn.classical.kernels.limits:svm_obstacle")
+
+METHODS = [
+    _kernel(
+        name="wl",
+        summary="SVM on the Weisfeiler-Lehman subtree kernel",
+        network="cosgnn.classical.kernels.wl:WL",
+    ),
+    _kernel(
+        name="wl-oa",
+        summary="SVM on the Weisfeiler-Lehman optimal assignment kernel",
+        network="cosgnn.classical.kernels.wl:WLOptimalAssignment",
+    ),
+    _kernel(
+        name="propagation",
+        summary="SVM on the propagation kernel",
+        network="cosgnn.classical.kernels.propagation:Propagation",
+    ),
+    _classical(
+        name="graphlet",
+        summary="SVM on counts of labelled triangles and two-edge paths",
+        network="cosgnn.classical.kernels.graphlet:Graphlet",
+        obstacle="cosgnn.classical.kernels.limits:graphlet_obstacle",
+    ),
+    _classical(
+        name="majority",
+        summary="The commonest class in training",
+        network="cosgnn.classical.majority:Majority",
+        cost=0.001,
+    ),
+    Method(
+        name="mlp",
+        summary="No message passing: pooled node features, or degrees where there are none",
+        network="cosgnn.nn.mlp:MLP",
+        cost=0.3,
+    ),
+    _classical(
+        name="trees",
+        summary="Gradient-boosted trees on pooled features and structure statistics",
+        network="cosgnn.classical.trees:Trees",
+        uses_structure=True,
+    ),
+]

@@ -1,0 +1,1 @@
+"""The ledger file: its schema, locks, checks and salvage."""

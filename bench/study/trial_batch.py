@@ -1,0 +1,180 @@
+"""Tries a user's model on a few training graphs, so that a mistake stops the sweep at once."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import BrokenExecutor
+from contextlib import suppress
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from bench.custom.loading import user_traceback
+from bench.data.training_data import TrainingData, with_structure
+from bench.environment import gpu_count
+from bench.errors import SweepError
+from bench.execution.child import child_process
+from bench.execution.stalls import Stalled, exit_after, watched
+from bench.execution.worker import Setup
+from bench.fits import Fit, SearchKey
+from bench.methods import is_own_network
+from bench.methods.neural import TRAINING_KEYS, NeuralTrainer
+from bench.study.plan import Plan
+from cosgnn.errors import InputError, machine_fault, summary
+from search_spaces.space import Config, Space
+
+if TYPE_CHECKING:
+    from cosgnn.nn.network import GraphNetwork
+    from cosgnn.training.engine import Engine
+    from cosgnn.training.spec import FitSpec
+
+GRAPHS = 7
+
+
+def try_own_methods(
+    plan: Plan, data: Mapping[str, TrainingData], searches: Iterable[SearchKey]
+) -> None:
+    """Each own model's first configuration on each data set, and each other value on the first."""
+    own = (key._replace(fold=0) for key in searches if is_own_network(plan.methods[key.method]))
+    if not (cells := list(dict.fromkeys(own))):
+        return
+    if plan.study.serial:
+        return _try_devices(plan, data, cells)
+    # Native code that crashes or hangs must not take the driver with it. The workers name it.
+    lean = replace(plan, study=plan.study.model_copy(update={"datasets": []}))
+    process = child_process()
+    try:
+        with suppress(BrokenExecutor):
+            needed = {key.dataset: data[key.dataset] for key in cells}
+            process.submit(_try_devices, lean, needed, cells).result()
+    finally:
+        process.shutdown(kill_workers=True)
+
+
+def _try_devices(plan: Plan, data: Mapping[str, TrainingData], cells: list[SearchKey]) -> None:
+    if plan.study.device == "cpu" or not gpu_count():
+        return _try_cells(plan, data, cells, "cpu")
+    try:
+        _try_cells(plan, data, cells, "cpu")
+    except InputError as error:
+        # On a GPU this mistake could end the process. Any other may only mean that it needs a GPU.
+        if isinstance(error.__cause__, IndexError) or "out of bounds" in str(error.__cause__):
+            raise
+    try:
+        _try_cells(plan, data, cells, "cuda")
+    except (InputError, RuntimeError):
+        if not _gpu_has_faulted():  # A device fault is left to the sweep's fallbacks.
+            raise
+
+
+def _gpu_has_faulted() -> bool:
+    import torch
+
+    try:
+        torch.cuda.synchronize()
+    except RuntimeError:
+        return True
+    return False
+
+
+def _try_cells(
+    plan: Plan, data: Mapping[str, TrainingData], cells: list[SearchKey], device: str
+) -> None:
+    varied = set()
+    for key in cells:
+        method, space = plan.methods[key.method], plan.rows[key.method, key.variant]
+        form = data[key.dataset].form(key.variant)
+        if method.uses_structure:
+            form = with_structure(form, plan.study.cliques, lambda *_: None)
+        trainer = NeuralTrainer(form, Setup(methods=plan.methods, epochs=1, device=device))
+        unread = set(space.axes).difference(TRAINING_KEYS)
+        for config in [space.first, *(() if key[:2] in varied else _other_values(space))]:
+            try:
+                spec = trainer.spec(Fit(search=key, number=0, config=config, seed=0))
+                if not plan.study.serial:
+                    exit_after(plan.study.fit_timeout)
+                with watched(plan.study.fit_timeout):
+                    unread &= _unread_settings(_try(trainer.engine, spec))
+            except Stalled:  # The workers record that, and go on with the other configurations.
+                unread.clear()
+                break
+            except (Exception, SystemExit) as error:
+                fault = machine_fault(error)
+                if fault and not isinstance(fault, ImportError | FileNotFoundError):
+                    raise SweepError(f"Cannot try {key.method}. {summary(error)}") from error
+                if not _is_out_of_memory(error):
+                    shown = (f"{k}={v}" for k, v in config.items() if k not in TRAINING_KEYS)
+                    raise InputError(
+                        f"{key.method} failed on a trial batch of {key.dataset}, with "
+                        f"{', '.join(shown) or 'its defaults'}.\n{user_traceback(error)}"
+                        + _edge_hint(form, error)
+                    ) from error
+                unread.clear()
+        for name in () if key[:2] in varied else sorted(unread):
+            raise InputError(
+                f"{space.places[name]}: {key.method} never reads {name}, so it would change "
+                "nothing. Correct the name, or remove it."
+            )
+        varied.add(key[:2])
+
+
+def _edge_hint(data: TrainingData, error: BaseException) -> str:
+    if "NoneType" not in str(error) or data.settings.edge_features or not any(data.widths[2:]):
+        return ""
+    return "\nedge_attr is None, as no method gets edge features without --edge-features."
+
+
+def _other_values(space: Space) -> Iterator[Config]:
+    for name, axis in space.axes.items():
+        if name not in TRAINING_KEYS:
+            yield from (space.first | {name: v} for v in axis.extremes if v != axis.first)
+
+
+def _try(engine: "Engine", spec: "FitSpec") -> "GraphNetwork":
+    """Train and predict on a batch, and on one graph alone, which an epoch may end with."""
+    import torch
+
+    from bench.custom.attributes import check_instance
+    from cosgnn.training.device.randomness import Randomness
+
+    with engine.settings(), Randomness(0, engine.device).active():
+        trainer, batch = engine.trainer(spec), spec.split.train[:GRAPHS]
+        check_instance(trainer.model.network)
+        with trainer.stream.active():
+            trainer.set_labels(batch, engine.labels[batch])
+            trainer.optimiser.set_rates(1e-4, 0.0)  # Moves a last layer that starts at zero.
+            for graphs in (batch, batch[:1]):
+                list(trainer.train(graphs))
+                list(trainer.predict(graphs))
+            with torch.no_grad():
+                outputs = trainer.model(trainer.store.exact_batch(batch)).cpu().numpy()
+    _check_outputs(outputs, engine.objective)
+    return trainer.model.network
+
+
+def _unread_settings(network: "GraphNetwork") -> set[str]:
+    """Those that a module was offered as attributes of `args` or the like, and did not take."""
+    from cosgnn.nn.foreign import ForeignNetwork
+
+    if not isinstance(network, ForeignNetwork) or not network.constructor.bundles:
+        return set()
+    taken = {*network.constructor.parameters, *network.bundle.names_read}
+    if "__dict__" in taken:  # It took them all, through `vars`.
+        return set()
+    return {name for name, own in network.constructor.settings.items() if own not in taken}
+
+
+def _check_outputs(outputs: Any, objective: str) -> None:
+    """A last activation raises nothing, and would only cost the model its place in the ranking."""
+    if not np.isfinite(outputs).all():
+        raise InputError("Its outputs are not finite, after two small steps.")
+    if outputs.min() >= 0 and np.allclose(outputs.sum(axis=1), 1):
+        raise InputError("It returns probabilities, and must return logits. Remove the softmax.")
+    if objective != "classes" and np.allclose(np.logaddexp.reduce(outputs, axis=1), 0, atol=1e-6):
+        raise InputError("It ends in log_softmax, which suits classes only. Remove that.")
+
+
+def _is_out_of_memory(error: BaseException) -> bool:
+    """That is for the workers to find out: they may have more."""
+    from cosgnn.training.device.memory import is_out_of_memory
+
+    return is_out_of_memory(error)

@@ -1,0 +1,103 @@
+"""What is left to do: a plan set against what its folder already holds."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from bench.data.account import announcement
+from bench.data.training_data import TrainingData, load_datasets
+from bench.display import Observer
+from bench.execution.executors import local_placement
+from bench.fits import FAULTS, Outcome, SearchKey
+from bench.run.folder import check_usable, is_run
+from bench.run.reached import outset
+from bench.run.readers import read_record
+from bench.run.spec import Record, merge_records, rebuild_searches
+from bench.run.storage.ledger import open_ledger
+from bench.search.protocol import ROUND
+from bench.search.search import Search
+from bench.study.plan import Plan, check_applies, make_plan
+from bench.study.revisions import Revisions, revise
+from bench.study.trial_batch import try_own_methods
+from cosgnn.errors import InputError
+from search_spaces.study import Study
+
+
+@dataclass(frozen=True, kw_only=True)
+class Work:
+    plan: Plan
+    data: Mapping[str, TrainingData]
+    record: Record
+    searches: list[Search]
+    """All of the run's, which may include methods and data sets of earlier commands."""
+    forget: list[Outcome]
+    revisions: Revisions
+
+    @property
+    def asked(self) -> list[Search]:
+        """The searches that this study names."""
+        rows = self.plan.rows
+        return [s for s in self.searches if s.key[:2] in rows and s.key.dataset in self.data]
+
+    def announce(self, observer: Observer) -> None:
+        """Say what was taken from each data set."""
+        for name in self.data:
+            observer.announce(announcement(name, self.record["datasets"][name]))
+
+
+def preview(study: Study, out: Path, observer: Observer, retry_failed: bool = False) -> Work:
+    """What a sweep would do. It writes nothing to `out`."""
+    check_usable(out)
+    plan = make_plan(study, read_record(out))
+    local_placement(plan)
+    work = survey(plan, out, observer, retry_failed)
+    work.announce(observer)
+    return work
+
+
+def survey(plan: Plan, out: Path, observer: Observer, retry_failed: bool) -> Work:
+    old, outcomes = None, {}
+    if is_run(out):
+        with open_ledger(out) as ledger:
+            if old := ledger.read_record():
+                outcomes = ledger.outcomes()
+    variants, recorded = list(plan.variants.values()), old["datasets"] if old else {}
+    data = load_datasets(plan.study, observer.preparing, variants, recorded)
+    new = plan.record(data)
+    new |= outset(old, outcomes, new)
+    revisions = revise(old, new, outcomes)
+    record = merge_records(old, new, str(out))
+    if not record["methods"]:
+        raise InputError(
+            "auto is formed from the fits of other methods, and this run has none. "
+            "Name some beside it, as in --methods cos-gin,wl-oa,trees,auto."
+        )
+    # A cell that has begun goes on, so that an obstacle never hides results.
+    begun = {(key.method, key.dataset) for key in outcomes}
+    record["obstacles"] = [
+        c for c in record["obstacles"] if (c["method"], c["dataset"]) not in begun
+    ]
+    blocked = [cell for cell in new["obstacles"] if cell in record["obstacles"]]
+    check_applies(blocked, len(plan.methods), len(data), recorded)
+    forget = []
+    for key in outcomes if retry_failed else ():
+        if key[:2] in plan.rows and key.dataset in data:
+            forget += _drop_faults(outcomes, key)
+    searches = rebuild_searches(record, outcomes)
+    work = Work(
+        plan=plan, data=data, record=record, searches=searches, forget=forget, revisions=revisions
+    )
+    try_own_methods(plan, data, (search.key for search in work.asked if not search.finished))
+    return work
+
+
+def _drop_faults(outcomes: dict[SearchKey, list[Outcome]], key: SearchKey) -> list[Outcome]:
+    """Take out a search's failed fits, and the later rounds that were chosen in their light."""
+    rounds = [o.number // ROUND for o in outcomes[key] if o.status in FAULTS and not o.repeat]
+    kept: list[Outcome] = []
+    dropped: list[Outcome] = []
+    for outcome in outcomes[key]:
+        tainted = outcome.status in FAULTS or (rounds and outcome.number // ROUND > min(rounds))
+        (dropped if tainted else kept).append(outcome)
+    outcomes[key] = kept
+    return dropped

@@ -1,0 +1,1 @@
+"""Methods that are not networks: graph kernels, trees and the constant baseline."""

@@ -1,1 +1,0 @@
-"""Trained models that outlive their run: their files, and predictions from them."""
