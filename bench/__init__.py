@@ -8,8 +8,9 @@ if TYPE_CHECKING:
     from bench.export.exporting import export_model
     from bench.export.loading import load_model
     from bench.methods import Method
-    from bench.run.readers import load_predictions, load_search
+    from bench.run.loading import load_predictions, load_search
     from bench.run.result import SweepResult
+    from bench.tuning import local_ray, param_space, trainable
 
 __all__ = [
     "Method",
@@ -18,7 +19,10 @@ __all__ = [
     "load_model",
     "load_predictions",
     "load_search",
+    "local_ray",
+    "param_space",
     "sweep",
+    "trainable",
 ]
 
 # Imported on first use, so that the command line and the workers start quickly.
@@ -27,8 +31,11 @@ _MODULES = {
     "SweepResult": "bench.run.result",
     "export_model": "bench.export.exporting",
     "load_model": "bench.export.loading",
-    "load_predictions": "bench.run.readers",
-    "load_search": "bench.run.readers",
+    "load_predictions": "bench.run.loading",
+    "load_search": "bench.run.loading",
+    "local_ray": "bench.tuning",
+    "param_space": "bench.tuning",
+    "trainable": "bench.tuning",
     "sweep": "bench.api",
 }
 

@@ -11,11 +11,10 @@ from typing import Any
 from bench.display import Observer, show_progress
 from bench.errors import SweepError
 from bench.run.destination import check_lasting
-from bench.run.reached import show
+from bench.run.notes import gpu_notes, obstacle_notes
 from bench.run.readers import open_run, read_record
 from bench.run.recall import recorded_study
 from bench.run.result import FAILURE_COLUMNS, SweepResult, write_report
-from bench.run.spec import gpu_notes, obstacle_notes
 from bench.study.driver import drive
 from bench.study.problems import find_problems
 from bench.study.work import Work
@@ -47,6 +46,7 @@ def sweep(
 
     Args:
         study: A shipped study's name, a YAML file, or a mapping of the same keys.
+        out: The run folder.
         report: Whether to write the report into `out`/report.
         retry_failed: Train again the fits that raised, ran out of memory or lost their worker.
         progress: Whether to show a progress display.
@@ -55,9 +55,16 @@ def sweep(
             `small=True` cuts the study down to seconds.
 
     Raises:
-        ValueError: The input is at fault (an `InputError` of one of the packages).
+        InputError: The input is at fault. It is a `ValueError`.
         SweepError: The sweep could not go on. Finished fits are kept.
         KeyboardInterrupt: After the tables and the report; its notes say what they show.
+
+    Example:
+        >>> result = bench.sweep(
+        ...     methods=["gin", "wl"], datasets=["demo-cycles"], small=True, out="runs/second"
+        ... )
+        >>> result.complete, sorted(set(result.results.method))
+        (True, ['gin', 'wl'])
     """
     check_lasting(out)
     folder = Path(out).expanduser()
@@ -143,7 +150,7 @@ def _wind_up(folder: Path, with_report: bool) -> Iterator[str]:
         from bench.measures.embeddings import drop_former_winners
 
         with open_run(folder) as run:
-            drop_former_winners(show(run.record, run.searches).searches, folder)
+            drop_former_winners(run.shown.searches, folder)
     if with_report:
         write_report(folder, figures=False)
         yield f"Report: {folder / 'report' / 'index.html'}"

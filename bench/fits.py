@@ -1,6 +1,7 @@
 """A fit as it goes to a worker, and its outcome as it comes back."""
 
 import io
+import json
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -78,12 +79,16 @@ class Outcome:
     others: Mapping[str, Sequence[float]] = field(default_factory=dict)
     """The best score and its loss on each further validation set."""
 
+    @property
+    def config_text(self) -> str:
+        return json.dumps(self.config, sort_keys=True)
+
     def validation_result(self, name: str) -> Sequence[float]:
         """The best score on that validation set, and its loss."""
         return self.others.get(name, (self.score, self.loss))
 
 
-class Report(NamedTuple):
+class FinishedFit(NamedTuple):
     """A finished fit: its outcome, and its curves and predictions as an .npz archive."""
 
     key: str
@@ -91,7 +96,7 @@ class Report(NamedTuple):
     arrays: bytes
 
 
-def report_result(fit: Fit, result: FitResult, validation: str) -> Report:
+def report_result(fit: Fit, result: FitResult, validation: str) -> FinishedFit:
     """Split a result into what the search may see and what is only stored."""
     best = result.selections.get(validation)
     scores = np.array(result.curves.get(f"{validation}_score", []), dtype=np.float64)
@@ -121,10 +126,10 @@ def report_result(fit: Fit, result: FitResult, validation: str) -> Report:
         arrays[f"epoch/{selected_on}"] = np.array(selection.epoch)
         for name, probabilities in selection.probabilities.items():
             arrays[f"predictions/{selected_on}/{name}"] = probabilities
-    return Report(fit.key, outcome, pack(arrays))
+    return FinishedFit(fit.key, outcome, pack(arrays))
 
 
-def report_failure(fit: Fit, reason: str, status: Status = "failed") -> Report:
+def report_failure(fit: Fit, reason: str, status: Status = "failed") -> FinishedFit:
     return report_result(fit, FitResult(key=fit.key, status=status, reason=reason), "")
 
 

@@ -88,11 +88,11 @@ def inspect(
 ) -> None:
     """Show a data set's statistics, what was cleaned, and how many graphs are duplicates."""
     from bench.display import print_table, show_progress
-    from bench.tasks.task import find_task
+    from bench.tasks import find_task
     from cosgnn.data.loading import load_dataset
     from cosgnn.data.summary import summarise
 
-    regression |= "values" in find_task(task.strip().lower()).target_kinds
+    regression |= find_task(task.strip().lower()).labels == "values"
     with show_progress() as observer:
         options = flags.given_options(context.params | {"regression": regression})
         loaded = load_dataset(dataset, data_dir, partial(observer.preparing, "Reading"), options)
@@ -108,10 +108,9 @@ def list_choices(
     from bench.display import print_table
 
     if kind is Listing.METHODS:
-        from bench.auto import AUTO, SUMMARY
         from bench.methods import METHODS
 
-        rows = {name: method.summary for name, method in METHODS.items()} | {AUTO: SUMMARY}
+        rows = {name: method.summary for name, method in METHODS.items()}
     elif kind is Listing.DATASETS:
         from cosgnn.data.loading import available_datasets
 

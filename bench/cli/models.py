@@ -36,8 +36,9 @@ def export(
             data=data, data_dir=data_dir, device=device, progress=observer.preparing,
         )  # fmt: skip
     about = result.description
-    folds = [member.fold for member in about.members]
+    folds = list(dict.fromkeys(member.fold for member in about.members))
     what = f"the mean of {len(folds)} folds' winners" if folds[1:] else f"fold {folds[0]}'s winner"
+    what += f", {len(about.members)} fits in all" * (len(about.members) > len(folds))
     say(f"{row_label(about.method, about.variant)} on {about.dataset}: {what}.", "bold")
     for score in about.scores:
         if score.mean is not None:
@@ -54,7 +55,9 @@ def predict(
         str, Argument(metavar="INPUT", help="A data set's path or name, labelled or not.")
     ],
     out: Annotated[Path, _flag("FILE.csv", "Gets a row for each graph, in order.")],
-    model: Annotated[str | None, _flag("FILE.py:Class", "The code of an own model.")] = None,
+    model: Annotated[
+        list[str] | None, _flag("FILE.py:Class", "The code of an own model. Repeat it for several.")
+    ] = None,
     allow_edits: Annotated[
         bool, Option("--allow-edits", help="Use that code although it changed since the export.")
     ] = False,

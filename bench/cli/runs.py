@@ -48,7 +48,7 @@ def report(
     figures: Annotated[bool, Option(help="Draw the figures.")] = True,
 ) -> None:
     """Rank and test the methods of runs, finished or not, and of published tables."""
-    from bench.run.readers import current_tables
+    from bench.run.tables import current_tables
 
     check_lasting(out)
     with tempfile.TemporaryDirectory(prefix="cosgnn-report-") as scratch:
@@ -87,14 +87,12 @@ def status(run: Annotated[Path, Argument(metavar="RUN", help="A run folder.")]) 
     from bench.display import print_table, say
     from bench.run.failed_fits import failed_fits
     from bench.run.folder import has_driver
-    from bench.run.reached import show
+    from bench.run.notes import obstacle_notes
     from bench.run.readers import open_run
-    from bench.run.spec import obstacle_notes
     from reports.shortfalls import reached_sentences, timed_out_notes
 
     with open_run(run) as opened:
-        searches, record = opened.searches, opened.record
-    shown = show(record, searches)
+        searches, record, shown = opened.searches, opened.record, opened.shown
     lacking = {"reached": shown.reached, "failed_fits": failed_fits(searches, shown.searches)}
     cells: dict[tuple[str, str], list[Search]] = {}
     for search in searches:
@@ -104,7 +102,7 @@ def status(run: Annotated[Path, Argument(metavar="RUN", help="A run folder.")]) 
         (
             [
                 *cell,
-                _validation(folds, record["datasets"][cell[1]]["metric"]),
+                _validation(folds, record.datasets[cell[1]].metric),
                 f"{min(search.depth for search in folds)}/{folds[0].trials}",
                 *_counts(folds),
             ]
@@ -122,8 +120,8 @@ def status(run: Annotated[Path, Argument(metavar="RUN", help="A run folder.")]) 
         say(f"{count} × {reason}")
     if len(reasons) > _REASONS_SHOWN:
         say("The other reasons are in fits.csv.")
-    record = record | lacking
-    for note in (*timed_out_notes(record), *obstacle_notes(record), *reached_sentences(record)):
+    lacking |= record.stored()
+    for note in (*timed_out_notes(lacking), *obstacle_notes(record), *reached_sentences(lacking)):
         say(note)
     if has_driver(run.expanduser()):
         state = "running"

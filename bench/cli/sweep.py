@@ -139,9 +139,9 @@ def sweep(
         say("Interrupted. Finished fits are kept; run the same command to go on.", stderr=True)
         raise Exit(130) from None
     # What concerns one data set was said before the training.
-    about_data = (read_record(out) or {}).get("datasets", {})
+    about_data = record.datasets if (record := read_record(out)) else {}
     if result.report:
-        said = tuple(note for about in about_data.values() for note in about["notes"])
+        said = tuple(note for about in about_data.values() for note in about.notes)
         print_report(result.report, out / "report", (*said, *result.notes))
     for note in result.notes:
         if note.partition(": ")[0] not in about_data:
@@ -162,7 +162,6 @@ def _print_plan(source: str | None, out: Path, options: dict[str, Any], retry: b
     from bench.api import notes, resolve_study
     from bench.display import print_table, say, show_progress
     from bench.fits import row_label
-    from bench.run.spec import budget
     from bench.study.plan import make_plan
     from bench.study.work import preview
 
@@ -191,21 +190,21 @@ def _print_plan(source: str | None, out: Path, options: dict[str, Any], retry: b
             for row, space in plan.rows.items()
         ),
     )
-    if plan.auto:
-        say("auto is formed from the run's fits, and adds none.")
+    for name in plan.ensembles:
+        say(f"{name} is formed from the run's fits, and adds none.")
     say("")
-    facts = {name: work.record["datasets"][name] for name in work.data}
+    facts = {name: work.record.datasets[name] for name in work.data}
     print_table(
         ["Data set", "Graphs", "Labels", "Folds", "Splits", "Selected on", "Trials", "Epochs"],
         (
             [
                 n,
-                f["graphs"],
-                f"{len(f['classes'])} {f['target_kind']}",
-                f["folds"],
-                f["splits"],
-                f["metric"],
-                *budget(work.record, n).values(),
+                f.graphs,
+                f"{len(f.classes)} {f.target_kind}",
+                f.folds,
+                f.splits,
+                f.metric,
+                *work.record.budget(n).values(),
             ]
             for n, f in facts.items()
         ),

@@ -8,13 +8,10 @@ import traceback
 from collections.abc import Collection, Iterable
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from bench.custom.fingerprint import PACKAGES, hash_code, installed_folders, module_file, used_code
 from cosgnn.errors import InputError
-
-if TYPE_CHECKING:
-    from bench.methods.method import Method
 
 _imported: dict[Path, bytes] = {}
 """The content of the user's files when they were imported."""
@@ -67,12 +64,12 @@ def extend_import_path(folders: Iterable[str]) -> None:
     sys.path.extend([folder for folder in folders if folder not in sys.path])
 
 
-def method_fingerprint(method: "Method") -> str:
-    """A hash of the user's own code that the method runs; empty if there is none."""
+def code_fingerprint(paths: Iterable[str]) -> str:
+    """A hash of the user's own code behind these "module:name" paths; empty if there is none."""
     statements = []
-    for path in (method.network, method.trainer):
+    for path in paths:
         module, _, name = path.partition(":")
-        if path and _foreign([module]):
+        if _foreign([module]):
             import_module(module)
             for used in _code_of(module, name.partition(".")[0]).values():
                 statements += used

@@ -1,8 +1,5 @@
 """What a sweep says of each data set before it trains, and records in the run."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -29,13 +26,6 @@ def describe_reading(
         "copies": _copies(copies, copied, splits),
     }
     return {heading: line for heading, line in lines.items() if line}
-
-
-def announcement(name: str, about: Mapping[str, Any]) -> Iterator[str]:
-    """From a data set's entry in the run's record."""
-    yield f"{name}: {about['graphs']:,} graphs, selected on {about['metric']}"
-    yield from (f"  {heading.capitalize()}: {line}" for heading, line in about["reading"].items())
-    yield from (f"  {note}" for note in about["notes"])
 
 
 def _split(splits: list[Split], kind: str, shift: str) -> str:

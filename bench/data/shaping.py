@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from cosgnn.data.classes import class_listing, find_class
 from cosgnn.data.damage import remove_edges
 from cosgnn.data.dataset import Dataset
 from cosgnn.data.graphs import Graphs
@@ -14,8 +13,6 @@ from cosgnn.data.text import as_number
 from cosgnn.errors import InputError
 from search_spaces.study import DataSettings
 
-FIRST_GRAPH = "first-graph"
-"""As an anomalous class: that of the data set's first graph, which is GLocalKD's choice."""
 _FEW_CLASSES = 10
 
 
@@ -61,45 +58,6 @@ def refuse_measurements(dataset: Dataset) -> None:
         )
 
 
-def find_anomalous_class(dataset: Dataset, given: str | None) -> str:
-    if given and (found := find_class(dataset, given)) is not None:
-        return dataset.classes[found]
-    if given and given.strip().lower() == FIRST_GRAPH:
-        return dataset.classes[dataset.labels[0]]
-    problem = f"has no class {given!r}" if given else "needs its anomalous class named"
-    raise InputError(
-        f"{dataset.name} {problem}. Pass --anomalous-class with one of: {class_listing(dataset)}."
-    )
-
-
-def as_anomalies(dataset: Dataset, anomalous_class: str) -> Dataset:
-    labels = (dataset.labels == dataset.classes.index(anomalous_class)).astype(np.int64)
-    return replace(dataset, labels=labels, classes=("normal", "anomalous"))
-
-
-def hide_anomalies(dataset: Dataset, split: Split, labelled: bool) -> Split:
-    """Training sees normal graphs only, and so does validation unless it is `labelled`."""
-
-    def normal(graphs: NDArray[np.int64]) -> NDArray[np.int64]:
-        return graphs[dataset.labels[graphs] == 0]
-
-    for name, graphs in {"training": split.train, **split.validation}.items():
-        if not len(normal(graphs)):
-            raise InputError(
-                f"A {name} set of {dataset.name} has no normal graph. "
-                "Lower --folds, or check --anomalous-class."
-            )
-    if not labelled:
-        validation = {name: normal(graphs) for name, graphs in split.validation.items()}
-        return replace(split, train=normal(split.train), validation=validation)
-    if not all(dataset.labels[graphs].any() for graphs in split.validation.values()):
-        raise InputError(
-            f"A validation set of {dataset.name} has none of its {dataset.labels.sum()} anomalies "
-            "to select on. Lower --folds, or pass --anomaly-validation unlabelled."
-        )
-    return replace(split, train=normal(split.train))
-
-
 def sample(
     dataset: Dataset, splits: list[Split], size: int, seed: int
 ) -> tuple[Dataset, list[Split]]:
@@ -122,4 +80,6 @@ def sample(
             raise InputError(f"A sample of {dataset.name} leaves a set empty. Raise --max-graphs.")
         return kept.searchsorted(chosen)
 
-    return dataset.select(kept), [split.mapped(within) for split in splits]
+    note = f"Only a sample of {len(kept):,} of its {count:,} graphs is used."
+    chosen = dataset.select(kept)
+    return replace(chosen, notes=(*chosen.notes, note)), [split.mapped(within) for split in splits]

@@ -18,26 +18,21 @@ from bench.data.reading import (
     refuse_ineffective,
 )
 from bench.fits import Arrays
-from bench.tasks.task import Task, find_task
+from bench.tasks import TASKS, Task, find_task
 from cosgnn.data.classes import in_order_of_appearance
 from cosgnn.data.dataset import Dataset
 from cosgnn.data.graphs import FEATURES
 from cosgnn.data.incidence import edges_into_nodes
 from cosgnn.data.options import DATA_VERSION, DataOptions
 from cosgnn.data.splits import Split, splits_fingerprint
-from cosgnn.data.standard_metrics import standard_metric
 from cosgnn.data.tu_names import tu_name
 from cosgnn.errors import InputError
 from cosgnn.structure.cache import cached_structure
 from cosgnn.structure.table import Structure
+from cosgnn.training.scorers import Scorer
 from search_spaces.fields import InMemory
 from search_spaces.study import DataSettings, Study
 from search_spaces.variants import Variant
-
-IMBALANCED = 0.8
-"""Once one class has more than this share, accuracy mostly rewards ignoring the others."""
-IMBALANCED_TU = 0.9
-"""The literature scores TU sets by accuracy, but for those in which one class has this share."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -52,7 +47,7 @@ class TrainingData:
     sampled: bool = False
     """Whether `max_graphs` left graphs out."""
     structure: Structure | None = None
-    objective: str = "classes"
+    task: Task = TASKS[0]
     metric: str = "accuracy"
     """What selects epochs and configurations."""
     settings: DataSettings = field(default_factory=DataSettings)
@@ -73,11 +68,23 @@ class TrainingData:
     def form(self, variant: str) -> "TrainingData":
         return self.forms.get(variant, self)
 
+    def without_tests(self, fold: int) -> "TrainingData":
+        """Keep only the labels of this fold's training and validation graphs."""
+        split, labels = self.splits[fold], np.zeros_like(self.dataset.labels)
+        for graphs in (split.train, *split.validation.values()):
+            labels[graphs] = self.dataset.labels[graphs]
+        splits = [replace(split, test={})] * len(self.splits)
+        return replace(self, dataset=replace(self.dataset, labels=labels), splits=splits, copied=())
+
     @property
     def options(self) -> DataOptions:
         return data_options(
-            self.settings, regression=self.objective == "values", version=self.version
+            self.settings, regression=self.task.labels == "values", version=self.version
         )
+
+    @property
+    def scorer(self) -> Scorer:
+        return self.task.scorer(self.dataset.classes, self.metric, self.version)
 
     @property
     def cost(self) -> float:
@@ -129,7 +136,7 @@ def load_datasets(
     Args:
         recorded: The data sets that the run already has, which keep their rules and metric.
     """
-    known = recorded or {}
+    known, names = recorded or {}, [metric.name for metric in find_task(study.task).metrics]
 
     def load(source: Any) -> tuple[Dataset, TrainingData]:
         dataset, version = read_as_recorded(
@@ -138,7 +145,8 @@ def load_datasets(
         is_new = dataset.name not in known
         if is_new and "task" not in study.model_fields_set and not tu_name(dataset.name):
             shaping.refuse_measurements(dataset)
-        metric = None if is_new else known[dataset.name]["metric"]
+        is_kept = not is_new and known[dataset.name]["metric"] in names
+        metric = known[dataset.name]["metric"] if is_kept else None
         return dataset, training_data_of(dataset, source, study, variants, version, metric)
 
     loaded = load_all(study, load)
@@ -176,7 +184,7 @@ def with_structure(
 
 
 def read_labelled(source: Any, study: Study, progress: Progress, version: int) -> Dataset:
-    regression = "values" in find_task(study.task).target_kinds
+    regression = find_task(study.task).labels == "values"
     return read_source(source, study, progress, regression=regression, version=version)
 
 
@@ -189,101 +197,72 @@ def training_data_of(
     kept_metric: str | None = None,
 ) -> TrainingData:
     """Split and shape a data set. `kept_metric` selects, unless the study names a metric."""
-    from bench.data.account import describe_reading
-    from cosgnn.data.copies import copied_tests, copy_groups
     from cosgnn.data.partition import make_splits
 
-    task, settings = find_task(study.task), study.settings_of(source)
-    objective = _objective(task, dataset)
-    found: dict[str, Any] = {"edge_features": shaping.wants_edge_features(dataset, settings)}
-    if objective == "anomaly":
-        if settings.positive_class is not None:
-            raise InputError("Anomalies are the positive class. Leave --positive-class out.")
-        found["anomalous_class"] = shaping.find_anomalous_class(dataset, settings.anomalous_class)
-        dataset = shaping.as_anomalies(dataset, found["anomalous_class"])
-    elif settings.anomalous_class is not None:
-        raise InputError("An anomalous class is for --task anomaly. Add that, or leave it out.")
+    task = _task_of(dataset, study)
+    dataset, settings = task.relabel(dataset, study.settings_of(source))
     splits, kind = make_splits(dataset, study.folds, study.split_seed, study.splits, version)
-    if settings.metric:
-        metric = task.find_metric(settings.metric)
-    elif kept_metric in task.metric_names:
-        metric = kept_metric
-    else:
-        # Folds that take turns have the classes' shares of the whole set.
-        metric = _suited_metric(task, dataset, slice(None) if splits[1:] else splits[0].train)
     validates_on_training = kind == "user" and not dataset.splits[0].validation
+    if not (metric := settings.metric or kept_metric):
+        # Folds that take turns have the classes' shares of the whole set.
+        metric = task.default_metric(dataset, slice(None) if splits[1:] else splits[0].train)
+    found = {"metric": metric, "edge_features": shaping.wants_edge_features(dataset, settings)}
+    settings = settings.model_copy(update=found)
     whole = len(dataset.labels)
     if settings.max_graphs and settings.max_graphs < whole:
         dataset, splits = shaping.sample(dataset, splits, settings.max_graphs, study.split_seed)
-        note = f"Only a sample of {len(dataset.labels):,} of its {whole:,} graphs is used."
-        dataset = replace(dataset, notes=(*dataset.notes, note))
-    if objective == "anomaly":
-        labelled = study.anomaly_validation == "labelled"
-        splits = [shaping.hide_anomalies(dataset, split, labelled) for split in splits]
-
-    def form(own: DataSettings) -> TrainingData:
-        chosen = shaping.chosen_features(dataset, own, study.split_seed)
-        seen = edges_into_nodes(chosen) if own.edge_features else chosen
-        fingerprint = seen.fingerprint
-        if version > 1:
-            seen = in_order_of_appearance(seen, splits[0].train)
-            if not own.edge_features:
-                seen = replace(seen, graphs=shaping.without_edge_features(seen.graphs))
-        return TrainingData(
-            source="" if isinstance(source, InMemory) else source,
-            dataset=seen,
-            fingerprint=fingerprint,
-            widths=tuple(getattr(chosen.graphs, name).shape[1] for name in FEATURES),
-            splits=splits,
-            split_kind=kind,
-            sampled=len(dataset.labels) < whole,
-            objective=objective,
-            metric=metric,
-            settings=own,
-            budget=study.budget_of(source),
-            version=version,
-        )
-
-    settings = settings.model_copy(update=found | {"metric": metric})
+    unshaped = TrainingData(
+        source="" if isinstance(source, InMemory) else source,
+        dataset=dataset,
+        splits=[task.restrict(dataset, split, study) for split in splits],
+        split_kind=kind,
+        sampled=len(dataset.labels) < whole,
+        task=task,
+        metric=task.find_metric(metric).name,
+        budget=study.budget_of(source),
+        version=version,
+    )
     changed = {variant.name: settings.model_copy(update=variant.data) for variant in variants}
-    forms = {own: form(own) for own in {settings, *changed.values()}}
-    main = forms[settings]
-    # Molecules are copies by their chemistry, and other graphs by what the methods see of them.
-    copies = copy_groups(dataset if dataset.is_molecular else main.dataset)
-    copied = [copied_tests(copies, split, validates_on_training) for split in splits]
-    chosen = dataset.with_features(settings.features)
+    forms = {own: shaped(unshaped, own, study.split_seed) for own in {settings, *changed.values()}}
     return replace(
-        main,
-        copied=copied,
-        reading=describe_reading(
-            chosen, splits, kind, copies, copied, bool(settings.edge_features)
-        ),
+        _with_account(forms[settings], dataset, validates_on_training),
         forms={name: forms[own] for name, own in changed.items() if own != settings},
     )
 
 
-def _objective(task: Task, dataset: Dataset) -> str:
+def shaped(data: TrainingData, settings: DataSettings, seed: int) -> TrainingData:
+    """Give the graphs the edges and features that these settings leave to the methods."""
+    chosen = shaping.chosen_features(data.dataset, settings, seed)
+    seen = edges_into_nodes(chosen) if settings.edge_features else chosen
+    fingerprint = seen.fingerprint
+    if data.version > 1:
+        seen = in_order_of_appearance(seen, data.splits[0].train)
+        if not settings.edge_features:
+            seen = replace(seen, graphs=shaping.without_edge_features(seen.graphs))
+    widths = tuple(getattr(chosen.graphs, name).shape[1] for name in FEATURES)
+    return replace(data, dataset=seen, fingerprint=fingerprint, widths=widths, settings=settings)
+
+
+def _with_account(data: TrainingData, read: Dataset, validates_on_training: bool) -> TrainingData:
+    """Add the copies among the graphs, and in words what was taken from the data set as read."""
+    from bench.data.account import describe_reading
+    from cosgnn.data.copies import copied_tests, copy_groups
+
+    # Molecules are copies by their chemistry, and other graphs by what the methods see of them.
+    copies, settings = copy_groups(read if read.is_molecular else data.dataset), data.settings
+    copied = [copied_tests(copies, split, validates_on_training) for split in data.splits]
+    chosen, with_edges = read.with_features(settings.features), bool(settings.edge_features)
+    reading = describe_reading(chosen, data.splits, data.split_kind, copies, copied, with_edges)
+    return replace(data, copied=copied, reading=reading)
+
+
+def _task_of(dataset: Dataset, study: Study) -> Task:
     if dataset.target_kind == "none":
         raise InputError(f"{dataset.name} has no labels to learn from. Add a table of labels.")
     try:
-        objective = task.objective(dataset.target_kind)
+        task = find_task(study.task, dataset.target_kind)
     except InputError as error:
         raise InputError(f"{dataset.name}: {error}") from None
     if dataset.target_kind == "classes" and len(dataset.classes) < 2:
         raise InputError(f"All graphs of {dataset.name} have one class. Check its graph labels.")
-    return objective
-
-
-def _suited_metric(task: Task, dataset: Dataset, graphs: NDArray[np.int64] | slice) -> str:
-    """A benchmark's own metric, or else the one that suits the labels of these graphs."""
-    usual = task.metric_names[0]
-    if task.name != "anomaly" and (own := standard_metric(dataset.name)) in task.metric_names:
-        return str(own)
-    if usual != "accuracy":
-        return usual
-    if dataset.target_kind != "classes" or (dataset.is_molecular and len(dataset.classes) == 2):
-        return "auroc"
-    labels = dataset.labels[graphs]
-    commonest = np.bincount(labels).max() / len(labels)
-    is_imbalanced = commonest >= IMBALANCED_TU if tu_name(dataset.name) else commonest > IMBALANCED
-    return "auroc" if is_imbalanced else usual
+    return task

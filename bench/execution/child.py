@@ -9,8 +9,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from bench.data.training_data import TrainingData
-from bench.execution.worker import Setup, Worker
-from bench.fits import Fit, Report
+from bench.execution.worker import Worker
+from bench.fits import FinishedFit, Fit
+from bench.methods.trainer import Setup
 
 
 def child_process() -> Any:
@@ -28,7 +29,7 @@ class ChildWorker:
         self._pool = child_process()
         self._opened = self._pool.submit(_open, setup, dict(data))
 
-    def run_watched(self, fits: Sequence[Fit]) -> Iterator[Report]:
+    def run_watched(self, fits: Sequence[Fit]) -> Iterator[FinishedFit]:
         self._pool.submit(_begin, fits).result()
         while report := self._pool.submit(_next_report).result():
             yield report
@@ -72,5 +73,5 @@ def _begin(fits: Sequence[Fit]) -> None:
     _in_child["reports"] = _in_child["worker"].run_watched(fits)
 
 
-def _next_report() -> Report | None:
+def _next_report() -> FinishedFit | None:
     return next(_in_child["reports"], None)

@@ -1,14 +1,13 @@
 """Which Ray a sweep uses: the caller's, one of its own, or a cluster that it joins."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, nullcontext
-from pkgutil import resolve_name
 from typing import NamedTuple
 
 from bench.custom.loading import travelling_code
 from bench.execution.clusters.joining import NO_RAY_CLIENT, address_from_environment, joined_ray
-from bench.study.plan import Plan
+from bench.methods import Method
 from cosgnn.errors import InputError
 from search_spaces.study import Study
 
@@ -30,24 +29,26 @@ def uses_cluster(study: Study) -> bool:
 
 
 @contextmanager
-def connection(plan: Plan, local: LocalSize | None) -> Iterator[tuple[str, ...]]:
+def connection(
+    study: Study, methods: Collection[Method], local: LocalSize | None
+) -> Iterator[tuple[str, ...]]:
     """Yields the folders that workers must add to their import path.
 
     On a cluster there are none, and a trainable brings the code along through `with_code`.
     """
-    modules = sorted({module for method in plan.methods.values() for module in method.modules})
+    modules = sorted({module for method in methods for module in method.modules})
     code = travelling_code(modules)
     try:
         if local and not _connected():
             from bench.execution.private.start import private_ray
 
-            preload = _preloaded(plan, modules)
+            preload = _preloaded(methods, modules)
             with private_ray(
                 local.cpus, local.gpus, preload, threads=local.threads, runtime_envs=False
             ):
                 yield tuple({str(path.parent) for path in code})
         else:
-            with nullcontext() if _connected() else joined_ray(_address(plan.study)):
+            with nullcontext() if _connected() else joined_ray(_address(study)):
                 from bench.execution.clusters.shipping import shipping
 
                 with shipping(code):
@@ -71,12 +72,11 @@ def _connected() -> bool:
     return bool(is_initialized())
 
 
-def _preloaded(plan: Plan, modules: list[str]) -> list[str]:
+def _preloaded(methods: Collection[Method], modules: list[str]) -> list[str]:
     """What all workers will import. A trainer names its late imports in `preload`.
 
     The user's own code is left to each worker, since it may start threads or use a GPU on import.
     """
-    trainers = [resolve_name(method.trainer) for method in plan.methods.values()]
-    late = [module for trainer in trainers for module in getattr(trainer, "preload", ())]
+    late = [module for method in methods for module in method.trainer_type.preload]
     ours = [module for module in (*modules, *late) if module.startswith(("bench.", "cosgnn."))]
     return ["bench.execution.bundles.trainable", *dict.fromkeys(ours)]

@@ -1,19 +1,20 @@
 """Choose and start what runs a study's bundles."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 
-from bench.data.training_data import Progress
+from bench.data.reading import Progress
 from bench.execution.connection import LocalSize, connection, uses_cluster
 from bench.execution.placement import Placement, choose_placement, this_machine
 from bench.execution.stopping import Stop
 from bench.methods import Method
-from bench.study.plan import Plan
 from cosgnn.gpu.levels import Level
 from cosgnn.gpu.verdict import gpu_level
 from search_spaces.study import Study
+
+Methods = Collection[Method]
 
 
 @dataclass(frozen=True)
@@ -24,26 +25,25 @@ class Executor:
     import_path: tuple[str, ...] = ()
 
 
-def local_placement(plan: Plan, study: Study | None = None) -> Placement | None:
+def local_placement(study: Study, methods: Methods) -> Placement | None:
     """The placement on this machine; None if the study runs on a cluster that already exists."""
-    study = study or plan.study
     if uses_cluster(study):
         return None
-    placement = choose_placement(study, this_machine(study), _uses_gpu(plan))
+    placement = choose_placement(study, this_machine(study), _uses_gpu(methods))
     return replace(placement, most=1) if study.serial else placement
 
 
-def checked_placement(plan: Plan, progress: Progress) -> Placement | None:
+def checked_placement(study: Study, methods: Methods, progress: Progress) -> Placement | None:
     """`local_placement`, but on all cores in place of a GPU that fails even the first check.
 
     The workers then find the verdict in the cache.
     """
-    placement = local_placement(plan)
+    placement = local_placement(study, methods)
     if placement and placement.gpus:
         progress("Checking the GPU", 0, 0)
         if gpu_level(0) == Level.CPU:
             changes = {"device": "cpu", "gpus_per_bundle": None}
-            return local_placement(plan, plan.study.model_copy(update=changes))
+            return local_placement(study.model_copy(update=changes), methods)
     return placement
 
 
@@ -54,37 +54,37 @@ def placement_of(method: Method, placement: Placement) -> Placement:
 
 @contextmanager
 def start_executor(
-    plan: Plan, local: Placement | None, width: int, stop: Stop
+    study: Study, methods: Methods, local: Placement | None, width: int, stop: Stop
 ) -> Iterator[Executor]:
     """`width` is the most fits that could run side by side."""
-    if plan.study.serial and local:
+    if study.serial and local:
         from bench.execution.serial import run_serially
 
         yield Executor(local, run_serially)
         return
 
     with ExitStack() as stack:
-        size = _local_size(plan, local, width) if local else None
+        size = _local_size(study, methods, local, width) if local else None
         # While Ray starts it has SIGTERM, by which the time limit would make itself known.
         with stop.held():
-            import_path = stack.enter_context(connection(plan, size))
+            import_path = stack.enter_context(connection(study, methods, size))
         stop.listen()
         stop.check()
         import ray
 
         from bench.execution.bundles.tuning import run_on_ray
 
-        placement = local or choose_placement(plan.study, ray.nodes(), _uses_gpu(plan), joined=True)
+        placement = local or choose_placement(study, ray.nodes(), _uses_gpu(methods), joined=True)
         yield Executor(placement, run_on_ray, import_path)
 
 
-def _uses_gpu(plan: Plan) -> bool:
-    return any(method.uses_gpu for method in plan.methods.values())
+def _uses_gpu(methods: Methods) -> bool:
+    return any(method.uses_gpu for method in methods)
 
 
-def _local_size(plan: Plan, local: Placement, width: int) -> LocalSize:
-    nodes = this_machine(plan.study)
-    placements = {local, *(placement_of(method, local) for method in plan.methods.values())}
+def _local_size(study: Study, methods: Methods, local: Placement, width: int) -> LocalSize:
+    nodes = this_machine(study)
+    placements = {local, *(placement_of(method, local) for method in methods)}
     slots = {placement: min(placement.slots(nodes), width) for placement in placements}
     gpus = math.ceil(slots[local] / math.floor(1 / local.gpus + 1e-9)) if local.gpus else 0
     cpus = math.ceil(max(slots.values()) * local.cpus)

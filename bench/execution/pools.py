@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bench.execution.placement import Nodes, Placement
-from bench.search.scheduler import Scheduler
+from bench.search.scheduler import BundleScheduler
 from cosgnn.gpu.levels import MAX_FITS_AT_ONCE
 
 FIRST_REQUEST = 8
@@ -15,7 +15,7 @@ FIRST_REQUEST = 8
 @dataclass(eq=False)
 class Pool:
     placement: Placement
-    scheduler: Scheduler
+    scheduler: BundleScheduler
     slots: int = 0
     """The workers that the nodes now have room for."""
 
@@ -61,7 +61,7 @@ def count_slots(pools: Sequence[Pool], nodes: Nodes) -> None:
 
 
 class Totals:
-    """How far all pools have come, in the terms of a `Scheduler`."""
+    """How far all pools have come, in the terms of a `BundleScheduler`."""
 
     def __init__(self, pools: Sequence[Pool]) -> None:
         self._schedulers = [pool.scheduler for pool in pools]

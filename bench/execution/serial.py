@@ -12,7 +12,8 @@ from bench.execution.child import ChildWorker
 from bench.execution.pools import Pool
 from bench.execution.stalls import Stalled, can_watch
 from bench.execution.stopping import Stop
-from bench.execution.worker import Setup, Worker, WorkerBroken
+from bench.execution.worker import Worker
+from bench.methods.trainer import Setup, WorkerBroken
 from cosgnn.errors import summary
 from search_spaces.study import FIT_TIMEOUT
 

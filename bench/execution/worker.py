@@ -1,88 +1,42 @@
 """What runs a bundle, in a Ray actor or in the driver itself."""
 
-import pkgutil
 import platform
 import sys
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from importlib import import_module
-from typing import Any, Protocol
+from typing import Any
 
-from bench.custom.loading import extend_import_path, method_fingerprint
+from bench.custom.loading import extend_import_path
 from bench.data.training_data import TrainingData
 from bench.environment import describe_worker
 from bench.errors import SweepError
 from bench.execution.stalls import watched
-from bench.fits import Fit, Report, report_failure, report_result
-from bench.methods import Method
+from bench.fits import FinishedFit, Fit, report_failure, report_result
+from bench.methods.trainer import Setup, Trainer, WorkerBroken
 from cosgnn.errors import InputError, machine_fault, summary
-from cosgnn.gpu.levels import Level
 from cosgnn.progress import note_progress
-from cosgnn.training.spec import DEFAULT_PRECISION, FitResult, Precision
-from search_spaces.space import Space
-from search_spaces.study import FIT_TIMEOUT
 
-Group = tuple[str, TrainingData]
+Group = tuple[type[Trainer], TrainingData]
 """A trainer, and the form of a data set that it works on."""
 RETRY_SECONDS = (0.2, 2.0)
 """The pauses after faults of the machine in a row. One more stops the sweep."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class Setup:
-    """What all fits of a sweep share."""
-
-    methods: Mapping[str, Method]
-    epochs: int
-    device: str
-    precision: Precision = DEFAULT_PRECISION
-    gpu_level: Level = Level.STREAMS
-    """The most that any fit may ask of a GPU."""
-    memory_share: float = 1.0
-    fit_timeout: float = FIT_TIMEOUT
-    import_path: tuple[str, ...] = ()
-    """Folders with the user's own code, for workers on the driver's machine."""
-    code: Mapping[str, str] = field(default_factory=dict)
-    """The hash of each method's own code, under which its fits are recorded."""
-
-
-class Trainer(Protocol):
-    """Trains methods of one kind on one data set. A worker keeps it from bundle to bundle.
-
-    One that sets `uses_gpu = False` runs on CPU workers, beside those that have a GPU.
-    """
-
-    def __init__(self, data: TrainingData, setup: Setup) -> None: ...
-
-    @staticmethod
-    def check(method: Method, space: Space) -> None:
-        """Raise InputError if the method cannot take some setting of the space."""
-
-    def run(self, fits: Sequence[Fit]) -> Iterator[FitResult]:
-        """Yield a result under each fit's `key` as it ends. Read no test label.
-
-        A long fit calls `cosgnn.progress.note_progress` now and then, or it counts as hanging.
-        """
-
-
-class WorkerBroken(Exception):
-    """This process can train nothing more, as after a CUDA fault."""
 
 
 class Worker:
     def __init__(self, setup: Setup, fetch: Callable[[str], TrainingData]) -> None:
         extend_import_path(setup.import_path)
         self._setup = setup
-        # Trainers hold device memory, and a worker seldom returns to an earlier data set.
         self._machine_faults = 0
+        # Trainers hold device memory, and a worker seldom returns to an earlier data set.
         self._datasets = lru_cache(2)(lambda name: (fetch(name), dict[Group, Trainer]()))
 
     def describe(self) -> dict[str, Any]:
         return describe_worker(self._setup.device) | {"device": self._setup.device}
 
-    def run(self, fits: Sequence[Fit]) -> Iterator[Report]:
+    def run(self, fits: Sequence[Fit]) -> Iterator[FinishedFit]:
         """Report each fit, all of one data set, as it ends. A fit's own error is its report."""
         self._import_code({fit.search.method for fit in fits})
         try:
@@ -91,13 +45,13 @@ class Worker:
             raise SweepError(f"{platform.node()} cannot get the data. {summary(error)}") from error
         groups: dict[Group, dict[str, Fit]] = {}
         for fit in fits:
-            trainer = self._setup.methods[fit.search.method].trainer
+            trainer = self._setup.methods[fit.search.method].trainer_type
             groups.setdefault((trainer, data.form(fit.search.variant)), {})[fit.key] = fit
         for group, pending in groups.items():
             while pending:
                 yield from self._until_error(group, pending, trainers)
 
-    def run_watched(self, fits: Sequence[Fit]) -> Iterator[Report]:
+    def run_watched(self, fits: Sequence[Fit]) -> Iterator[FinishedFit]:
         """As `run`, in the main thread, but raises `Stalled` if a fit hangs."""
         reports = self.run(fits)
         while True:
@@ -109,13 +63,13 @@ class Worker:
 
     def _until_error(
         self, group: Group, pending: dict[str, Fit], trainers: dict[Group, Any]
-    ) -> Iterator[Report]:
-        path, data = group
+    ) -> Iterator[FinishedFit]:
+        kind, data = group
         try:
             note_progress()
             if group not in trainers:
                 setup = replace(self._setup, epochs=data.budget.get("epochs", self._setup.epochs))
-                trainers[group] = pkgutil.resolve_name(path)(data, setup)
+                trainers[group] = kind(data, setup)
             for result in trainers[group].run(list(pending.values())):
                 fit = pending[result.key]
                 validation = next(iter(data.splits[fit.search.fold].validation))
@@ -125,7 +79,7 @@ class Worker:
                 yield report
                 note_progress()
             if pending:
-                raise RuntimeError(f"{path} returned no result")
+                raise RuntimeError(f"{kind.__name__} returned no result")
         except (InputError, WorkerBroken):
             raise
         except (Exception, SystemExit) as error:
@@ -164,7 +118,7 @@ class Worker:
                 ) from error
             # A cluster's nodes get a copy of the code, which no edit reaches.
             code = self._setup.import_path and self._setup.code.get(name)
-            if new and code and code != method_fingerprint(method):
+            if new and code and code != method.fingerprint:
                 for module in new:  # So that the next bundle is refused too.
                     sys.modules.pop(module, None)
                 raise SweepError(

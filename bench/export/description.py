@@ -1,14 +1,17 @@
 """model.json: all of an exported model but its weights. See docs/export.md.
 
-Later releases may add keys with defaults. Anything else needs a new `FORMAT_VERSION`, beside which
-this one stays readable.
+A member has further keys, which are what its trainer saved. Later releases may add keys with
+defaults. Anything else needs a new `FORMAT_VERSION`, beside which the earlier ones stay readable.
 """
 
-from typing import Any, Literal
+from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, model_validator
 
-FORMAT_VERSION = 1
+from bench.tasks import Task, find_task
+from cosgnn.training.scorers import Scorer
+
+FORMAT_VERSION = 2
 
 Setting = bool | int | float | str | None
 
@@ -40,24 +43,24 @@ class Inputs(_Section):
 
 
 class Member(_Section):
-    """One fold's winner."""
+    """One fit: a fold's winner, or one of the fits that an ensemble weighs in that fold."""
 
+    model_config = ConfigDict(extra="allow")
+
+    method: str
+    code: str
+    """The hash of a user's own model; empty for a shipped method."""
+    weight: float = 1.0
+    """Its share of its fold."""
     fold: int
     seed: int
     epoch: int
     config: dict[str, Setting]
     """As the search chose it."""
-    options: dict[str, Setting]
-    """The network's arguments, with its defaults written out."""
-    encoder: tuple[NonNegativeInt, list[NonNegativeInt]]
-    """The number of node attributes, and the size of each label column's vocabulary."""
-    sizes: dict[str, Any]
-    """What the network took from the training graphs."""
+    options: dict[str, Setting] = {}
+    """The model's arguments, with its defaults written out."""
     node_statistics: list[str]
     graph_statistics: list[str]
-    merges_twins: bool = True
-    capturable: bool = True
-    """Each is False if the fit did without it, whatever its network claims."""
 
 
 class Score(_Section):
@@ -78,7 +81,8 @@ class Description(_Section):
     """The hash of a user's own model; empty for a shipped method."""
     dataset: str
     task: str
-    objective: Literal["classes", "tasks", "values", "anomaly"]
+    objective: str
+    """The kind of target: "classes", "tasks", "values" or "anomaly"."""
     metric: str
     classes: list[str] = Field(min_length=1)
     """The classes, or the names of the label columns."""
@@ -93,3 +97,25 @@ class Description(_Section):
     """Between this model's test predictions and those that the run stored."""
     versions: dict[str, Any] = {}
     weights_sha256: str = ""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _migrate(cls, stored: Any) -> Any:
+        """In format 1 all members are of the model's own method, and the first lack two keys."""
+        if stored.get("format_version") != 1 or not isinstance(stored.get("members"), list):
+            return stored
+        shared = {"method": stored.get("method"), "code": stored.get("code", "")}
+        shared |= {"merges_twins": True, "capturable": True}
+        return stored | {"members": [shared | member for member in stored["members"]]}
+
+    @property
+    def scoring_task(self) -> Task:
+        return find_task(self.task, self.objective)
+
+    @property
+    def scorer(self) -> Scorer:
+        return self.scoring_task.scorer(self.classes, self.metric, self.inputs.version)
+
+    @property
+    def thresholds(self) -> list[float]:
+        return self.task_thresholds if self.threshold is None else [self.threshold]

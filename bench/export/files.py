@@ -3,7 +3,8 @@
 import hashlib
 import json
 import shutil
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from uuid import uuid4
 
@@ -11,12 +12,10 @@ import safetensors.torch
 import torch
 from pydantic import ValidationError
 
-from bench.export.description import FORMAT_VERSION, Description, Member
+from bench.export.description import FORMAT_VERSION, Description
+from bench.methods import Method
+from bench.methods.trainer import FittedModel
 from cosgnn.errors import InputError
-from cosgnn.nn.encoder import FeatureEncoder
-from cosgnn.nn.network import GraphNetwork
-from cosgnn.training.building import Claims, Model
-from cosgnn.training.objectives import OBJECTIVES
 
 DESCRIPTION, WEIGHTS = "model.json", "weights.safetensors"
 
@@ -26,13 +25,13 @@ def check_free(folder: Path) -> None:
         raise InputError(f"{folder} is already there. Give --out a new folder, or remove it.")
 
 
-def pack_weights(models: Sequence[Model]) -> bytes:
+def pack_weights(members: Sequence[Mapping[str, torch.Tensor]]) -> bytes:
     # Copies, as safetensors refuses views of one tensor, which the optimiser makes them.
     return safetensors.torch.save(
         {
             f"{index}.{name}": tensor.cpu().clone(memory_format=torch.contiguous_format)
-            for index, model in enumerate(models)
-            for name, tensor in model.state_dict().items()
+            for index, tensors in enumerate(members)
+            for name, tensor in tensors.items()
         }
     )
 
@@ -80,29 +79,15 @@ def read_model(folder: Path) -> tuple[Description, bytes]:
 
 
 def restore_models(
-    description: Description, weights: bytes, network: type[GraphNetwork]
-) -> list[Model]:
-    """Each member, ready to predict on the CPU."""
-    tensors, models = safetensors.torch.load(weights), []
-    for index, member in enumerate(description.members):
-        prefix = f"{index}."
-        with torch.random.fork_rng(devices=[]):
-            model = _blank_model(description, member, network)
-        state = {k.removeprefix(prefix): t for k, t in tensors.items() if k.startswith(prefix)}
-        model.load_state_dict(state)
-        models.append(model.eval())
+    description: Description, weights: bytes, methods: Mapping[str, Method], device: str
+) -> list[FittedModel]:
+    """Each member, ready to predict."""
+    tensors: dict[str, dict[str, torch.Tensor]] = defaultdict(dict)
+    for name, tensor in safetensors.torch.load(weights).items():
+        index, _, own = name.partition(".")
+        tensors[index][own] = tensor
+    scorer, models = description.scorer, []
+    for place, member in enumerate(description.members):
+        method, own_tensors = methods[member.method], tensors[str(place)]
+        models.append(method.trainer_type.load(method, dict(member), own_tensors, scorer, device))
     return models
-
-
-def _blank_model(description: Description, member: Member, network: type[GraphNetwork]) -> Model:
-    objective = OBJECTIVES[description.objective](len(description.classes), description.metric)
-    encoder = FeatureEncoder.blank(*member.encoder)
-    sizes = {"in_channels": encoder.out_channels, "out_channels": objective.outputs}
-    if network.uses_structure:
-        sizes["num_node_stats"] = len(member.node_statistics)
-        sizes["num_graph_stats"] = len(member.graph_statistics)
-    built = network(**sizes, **member.options)  # type: ignore[arg-type]
-    built.resize(member.sizes)
-    model = Model(encoder, built, objective)
-    model.claims = model.claims.within(Claims(member.merges_twins, member.capturable))
-    return model

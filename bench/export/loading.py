@@ -1,19 +1,22 @@
 """From an exported model's folder to a predictor."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
-from bench.custom.loading import method_fingerprint
 from bench.export import files
-from bench.export.ensemble import Ensemble
+from bench.export.averaging import AveragedModel
+from bench.export.description import Description
 from bench.export.predictor import Predictor
 from bench.methods import METHODS, Method, find_method
 from cosgnn.errors import InputError
-from cosgnn.training.building import find_network
+
+Code = str | type
+"""An own model's class, or its place as "file.py:Name"."""
 
 
 def load_model(
     folder: str | Path,
-    model: str | type | None = None,
+    model: Code | Sequence[Code] | None = None,
     *,
     device: str = "cpu",
     allow_edits: bool = False,
@@ -21,32 +24,64 @@ def load_model(
     """Open an exported model. Nothing in the folder is run, and nothing that it names is imported.
 
     Args:
-        model: For an own model, its class or "file.py:Name".
+        folder: The `out` folder of an export.
+        model: For an own model, its class or "file.py:Name"; a list if an ensemble holds several.
+        device: "cpu" or "cuda".
         allow_edits: Use an own model although its code has changed since the export.
+
+    Example:
+        >>> model = bench.load_model("models/first")
+        >>> list(model.predict("demo-cycles").columns)
+        ['row', 'prediction', 'p(3-4)', 'p(5-6)', 'spread', 'skipped']
     """
+    if device not in ("cpu", "cuda"):
+        raise InputError(f"device must be cpu or cuda, got {device!r}.")
     description, weights = files.read_model(Path(folder).expanduser())
-    name = description.method
-    if not description.code:
-        if name not in METHODS or METHODS[name].trainer != Method.trainer:
-            raise InputError(f"{folder} needs {name!r}, which this cosgnn lacks. Upgrade cosgnn.")
-        if model is not None:
-            raise InputError(f"{folder} holds the shipped method {name}. Leave --model out.")
-        method = METHODS[name]
-    elif model is None:
-        raise InputError(
-            f"{folder} holds the weights of an own model, {name}, and never its code. "
-            "Name that again: --model FILE.py:Class."
-        )
-    else:
-        path = model if isinstance(model, str) else f"{model.__module__}:{model.__qualname__}"
-        method = find_method(path)
-        if not allow_edits and method_fingerprint(method) != description.code:
-            raise InputError(
-                f"{path} is not the code that {name} was trained with. Give that version, or pass "
-                "--allow-edits if this one computes the same."
-            )
+    given = [model] if isinstance(model, Code) else list(model or ())
+    paths = [c if isinstance(c, str) else f"{c.__module__}:{c.__qualname__}" for c in given]
+    methods = _shipped(folder, description) | _own(folder, description, paths, allow_edits)
     try:
-        models = files.restore_models(description, weights, find_network(method.network))
-    except (RuntimeError, TypeError, LookupError) as error:
-        raise InputError(f"The weights in {folder} do not fit {method.name}: {error}") from error
-    return Predictor(description, Ensemble(description.members, models, device))
+        models = files.restore_models(description, weights, methods, device)
+    except InputError:
+        raise
+    except (RuntimeError, TypeError, LookupError, ValueError) as error:
+        names = ", ".join(method.name for method in methods.values())
+        raise InputError(f"The weights in {folder} do not fit {names}: {error}") from error
+    outputs = description.scorer.outputs
+    return Predictor(description, AveragedModel(description.members, models, outputs, device))
+
+
+def _shipped(folder: str | Path, description: Description) -> dict[str, Method]:
+    names = dict.fromkeys(member.method for member in description.members if not member.code)
+    for name in names:
+        if name not in METHODS:
+            raise InputError(f"{folder} needs {name!r}, which this cosgnn lacks. Upgrade cosgnn.")
+    return {name: METHODS[name] for name in names}
+
+
+def _own(
+    folder: str | Path, description: Description, paths: list[str], allow_edits: bool
+) -> dict[str, Method]:
+    codes = {member.method: member.code for member in description.members if member.code}
+    if paths and not codes:
+        raise InputError(
+            f"{folder} holds the shipped method {description.method}. Leave --model out."
+        )
+    named, found = {path: find_method(path) for path in paths}, {}
+    for name, code in codes.items():
+        # A class that has been renamed can be told only if there is no other.
+        alike = [
+            path for path in paths if named[path].name == name or len(codes) == len(paths) == 1
+        ]
+        if not alike:
+            raise InputError(
+                f"{folder} holds the weights of an own model, {name}, and never its code. "
+                "Name that again: --model FILE.py:Class."
+            )
+        found[name] = named[alike[0]]
+        if not allow_edits and found[name].fingerprint != code:
+            raise InputError(
+                f"{alike[0]} is not the code that {name} was trained with. Give that version, or "
+                "pass --allow-edits if this one computes the same."
+            )
+    return found

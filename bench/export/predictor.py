@@ -6,14 +6,15 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
+from bench.export.averaging import AveragedModel
 from bench.export.description import Description
-from bench.export.ensemble import Ensemble
 from bench.export.inputs import COLUMN_OPTIONS, conform
 from bench.export.rows import make_rows
 from bench.export.unknown_labels import UnknownLabels
 from cosgnn.data.loading import load_chunks
 from cosgnn.data.no_effect import refuse_ineffective
 from cosgnn.data.options import DataOptions
+from cosgnn.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,8 +25,8 @@ CHUNK_GRAPHS = 8192
 class Predictor:
     """`bench.load_model` makes one. `description` holds the classes, scores and configurations."""
 
-    def __init__(self, description: Description, ensemble: Ensemble) -> None:
-        self.description, self._ensemble = description, ensemble
+    def __init__(self, description: Description, model: AveragedModel) -> None:
+        self.description, self._model = description, model
 
     def predict(
         self,
@@ -43,6 +44,12 @@ class Predictor:
             data_dir: Where to look for a name.
             columns: `smiles_column`, `id_column`, `node_labels`, `node_attributes`, `edge_labels`
                 or `edge_attributes`, if they are not called what they were in training.
+
+        Example:
+            >>> import networkx as nx
+            >>> table = bench.load_model("models/first").predict([nx.cycle_graph(5)])
+            >>> len(table), bool(table.skipped.isna().all())
+            (1, True)
         """
         import pandas as pd
 
@@ -63,16 +70,18 @@ class Predictor:
         stored = {name: inputs.options[name] for name in COLUMN_OPTIONS if name in inputs.options}
         given = {name: value for name, value in columns.items() if value}
         options = DataOptions(**stored | given, version=inputs.version)
-        unknown = UnknownLabels(self._ensemble.models, inputs)
+        unknown = UnknownLabels(self._model.models, inputs)
         waiting: list[pa.Table] = []
         schema = None
         for chunk in load_chunks(source, data_dir, options, CHUNK_GRAPHS):
             refuse_ineffective(chunk, DataOptions(**given))
             graphs = conform(chunk, inputs)
-            outputs = self._ensemble.run(graphs, embeddings, unknown.refusals(chunk))
+            outputs = self._model.run(graphs, embeddings, unknown.refusals(chunk))
+            if embeddings and len(outputs.mean) and not outputs.embeddings.size:
+                raise InputError(f"{self.description.method} has no embeddings. Leave that out.")
             waiting.append(make_rows(chunk, outputs, self.description))
             # Only a graph that was answered shows how wide the embeddings are.
-            schema = schema or (waiting[-1].schema if len(outputs.predictions) else None)
+            schema = schema or (waiting[-1].schema if len(outputs.mean) else None)
             if schema:
                 yield pa.concat_tables([schema.empty_table(), *waiting], promote_options="default")
                 waiting.clear()

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from bench.export.description import Inputs
+from bench.methods.trainer import FittedModel
 from cosgnn.data.dataset import Dataset
 from cosgnn.data.readers.layout import parse_layout
 from cosgnn.errors import InputError
-from cosgnn.training.building import Model
 
 _REASON = "none of its node labels occurs in the training data"
 
@@ -21,11 +21,10 @@ class UnknownLabelWarning(UserWarning):
 class UnknownLabels:
     """Counts them over the chunks of one source."""
 
-    def __init__(self, models: Sequence[Model], inputs: Inputs) -> None:
+    def __init__(self, models: Sequence[FittedModel], inputs: Inputs) -> None:
         columns = inputs.widths.node_labels
         self._was_one_hot = _is_one_hot(inputs.options.get("tensor_layout", ()))
-        encoders = [model.encoder for model in models]
-        each = [encoder.vocabulary.cpu().split(encoder.sizes)[:columns] for encoder in encoders]
+        each = [model.node_labels[:columns] for model in models if model.node_labels]
         self._known = [np.concatenate(column) for column in zip(*each, strict=True)]
         self._graphs = self._affected = 0
 

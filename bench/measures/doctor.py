@@ -86,12 +86,12 @@ def _require_plain_results(race: Race) -> None:
     spec = race.spec(0, 1)
     config = replace(spec.config, lr=1e-4)
     spec = replace(spec, config=config, split=replace(spec.split, train=spec.split.train[:160]))
-    data = race.dataset.graphs, race.dataset.labels, len(race.dataset.classes), race.structure
+    data = race.dataset.graphs, race.dataset.labels, race.scorer, race.structure
     engines = (
         Engine(*data, race.device, precision="float32"),
         Engine(*data, merge_twins=False, record=False, precision="float32"),
     )
-    fast, plain = (engine.train(spec)[0].selections["validation"] for engine in engines)
+    fast, plain = (next(engine.run([spec])).selections["validation"] for engine in engines)
     assert_close(fast.probabilities, plain.probabilities, rtol=0, atol=5e-4)
 
 

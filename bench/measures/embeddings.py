@@ -1,6 +1,5 @@
 """Pictures of what the first fold's winners make of graphs they did not train on."""
 
-import pkgutil
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,13 +9,12 @@ import pandas as pd
 from bench.data.training_data import with_structure
 from bench.display import Observer
 from bench.environment import gpu_count
-from bench.execution.worker import Setup
-from bench.fits import Fit
-from bench.methods.neural import NeuralTrainer
-from bench.run.spec import lowest_gpu_level
 from bench.search.search import Search
+from bench.study.refitting import Refitter
 from bench.study.work import Work
 from cosgnn.errors import InputError
+from cosgnn.structure.compute import compute_structure
+from cosgnn.workspace import Workspace
 from reports.csv_text import read_csv, write_csv
 
 FILE = "embeddings.csv"
@@ -74,33 +72,22 @@ def _place(search: Search) -> Place:
 
 
 def _points(work: Work, search: Search) -> pd.DataFrame:
-    """The ledger holds no weights, so the winner is trained again from its seed."""
-    from cosgnn.training.inference import apply
-
-    study, method, winner = work.plan.study, work.plan.methods[search.key.method], search.winner
-    kind = pkgutil.resolve_name(method.trainer)
-    if not (winner and issubclass(kind, NeuralTrainer)):
+    study, method = work.plan.study, work.plan.methods[search.key.method]
+    if not (search.winner and method.trainer_type.embeds):
         raise InputError("it is not a network")
     data = work.data[search.key.dataset].form(search.key.variant)
     if method.uses_structure:
         data = with_structure(data, study.cliques, lambda *_: None)
     device = "cuda" if study.device != "cpu" and gpu_count() else "cpu"
-    setup = Setup(
-        methods=work.plan.methods,
-        epochs=search.protocol.epochs,
-        device=device,
-        precision=work.record["study"]["precision"],
-        gpu_level=lowest_gpu_level(work.record, method.name),
-    )
-    trainer = kind(data, setup)
-    seed = search.protocol.training_seed(0, 0)
-    spec = trainer.spec(Fit(search=search.key, number=0, config=winner.config, seed=seed))
-    _, trained = trainer.engine.train(spec)
-    held_out = np.concatenate([*spec.split.validation.values(), *spec.split.test.values()])
+    model = Refitter(work.record, work.plan.methods, device).refit(search.winner, data).model
+    dataset, split = data.dataset, data.splits[0]
+    held_out = np.concatenate([*split.validation.values(), *split.test.values()])
     graphs = np.sort(np.random.default_rng(0).permutation(held_out)[:MAX_POINTS])
-    _, embedded = apply(trained.model, trained.store, graphs, embeddings=True)
-    assert embedded is not None
-    dataset = data.dataset
+    chosen = dataset.graphs.select(graphs)
+    structure = compute_structure(chosen, study.cliques) if method.uses_structure else None
+    embedded = model.predict(Workspace(chosen, structure), embeddings=True)[
+        :, data.scorer.outputs :
+    ]
     has_classes = dataset.target_kind == "classes"
     classes = [dataset.classes[dataset.labels[graph]] if has_classes else "" for graph in graphs]
     x, y = project(embedded).T

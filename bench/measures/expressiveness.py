@@ -2,8 +2,8 @@
 
 import json
 import math
-import pkgutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,26 +13,24 @@ import pandas as pd
 import torch
 
 from bench.data.reading import load_all, read_source, refuse_ineffective
-from bench.data.shaping import chosen_features, wants_edge_features, without_edge_features
-from bench.data.training_data import TrainingData, with_structure
+from bench.data.shaping import wants_edge_features
+from bench.data.training_data import TrainingData, shaped, with_structure
 from bench.display import Observer
 from bench.environment import describe
-from bench.execution.worker import Setup
 from bench.fits import Fit, SearchKey, row_label
 from bench.measures import pairs
-from bench.methods.neural import NeuralTrainer
+from bench.methods.trainer import Trainer
+from bench.run.record import Obstacle
 from bench.run.result import FAILURE_COLUMNS, SweepResult, write_report
 from bench.run.storage.ledger import FORMAT_VERSION
 from bench.search.protocol import derive_seed
-from bench.study.plan import Plan, Row, check_applies, find_obstacle, make_plan
+from bench.study.plan import Plan, Row, check_applies, make_plan
 from cosgnn.cache import atomic_write
 from cosgnn.data.dataset import Dataset
-from cosgnn.data.incidence import edges_into_nodes
 from cosgnn.data.splits import usual_split
 from cosgnn.errors import InputError
-from cosgnn.training.building import Model
 from cosgnn.training.device.settings import fit_settings
-from cosgnn.training.device.store import DeviceStore
+from cosgnn.workspace import Workspace
 from reports.csv_text import write_csv
 from search_spaces.study import Study
 
@@ -43,7 +41,6 @@ METRICS = {
 }
 _DIMENSIONS = 8
 """A random projection keeps different embeddings different, and a tree can search it."""
-_BATCH_ROWS = 8192
 
 
 def run(study: Study, out: Path, observer: Observer, with_report: bool) -> SweepResult:
@@ -72,7 +69,9 @@ def run(study: Study, out: Path, observer: Observer, with_report: bool) -> Sweep
                 rows.append(place | {"metric": metric, "value": value, "config": config})
     # 1-WL has a count on every data set, so only a study without any other is refused.
     columns = {failure["dataset"] for failure in failures}
-    check_applies(failures, len(plan.rows), len(datasets), columns)
+    check_applies(
+        [Obstacle(**failure) for failure in failures], len(plan.rows), len(datasets), columns
+    )
     record = {
         "format_version": FORMAT_VERSION,
         "study": {"measure": study.measure, "metric": next(iter(METRICS))}
@@ -99,8 +98,8 @@ def run(study: Study, out: Path, observer: Observer, with_report: bool) -> Sweep
 
 def _plan(study: Study) -> Plan:
     plan = make_plan(study)
-    for method in plan.methods.values():
-        if not issubclass(pkgutil.resolve_name(method.trainer), NeuralTrainer):
+    for method in (*plan.ensembles.values(), *plan.methods.values()):
+        if not method.trainer_type.embeds:
             raise InputError(f"{method.name} is not a network. Leave it out; {WL} is always shown.")
     if any(variant.data for variant in plan.variants.values()):
         raise InputError("Variants cannot change the graphs here. Run a study for each setting.")
@@ -115,17 +114,10 @@ def _shaped(dataset: Dataset, source: Any, study: Study) -> TrainingData:
     if (size := settings.max_graphs) and size < dataset.graphs.num_graphs:
         note = f"Only the first {size - size % 2:,} graphs are used."
         dataset = replace(dataset.select(slice(size - size % 2)), notes=(note,))
-    fold_edges = wants_edge_features(dataset, settings)
-    dataset = chosen_features(dataset, settings, study.split_seed)
-    if not fold_edges:
-        dataset = replace(dataset, graphs=without_edge_features(dataset.graphs))
+    edges = {"edge_features": wants_edge_features(dataset, settings)}
     everything = np.arange(dataset.graphs.num_graphs)
-    return TrainingData(
-        source="",
-        dataset=edges_into_nodes(dataset) if fold_edges else dataset,
-        splits=[usual_split(everything, everything, everything)],
-        settings=settings,
-    )
+    whole = TrainingData(source="", dataset=dataset, splits=[usual_split(*[everything] * 3)])
+    return shaped(whole, settings.model_copy(update=edges), study.split_seed)
 
 
 def _compare(
@@ -141,46 +133,33 @@ def _compare(
     forms = [replace(data, dataset=own) for own in (blank, shuffled)]
     if any(method.uses_structure for method in plan.methods.values()):
         forms = [with_structure(form, plan.study.cliques, observer.preparing) for form in forms]
-    setup = Setup(methods=plan.methods, epochs=1, device="cpu")
-    trainers = [NeuralTrainer(form, setup) for form in forms]
+    workspaces = [Workspace(form.dataset.graphs, form.structure) for form in forms]
+    setup = plan.setup("cpu", epochs=1)
+    trainers = {m.trainer: m.trainer_type(forms[0], setup) for m in plan.methods.values()}
     for done, row in enumerate(plan.rows):
         observer.preparing(f"{row_label(*row)} on {dataset.name}", done, len(plan.rows))
-        if reason := find_obstacle(plan.methods[row[0]], blank):
+        if reason := (method := plan.methods[row[0]]).unsupported_reason(blank, data.task):
             yield row, reason, math.nan
             continue
-        points, copies = _points(plan, row, trainers)
+        points, copies = _points(plan, row, trainers[method.trainer], workspaces)
         if (within := pairs.threshold(points, copies)) is None:
             yield row, "It also tells a graph from itself with its nodes renumbered.", math.nan
         else:
             yield row, pairs.count_alike(points, within, dataset, which), float(within)
 
 
-def _points(plan: Plan, row: Row, trainers: list[NeuralTrainer]) -> pairs.Points:
-    """[trainers, graphs, dimensions], from several random networks side by side."""
+def _points(plan: Plan, row: Row, trainer: Trainer, forms: list[Workspace]) -> pairs.Points:
+    """[forms, graphs, dimensions], from several random networks side by side."""
     parts = []
     for repeat in range(plan.study.repeats):
         seed = derive_seed(2, plan.study.seed, repeat)
         fit = Fit(search=SearchKey(*row, "", 0), number=0, config=plan.rows[row].first, seed=seed)
-        spec = trainers[0].spec(fit)
-        with fit_settings(torch.device("cpu"), "float32"), torch.random.fork_rng(devices=[]):
-            model = trainers[0].engine.trainer(spec).model.eval().double()
-            stores = (each.engine.store(spec, model.claims.merges_twins) for each in trainers)
-            parts.append(np.stack([_embed(model, store) for store in stores]))
+        with (
+            fit_settings(torch.device("cpu"), "float32"),
+            torch.random.fork_rng(devices=[]),
+            closing(trainer.start(fit)) as fitting,
+        ):
+            model = fitting.model()
+            parts.append(np.stack([model.embed_exactly(form) for form in forms]))
     embedded = np.concatenate(parts, axis=2)
     return embedded @ np.random.default_rng(0).normal(size=(embedded.shape[2], _DIMENSIONS))
-
-
-@torch.no_grad()
-def _embed(model: Model, store: DeviceStore) -> pairs.Points:
-    graphs = np.arange(store.spare_graph)
-    cuts = 1 + np.flatnonzero(np.diff(store.graph_rows[graphs].cumsum() // _BATCH_ROWS))
-    batches = (_in_double(store.exact_batch(part)) for part in np.split(graphs, cuts))
-    return np.concatenate([model.network.embed(model.encode(batch)).numpy() for batch in batches])
-
-
-def _in_double(value: Any) -> Any:
-    if isinstance(value, torch.Tensor):
-        return value.double() if value.is_floating_point() else value
-    if isinstance(value, Mapping):
-        return {name: _in_double(item) for name, item in value.items()}
-    return type(value)(*map(_in_double, value)) if isinstance(value, tuple) else value

@@ -6,24 +6,41 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from bench.data.training_data import TrainingData
-from bench.execution.worker import Setup, WorkerBroken
 from bench.fits import Fit
-from bench.methods import METHODS, Method, is_own_network
+from bench.methods.method import Method
+from bench.methods.trainer import (
+    Epoch,
+    FittedModel,
+    Fitting,
+    Setup,
+    Timed,
+    Trainer,
+    WorkerBroken,
+)
 from cosgnn.errors import InputError, machine_fault, summary
 from cosgnn.gpu.levels import Level
+from cosgnn.structure.subsets import parse_statistics, without
+from cosgnn.training.scorers import Scorer
 from cosgnn.training.spec import FitResult, FitSpec, TrainConfig
 from search_spaces.errors import suggest
 from search_spaces.space import Space, load_spaces
 
 if TYPE_CHECKING:
+    from torch import Tensor
+
     from cosgnn.training.engine import Engine
 
-TRAINING_KEYS = tuple(f.name for f in fields(TrainConfig) if f.name != "metric")
+TRAINING_KEYS = tuple(field.name for field in fields(TrainConfig))
 
 
-class NeuralTrainer:
-    timed = "bench.measures.timing.neural:NeuralSubject"
+class NeuralTrainer(Trainer):
+    """It imports torch only once it is made, so that a driver can check a space without that."""
+
+    embeds = True
     preload = ("cosgnn.training.engine", "cosgnn.ops.cpu")
 
     def __init__(self, data: TrainingData, setup: Setup) -> None:
@@ -34,7 +51,7 @@ class NeuralTrainer:
                 f"A worker was given a GPU, but its torch {torch.__version__} cannot use it. "
                 "Install a CUDA build of torch there, or pass --device cpu."
             )
-        self._data, self._setup = data, setup
+        super().__init__(data, setup)
         self._engines: dict[Level, Engine] = {}
 
     @property
@@ -45,16 +62,16 @@ class NeuralTrainer:
         from cosgnn.training.engine import Engine
 
         if level not in self._engines:
-            data, dataset, setup = self._data, self._data.dataset, self._setup
+            data, dataset, setup = self.data, self.data.dataset, self.setup
             self._engines[level] = Engine(
                 dataset.graphs,
                 dataset.labels,
-                len(dataset.classes),
+                data.scorer,
                 data.structure,
                 device=setup.device,
                 memory_share=setup.memory_share,
-                objective=data.objective,
-                raw_units=data.version == 1,
+                merge_twins=not setup.eager,
+                record=not setup.eager,
                 precision=setup.precision,
                 level=min(level, setup.gpu_level),
             )
@@ -71,7 +88,7 @@ class NeuralTrainer:
                 training, options = divide(space.first | {name: value})
                 try:
                     TrainConfig(**training)
-                    if build and not is_own_network(method):  # That gets a trial batch.
+                    if build and not method.needs_trial_batch:
                         from cosgnn.training.building import check_network
 
                         check_network(method.network, options)
@@ -91,18 +108,113 @@ class NeuralTrainer:
                 # Otherwise the engine raises only once the device is unusable.
                 raise WorkerBroken(summary(error)) from error
 
+    def start(self, fit: Fit) -> Fitting:
+        return NeuralFitting(self._engine(fit.gpu_level), self.spec(fit))
+
+    @staticmethod
+    def load(
+        method: Method,
+        details: Mapping[str, Any],
+        tensors: Mapping[str, "Tensor"],
+        scorer: Scorer,
+        device: str,
+    ) -> FittedModel:
+        from bench.methods.network_model import NetworkModel
+
+        return NetworkModel.load(method.network, details, tensors, scorer, device)
+
     def spec(self, fit: Fit) -> FitSpec:
         training, options = divide(fit.config)
-        training.setdefault("epochs", self._setup.epochs)
+        training.setdefault("epochs", self.setup.epochs)
         return FitSpec(
             key=fit.key,
-            network=self._setup.methods[fit.search.method].network,
+            network=self.setup.methods[fit.search.method].network,
             options=options,
-            split=self._data.splits[fit.search.fold],
-            config=TrainConfig(metric=self._data.metric, **training),
+            split=self.data.splits[fit.search.fold],
+            config=TrainConfig(**training),
             seed=fit.seed,
             prune_below=fit.prune_below,
         )
+
+
+class NeuralFitting(Fitting, Timed):
+    def __init__(self, engine: "Engine", spec: FitSpec) -> None:
+        self._engine, self._loop = engine, engine.start(spec)
+        self._gave_model = False
+        self._predicts_singly: bool | None = None
+
+    @property
+    def is_over(self) -> bool:
+        return bool(self._loop.status)
+
+    def step(self) -> None:
+        self._engine.perform(self._loop, self._loop.epoch())
+        self.epochs += 1
+
+    @property
+    def latest(self) -> Epoch:
+        if self._loop.status == "diverged":
+            return Epoch()
+        validation, curves = next(iter(self._loop.spec.split.validation)), self._loop.history.curves
+        return Epoch(*(curves[n.replace("validation", validation)][-1] for n in Epoch._fields))
+
+    def best(self, validation: str) -> tuple[float, np.ndarray] | None:
+        if self._loop.status == "diverged":
+            return None
+        best = self._loop.history.best[validation]
+        return best.loss, best.predictions
+
+    def result(self) -> FitResult:
+        return self._engine.perform(self._loop, self._loop.result())
+
+    def checkpoint(self) -> Any:
+        return self.epochs, self._loop.checkpoint()
+
+    def restore(self, checkpoint: Any) -> None:
+        self.epochs, state = checkpoint
+        with self._engine.settings():
+            self._loop.restore(state)
+
+    def close(self) -> None:
+        # A later fit would overwrite the weights of a model that has been handed out.
+        if self._gave_model or self._predicts_singly is not None:
+            self._loop.trainer.stream.close()
+        else:
+            self._engine.retire(self._loop)
+
+    def model(self) -> FittedModel:
+        from bench.methods.network_model import NetworkModel
+
+        model, spec, structure = self._loop.trainer.model, self._loop.spec, self._engine.structure
+        self._gave_model, statistics = True, (list[str](), list[str]())
+        if structure and model.network.uses_structure:
+            kept = without(structure, parse_statistics(spec.config.without_statistics))
+            statistics = (list(kept.node_names), list(kept.graph_names))
+        return NetworkModel(model, spec.options, statistics)
+
+    def timed(self) -> Timed:
+        return self
+
+    @property
+    def parameters(self) -> int:
+        return self._loop.trainer.model.count_parameters()
+
+    @property
+    def is_recorded(self) -> bool:
+        return self._loop.trainer.recorded
+
+    def train(self) -> None:
+        self._engine.perform(self._loop, self._loop.train())
+
+    def predict(self, graphs: NDArray[np.int64]) -> None:
+        """The engine's settings are not entered here, as that would add to a graph's latency."""
+        trainer, singly = self._loop.trainer, len(graphs) == 1
+        with trainer.stream.active():
+            if singly != self._predicts_singly:
+                trainer.set_prediction_batch(1 if singly else self._loop.spec.config.batch_size)
+                self._predicts_singly = singly
+            list(trainer.predict(graphs))
+        trainer.stream.drain()
 
 
 def divide(config: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -113,7 +225,7 @@ def divide(config: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
 
 def _options_are_tested(method: Method, space: Space) -> bool:
     """The tests build all of the wide space, so within it the driver need not import torch."""
-    if method.name not in METHODS:
+    if method.needs_trial_batch or not method.network.startswith("cosgnn."):
         return False
     wide = load_spaces("wide").of(method.name).axes
     return all(
@@ -149,7 +261,7 @@ def _check_names(method: Method, space: Space) -> None:
         wide = load_spaces("wide")
         if name in signatures.SIZES:
             remedy = "The data decides that, unless a plain module's search_space names it."
-        elif any(name in wide.of(other).axes for other in METHODS):
+        elif any(name in layer.axes for _, layer in wide.layers):
             remedy = "Put it under `methods:`, for the methods that have it."
         else:
             remedy = suggest("lr" if name == "learning_rate" else name, known)

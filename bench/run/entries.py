@@ -1,76 +1,112 @@
-"""The ensembles that a run's finished searches allow. No test label is read here."""
+"""Which fits stand behind each score of a run. No test label is read here.
 
+An entry is a weighted list of fits: a search's winner alone, or the members of an ensemble. The
+tables, `load_predictions` and an export are all made from entries.
+"""
+
+import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
-from bench.auto import AUTO
 from bench.fits import Arrays, Outcome, SearchKey
-from bench.run.spec import Record
+from bench.run.reached import Shown
+from bench.run.record import Record
 from bench.run.storage.ledger import Ledger
-from bench.search.ensembling import Rule
+from bench.search.ensembling import Rule, blend
 from bench.search.search import Search
 
 
 @dataclass(frozen=True)
-class Pool:
-    """The searches of one fold that one row of `auto` draws on."""
+class Entry:
+    """What one row of the leaderboard predicts with, in one fold and under one seed."""
 
     key: SearchKey
-    searches: list[Search]
+    selected_on: str
+    """The validation set that chose the fits and their epochs."""
+    repeat: int
+    members: list[tuple[Outcome, float]]
+    """Each fit, with its weight."""
+    config: str
+    train_seconds: float
 
-    @property
-    def fits(self) -> list[Outcome]:
-        """All of them, whatever became of them."""
-        return [
-            outcome
-            for search in sorted(self.searches, key=lambda search: search.key)
-            for outcome in (*search.searched, *(o for o in search.scored if o.repeat))
-        ]
-
-    def members(self, rule: Rule, validation: str, dataset: Arrays) -> list[tuple[Outcome, float]]:
-        """The fits that this validation set picks, each with its weight."""
-        graphs = len(dataset[f"{self.key.fold}/validation/{validation}"])
-        done = [outcome for outcome in self.fits if outcome.status == "done"]
-        losses = [outcome.validation_result(validation)[1] for outcome in done]
-        weights = rule.weights(losses, [outcome.search.method for outcome in done], graphs)
-        return [(fit, float(weight)) for fit, weight in zip(done, weights, strict=True) if weight]
+    def arrays(self, ledger: Ledger, sets: Sequence[str]) -> Arrays:
+        """What the ledger keeps of the predictions for these sets, named as a fit's are."""
+        return ledger.fit_arrays(self.members[0][0])
 
 
-def find_pools(record: Record, searches: Sequence[Search]) -> Iterator[Pool]:
-    """The pools whose searches are all finished; none unless the run has `auto`.
+class Blend(Entry):
+    def arrays(self, ledger: Ledger, sets: Sequence[str]) -> Arrays:
+        """A set is left out unless the ledger keeps it for every member."""
+        stored = [(ledger.fit_arrays(fit), weight) for fit, weight in self.members]
+        return {
+            name: blend((arrays[name], weight) for arrays, weight in stored)
+            for name in (f"predictions/{self.selected_on}/{each}" for each in sets)
+            if all(name in arrays for arrays, _ in stored)
+        }
 
-    A variant that every method has gets a pool of its own. A method counts on a data set once it
+
+def find_entries(ledger: Ledger, record: Record, shown: Shown) -> list[Entry]:
+    """Those of the finished searches, and then those of the ensembles."""
+    entries = [
+        single_entry(fit, selected_on)
+        for search in shown.searches
+        for fit in search.scored
+        for selected_on, winner in search.winners.items()
+        if winner.number == fit.number
+    ]
+    datasets: dict[str, Arrays] = {}
+    for name, rule in record.ensembles.items():
+        for key, searches in candidates(record, name, shown.pooled).items():
+            if any(search.scored for search in searches):
+                if key.dataset not in datasets:
+                    datasets[key.dataset] = ledger.dataset_arrays(key.dataset)
+                entries += _blends(key, searches, rule, datasets[key.dataset], record.study.seed)
+    return entries
+
+
+def single_entry(fit: Outcome, selected_on: str) -> Entry:
+    return Entry(
+        fit.search, selected_on, fit.repeat, [(fit, 1.0)], fit.config_text, fit.train_seconds
+    )
+
+
+def candidates(
+    record: Record, ensemble: str, searches: Sequence[Search]
+) -> dict[SearchKey, list[Search]]:
+    """The searches that each row and fold of an ensemble draws on, where all of them are finished.
+
+    A variant that every method has gets a row of its own. A method counts on a data set once it
     has begun there, so that a run need not have every method on every data set.
     """
-    if AUTO not in record:
-        return
-    shared = set.intersection(*(set(method["variants"]) for method in record["methods"].values()))
+    shared = set.intersection(*(set(method.variants) for method in record.methods.values()))
     begun = {search.key[:3] for search in searches if search.searched}
-    pools = defaultdict(list)
+    found = defaultdict(list)
     for search in (search for search in searches if search.key[:3] in begun):
         variant = search.key.variant if search.key.variant in shared else ""
-        pools[search.key._replace(method=AUTO, variant=variant)].append(search)
-    for key, own in pools.items():
-        if all(search.finished for search in own):
-            yield Pool(key, own)
+        found[search.key._replace(method=ensemble, variant=variant)].append(search)
+    return {key: own for key, own in found.items() if all(search.finished for search in own)}
 
 
-def blend(
-    ledger: Ledger, members: Sequence[tuple[Outcome, float]], validation: str, sets: Sequence[str]
-) -> Arrays:
-    """The members' weighted mean predictions for these sets, named as a fit's are.
+def _blends(
+    key: SearchKey, searches: list[Search], rule: Rule, dataset: Arrays, seed: int
+) -> Iterator[Blend]:
+    """One for each validation set. It is charged the training of every fit that it could use."""
+    fits = [
+        fit
+        for search in sorted(searches, key=lambda search: search.key)
+        for fit in (*search.searched, *(further for further in search.scored if further.repeat))
+    ]
+    done = [fit for fit in fits if fit.status == "done"]
+    for name in searches[0].protocol.validation_sets:
+        losses = [fit.validation_result(name)[1] for fit in done]
+        graphs = len(dataset[f"{key.fold}/validation/{name}"])
+        weights = rule.weights(losses, [fit.search.method for fit in done], graphs)
+        if members := [(fit, float(w)) for fit, w in zip(done, weights, strict=True) if w]:
+            config = json.dumps({_member_name(fit, seed): round(w, 4) for fit, w in members})
+            yield Blend(key, name, 0, members, config, sum(fit.train_seconds for fit in fits))
 
-    A set is left out unless the ledger keeps it for every member.
-    """
-    totals = {f"predictions/{validation}/{name}": np.zeros(()) for name in sets}
-    for outcome, weight in members:
-        arrays = ledger.fit_arrays(outcome)
-        totals = {
-            name: total + weight * arrays[name].astype(float)
-            for name, total in totals.items()
-            if name in arrays
-        }
-    return totals
+
+def _member_name(fit: Outcome, seed: int) -> str:
+    further = f", seed {seed + fit.repeat}" if fit.repeat else ""
+    return f"{fit.search.label}, fit {fit.number}{further}"

@@ -1,6 +1,5 @@
 """The fits that gave no score, summed up for each method and data set."""
 
-import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -51,7 +50,7 @@ def _reasons(fits: list[Outcome]) -> Iterator[dict[str, Any]]:
     others: dict[str, list[Outcome]] = defaultdict(list)
     for fit in fits:
         if fit.status == "timed_out":
-            stopped[json.dumps(fit.config, sort_keys=True)].append(fit)
+            stopped[fit.config_text].append(fit)
         else:
             others[f"{fit.status} {fit.reason[:MAX_CHARACTERS]}"].append(fit)
     for groups, limit in ((stopped, MAX_TIMED_OUT), (others, MAX_REASONS)):

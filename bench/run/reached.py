@@ -11,11 +11,8 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from bench.fits import Outcome, SearchKey
-from bench.run.spec import Record, budget, rebuild_searches
+from bench.run.record import Outset, Record
 from bench.search.search import Search
-
-OUTSET = "outset"
-"""The record's key for the rows and data sets that the latest command named, and what it found."""
 
 Row = tuple[str, str]
 Cell = list[Search]
@@ -44,32 +41,25 @@ class Shown:
     searches: list[Search] = field(default_factory=list)
     """Every search, cut to the budget at which the tables show it."""
     pooled: list[Search] = field(default_factory=list)
-    """Those that `auto` draws on: all that have reached their data set's budget, cut to it."""
+    """Those that an ensemble draws on: all that have reached their data set's budget, cut to it."""
     reached: dict[str, dict[str, Any]] = field(default_factory=dict)
     """By data set: `trials`, `repeats`, and in `others` the rows that are at another budget."""
 
-    def find(self, key: SearchKey) -> Search:
-        return next(search for search in self.searches if search.key == key)
 
-
-def outset(
-    old: Record | None, outcomes: Mapping[SearchKey, list[Outcome]], new: Record
-) -> dict[str, Any]:
-    """What to add to `new`, the record of a command that goes on with the run `old`."""
-    shown = show(old, rebuild_searches(old, outcomes)) if old else Shown()
+def outset(old: Record | None, outcomes: Mapping[SearchKey, list[Outcome]], new: Record) -> Outset:
+    """For `new`, the record of a command that goes on with the run `old`."""
+    shown = show(old, old.searches(outcomes)) if old else Shown()
     scored = {search.key.dataset for search in shown.pooled}
-    return {
-        OUTSET: {
-            "variants": {name: method["variants"] for name, method in new["methods"].items()},
-            "datasets": list(new["datasets"]),
-            "reached": {name: entry for name, entry in shown.reached.items() if name in scored},
-        }
-    }
+    return Outset(
+        variants={name: method.variants for name, method in new.methods.items()},
+        datasets=list(new.datasets),
+        reached={name: entry for name, entry in shown.reached.items() if name in scored},
+    )
 
 
 def show(record: Record, searches: Sequence[Search]) -> Shown:
     """From all searches of a run."""
-    columns: dict[str, dict[Row, Cell]] = {name: defaultdict(list) for name in record["datasets"]}
+    columns: dict[str, dict[Row, Cell]] = {name: defaultdict(list) for name in record.datasets}
     for search in searches:
         columns[search.key.dataset][search.key[:2]].append(search)
     asked = {search.key[:3] for search in searches if _is_asked(record, search.key)}
@@ -114,7 +104,7 @@ def show(record: Record, searches: Sequence[Search]) -> Shown:
 
 
 def full_budget(record: Record, dataset: str) -> Budget:
-    return Budget(budget(record, dataset)["trials"], record["study"]["repeats"])
+    return Budget(record.budget(dataset)["trials"], record.study.repeats)
 
 
 class _Ladder:
@@ -165,18 +155,18 @@ def _choose(cell: Cell, level: Budget, kept: Budget, full: Budget, common: _Ladd
 def _floors(record: Record, dataset: str) -> dict[Row | None, Budget]:
     """What the tables showed before the latest command: under None, and for the other rows."""
     full = full_budget(record, dataset)
-    if OUTSET not in record:  # Earlier releases showed whatever had the full budget.
+    if not record.outset:  # Earlier releases showed whatever had the full budget.
         return {None: full}
-    if not (entry := record[OUTSET]["reached"].get(dataset)):
+    if not (entry := record.outset.reached.get(dataset)):
         return {}
     entries = {None: entry} | {(own["method"], own["variant"]): own for own in entry["others"]}
     return {row: Budget(e["trials"], e["repeats"]).within(full) for row, e in entries.items()}
 
 
 def _is_asked(record: Record, key: SearchKey) -> bool:
-    if not (named := record.get(OUTSET)):
+    if not (named := record.outset):
         return True
-    return key.dataset in named["datasets"] and key.variant in named["variants"].get(key.method, ())
+    return key.dataset in named.datasets and key.variant in named.variants.get(key.method, ())
 
 
 def _has(cell: Cell, wanted: Budget) -> bool:

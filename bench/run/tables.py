@@ -2,26 +2,27 @@
 
 import json
 import math
+import warnings
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import product
+from itertools import product, zip_longest
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bench.auto import AUTO
-from bench.fits import Arrays, Outcome, SearchKey, set_names
-from bench.run.entries import Pool, blend, find_pools
+from bench.fits import Arrays, SearchKey, set_names
+from bench.run.entries import Entry
 from bench.run.failed_fits import failed_fits
-from bench.run.reached import OUTSET, Shown, show
-from bench.run.spec import Record
-from bench.run.storage.ledger import Ledger
-from bench.search.ensembling import Rule
+from bench.run.folder import check_ledger, is_run
+from bench.run.reached import Shown
+from bench.run.readers import OpenRun, open_run
+from bench.run.record import Record
+from bench.run.storage.faults import Damaged
 from bench.search.search import Search
-from bench.tasks.task import find_task
+from bench.tasks import Task
 from cosgnn.cache import atomic_write
 from reports.csv_text import write_csv
 
@@ -47,22 +48,21 @@ class Tables:
     failed_fits: list[dict[str, Any]]
     shown: Shown
 
-    def describe(self, record: Record) -> Record:
+    def describe(self, record: Record) -> dict[str, Any]:
         """run.json but for its state. It is the same whichever commands led to these tables."""
-        return {key: value for key, value in record.items() if key != OUTSET} | {
+        return record.model_dump(exclude_unset=True, exclude={"outset"}) | {
             "reached": self.shown.reached,
             "failures": self.failures,
             "failed_fits": self.failed_fits,
         }
 
 
-def make_tables(ledger: Ledger, record: Record, searches: Sequence[Search]) -> Tables:
-    """From all searches of a run. The scores are those of the budget that they have reached."""
-    shown = show(record, searches)
-    scores, curves = score_searches(ledger, record, shown.searches, shown.pooled)
+def make_tables(run: OpenRun) -> Tables:
+    """The scores are those of the budget that all of the run's searches have reached."""
+    scores, curves = score_entries(run, run.entries)
     fits = [
-        (*search.key, *(getattr(outcome, name) for name in _FIT_FIELDS), _config(outcome))
-        for search in searches
+        (*search.key, *(getattr(outcome, name) for name in _FIT_FIELDS), outcome.config_text)
+        for search in run.searches
         for outcome in search.searched
     ]
     return Tables(
@@ -70,32 +70,34 @@ def make_tables(ledger: Ledger, record: Record, searches: Sequence[Search]) -> T
         copies=scores.loc[scores["copies"] >= 0, list(COPY_COLUMNS)],
         fits=pd.DataFrame(fits, columns=FIT_COLUMNS),
         curves=curves,
-        failures=list(_failures(record, searches)),
-        failed_fits=failed_fits(searches, shown.searches),
-        shown=shown,
+        failures=list(_failures(run.record, run.searches)),
+        failed_fits=failed_fits(run.searches, run.shown.searches),
+        shown=run.shown,
     )
 
 
-def score_searches(
-    ledger: Ledger, record: Record, searches: Sequence[Search], pooled: Sequence[Search] = ()
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The test scores of the finished searches and of `auto` on the pooled ones, and the curves."""
-    started = {search.key.dataset for search in searches if search.scored}
-    datasets = {name: dict(ledger.dataset_arrays(name)) for name in started}
+def score_entries(run: OpenRun, entries: Sequence[Entry]) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Their test scores, and the curves of those that the first validation set chose."""
+    names = {entry.key.dataset for entry in entries}
+    datasets = {name: dict(run.ledger.dataset_arrays(name)) for name in names}
     results: list[tuple[Any, ...]] = []
-    curves = []
-    for search in searches:
-        for outcome in search.scored:
-            arrays = ledger.fit_arrays(outcome)
-            seed = record["study"]["seed"] + outcome.repeat
-            dataset = datasets[search.key.dataset]
-            won = [name for name, best in search.winners.items() if best.number == outcome.number]
-            results += _result_rows(record["study"]["task"], outcome, won, seed, arrays, dataset)
-            if outcome.status == "done" and outcome.epochs and next(iter(search.winners)) in won:
-                curves += _curve_rows(outcome, seed, arrays, dataset)
-    for pool in find_pools(record, pooled):
-        if pool.key.dataset in datasets:
-            results += _auto_rows(ledger, record, pool, datasets[pool.key.dataset])
+    curves: list[tuple[Any, ...]] = []
+    for entry in entries:
+        key, dataset = entry.key, datasets[entry.key.dataset]
+        seed, fits = run.record.study.seed + entry.repeat, [fit for fit, _ in entry.members]
+        # A further seed that failed keeps its rows, with empty values, so that it is not hidden.
+        done = all(fit.status == "done" for fit in fits)
+        arrays = entry.arrays(run.ledger, set_names(dataset, key.fold, "test")) if done else {}
+        cost = (
+            entry.train_seconds,
+            sum(fit.inference_seconds for fit in fits),
+            int(arrays.get(f"epoch/{entry.selected_on}", 0)),
+            sum(fit.parameters for fit in fits),
+        )
+        scores = _scores(run.record.task(key.dataset), entry, seed, arrays, dataset)
+        results += ((*score, entry.config, *cost) for score in scores)
+        if entry.selected_on == run.record.datasets[key.dataset].validation_sets[0]:
+            curves += _curve_rows(entry, seed, arrays)
     return (
         pd.DataFrame(results, columns=_SCORE_COLUMNS),
         pd.DataFrame(curves, columns=[*SearchKey._fields, "seed", "epoch", *_CURVES]),
@@ -122,81 +124,66 @@ def _failures(record: Record, searches: Sequence[Search]) -> Iterator[dict[str, 
                 "status": "failed",
                 "reason": reasons.most_common(1)[0][0],
             }
-    for cell in record["obstacles"]:
-        folds = range(record["datasets"][cell["dataset"]]["folds"])
-        for variant, fold in product(record["methods"][cell["method"]]["variants"], folds):
-            key = SearchKey(cell["method"], variant, cell["dataset"], fold)
-            yield key._asdict() | {"status": "not_applicable", "reason": cell["reason"]}
-
-
-def _result_rows(
-    task: str, outcome: Outcome, won: list[str], seed: int, arrays: Arrays, dataset: Arrays
-) -> Iterator[tuple[Any, ...]]:
-    """A further seed that failed keeps its rows, with empty values, so that it is not hidden."""
-    done = outcome.status == "done"
-    for selected_on in won:
-        epoch = int(arrays[f"epoch/{selected_on}"]) if done else 0
-        cost = (outcome.train_seconds, outcome.inference_seconds, epoch, outcome.parameters)
-        scores = _scores(task, outcome.search, selected_on, seed, arrays if done else None, dataset)
-        yield from ((*score, _config(outcome), *cost) for score in scores)
-
-
-def _auto_rows(
-    ledger: Ledger, record: Record, pool: Pool, dataset: Arrays
-) -> Iterator[tuple[Any, ...]]:
-    """It is charged the training of every fit in its pool, and the inference of its members."""
-    task, seed, fold = record["study"]["task"], record["study"]["seed"], pool.key.fold
-    for selected_on in set_names(dataset, fold, "validation"):
-        if not (members := pool.members(Rule(**record[AUTO]), selected_on, dataset)):
-            continue
-        arrays = blend(ledger, members, selected_on, set_names(dataset, fold, "test"))
-        weights = {_member_name(fit, seed): round(weight, 4) for fit, weight in members}
-        cost = (
-            sum(fit.train_seconds for fit in pool.fits),
-            sum(fit.inference_seconds for fit, _ in members),
-            0,
-            sum(fit.parameters for fit, _ in members),
-        )
-        scores = _scores(task, pool.key, selected_on, seed, arrays, dataset)
-        yield from ((*score, json.dumps(weights), *cost) for score in scores)
-
-
-def _member_name(fit: Outcome, seed: int) -> str:
-    further = f", seed {seed + fit.repeat}" if fit.repeat else ""
-    return f"{fit.search.label}, fit {fit.number}{further}"
+    for cell in record.obstacles:
+        folds = range(record.datasets[cell.dataset].folds)
+        for variant, fold in product(record.methods[cell.method].variants, folds):
+            key = SearchKey(cell.method, variant, cell.dataset, fold)
+            yield key._asdict() | {"status": "not_applicable", "reason": cell.reason}
 
 
 def _scores(
-    task: str, key: SearchKey, selected_on: str, seed: int, arrays: Arrays | None, dataset: Arrays
+    task: Task, entry: Entry, seed: int, arrays: Arrays, dataset: Arrays
 ) -> Iterator[tuple[Any, ...]]:
     """The columns of results.csv up to `value`, and then those that copies.csv adds."""
+    key, selected_on = entry.key, entry.selected_on
     for split in set_names(dataset, key.fold, "test"):
         graphs = dataset[f"{key.fold}/test/{split}"]
         labels, unseen, count = dataset["labels"][graphs], np.zeros(len(graphs), bool), -1
         if (copied := dataset.get(f"{key.fold}/copied")) is not None:  # The first runs lack it.
             unseen = ~np.isin(graphs, copied)
             count = len(graphs) - int(unseen.sum())
-        predicted = None if arrays is None else arrays[f"predictions/{selected_on}/{split}"]
-        for name, metric in find_task(task).metrics.items():
+        predicted = arrays[f"predictions/{selected_on}/{split}"] if arrays else None
+        for metric in task.metrics:
             value = without = math.nan
             if predicted is not None:
                 value = metric.compute(labels, predicted)
                 if unseen.any():
                     without = metric.compute(labels[unseen], predicted[unseen]) if count else value
-            place = (task, *key[:3], split, selected_on, key.fold, seed, name)
+            place = (task.name, *key[:3], split, selected_on, key.fold, seed, metric.name)
             yield (*place, value, len(graphs), count, without)
 
 
-def _curve_rows(
-    outcome: Outcome, seed: int, arrays: Arrays, dataset: Arrays
-) -> list[tuple[Any, ...]]:
-    validation = set_names(dataset, outcome.search.fold, "validation")[0]
-    names = (f"curves/{curve.replace('validation', validation)}" for curve in _CURVES)
-    blank = [math.nan] * outcome.epochs
-    curves = (arrays[name].tolist() if name in arrays else blank for name in names)
-    steps = enumerate(zip(*curves, strict=False), 1)
-    return [(*outcome.search, seed, epoch, *values) for epoch, values in steps]
+def _curve_rows(entry: Entry, seed: int, arrays: Arrays) -> Iterator[tuple[Any, ...]]:
+    names = (f"curves/{curve.replace('validation', entry.selected_on)}" for curve in _CURVES)
+    curves: list[Any] = [arrays[name].tolist() if name in arrays else [] for name in names]
+    for epoch, values in enumerate(zip_longest(*curves, fillvalue=math.nan), 1):
+        yield (*entry.key, seed, epoch, *values)
 
 
-def _config(outcome: Outcome) -> str:
-    return json.dumps(outcome.config, sort_keys=True)
+def current_tables(sources: Iterable[Path], scratch: Path) -> Iterator[Path]:
+    """The sources, but for a run whose driver is live or was killed, fresh tables in `scratch`."""
+    for index, source in enumerate(sources):
+        if not is_run(source):
+            yield source
+            continue
+        if _tables_are_current(source):
+            try:
+                check_ledger(source)
+            except Damaged as damage:
+                warnings.warn(f"{damage} This report is of the tables beside it.", stacklevel=1)
+            yield source
+            continue
+        copy = scratch / str(index) / source.resolve().name
+        copy.mkdir(parents=True)
+        with open_run(source) as run:
+            tables = make_tables(run)
+            write_tables(copy, tables, run.record, "running")
+        yield copy
+
+
+def _tables_are_current(folder: Path) -> bool:
+    try:
+        state = json.loads((folder / "run.json").read_bytes())["state"]
+    except (OSError, ValueError, KeyError):
+        return False
+    return state != "running" and (folder / "results.csv").is_file()

@@ -1,7 +1,7 @@
-"""Which fits `auto` averages, and how much each counts. It is given validation losses alone."""
+"""Which fits an ensemble averages, and how much each counts, from validation losses alone."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -37,3 +37,8 @@ class Rule:
         weights[fits] = (loss.min() / loss) ** (self.sharpness * math.sqrt(graphs))
         weights[weights < self.floor] = 0
         return weights / weights.sum()
+
+
+def blend(members: Iterable[tuple[NDArray, float]]) -> NDArray:
+    """The weighted sum of predictions, in double precision."""
+    return sum((weight * predicted.astype(float) for predicted, weight in members), np.zeros(()))

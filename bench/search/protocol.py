@@ -36,11 +36,15 @@ class Protocol:
         return max(finished, key=lambda outcome: self.merit(outcome, validation), default=None)
 
     def training_seed(self, fold: int, repeat: int) -> int:
-        return derive_seed(0, self.seed + repeat, fold)
+        return training_seed(self.seed, fold, repeat)
 
     def sampling_seed(self, fold: int | None, round_index: int) -> int:
         """Without a fold, a seed that all folds share."""
         return derive_seed(1, self.seed, 0 if fold is None else fold + 1, round_index)
+
+
+def training_seed(seed: int, fold: int, repeat: int) -> int:
+    return derive_seed(0, seed + repeat, fold)
 
 
 def derive_seed(*numbers: int) -> int:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from bench.errors import SweepError
-from bench.fits import FAULTS, Fit, Report, SearchKey, report_failure
+from bench.fits import FAULTS, FinishedFit, Fit, SearchKey, report_failure
 from bench.search.fallback import DEVICE_FAULT, GpuFallback
 from bench.search.protocol import ROUND
 from bench.search.queue import FitQueue
@@ -36,7 +36,7 @@ class Bundle:
     on_gpu: bool
 
 
-class Scheduler:
+class BundleScheduler:
     """Serves the workers of one kind of device, in the order of a `FitQueue`.
 
     Args:
@@ -49,7 +49,7 @@ class Scheduler:
         self,
         searches: Iterable[Search],
         costs: Mapping[tuple[str, str], float],
-        record: Callable[[Sequence[Report]], None],
+        record: Callable[[Sequence[FinishedFit]], None],
         fallback: GpuFallback | None = None,
     ) -> None:
         everything = list(searches)
@@ -104,7 +104,7 @@ class Scheduler:
         pending = {fit.key: replace(fit, gpu_level=self._fallback.level(fit)) for fit in fits}
         return Bundle(pending, len(fits) == 1, device == "cuda")
 
-    def report(self, bundle: Bundle, reports: Sequence[Report]) -> None:
+    def report(self, bundle: Bundle, reports: Sequence[FinishedFit]) -> None:
         """Take finished fits.
 
         A fit that failed while sharing a worker is retried alone, since another fit may have caused
@@ -188,7 +188,7 @@ class Scheduler:
                 break
         return fits
 
-    def _tell(self, report: Report) -> None:
+    def _tell(self, report: FinishedFit) -> None:
         outcome = report.outcome
         search = self._searches[outcome.search]
         cell = (search.key.method, search.key.dataset)

@@ -16,16 +16,14 @@ from bench.errors import SweepError
 from bench.execution.executors import Executor, checked_placement, placement_of, start_executor
 from bench.execution.pools import Pool, Totals
 from bench.execution.stopping import Stop, TimeUp, working_seconds
-from bench.execution.worker import Setup
 from bench.run.folder import claim
-from bench.run.readers import read_record
-from bench.run.spec import lowest_gpu_level
+from bench.run.readers import OpenRun, read_record
 from bench.run.storage.faults import remedy
 from bench.run.storage.ledger import Ledger, open_ledger
 from bench.run.storage.recorder import Recorder
 from bench.search.fallback import GpuFallback
 from bench.search.protocol import ROUND
-from bench.search.scheduler import Scheduler
+from bench.search.scheduler import BundleScheduler
 from bench.search.search import Search
 from bench.study.plan import make_plan
 from bench.study.work import Work, survey
@@ -51,7 +49,7 @@ def drive(
     try:
         with Stop(working_seconds(study.time_limit)) as stop:
             plan = make_plan(study, read_record(out))
-            local = checked_placement(plan, observer.preparing)
+            local = checked_placement(study, plan.methods.values(), observer.preparing)
             with claim(out):
                 work = survey(plan, out, observer, retry_failed)
                 unfinished = [search for search in work.asked if not search.finished]
@@ -60,9 +58,10 @@ def drive(
                     with stop.held(), open_ledger(out) as ledger:
                         _store(ledger, work)
                         return work, _publish(ledger, work, out)
+                width = ROUND * len(unfinished)
                 with (
                     _statistics(work, unfinished, observer) as await_data,
-                    start_executor(plan, local, ROUND * len(unfinished), stop) as executor,
+                    start_executor(study, plan.methods.values(), local, width, stop) as executor,
                 ):
                     work.announce(observer)
                     data = await_data()
@@ -113,15 +112,12 @@ def _train(
     observer: Observer,
 ) -> "Tables":
     plan, placement = work.plan, executor.placement
-    setup = Setup(
-        methods=plan.methods,
-        epochs=plan.study.epochs,
-        precision=work.record["study"]["precision"],
-        device=placement.device,
+    setup = plan.setup(
+        placement.device,
         memory_share=placement.gpus or 1.0,
         fit_timeout=plan.study.fit_timeout,
         import_path=executor.import_path,
-        code={name: work.record["methods"][name]["code"] for name in plan.methods},
+        code={name: work.record.methods[name].code for name in plan.methods},
     )
     epochs = plan.study.epochs
     costs = {
@@ -131,7 +127,8 @@ def _train(
     }
     with open_ledger(out) as ledger, closing(Recorder(ledger)) as recorder:
 
-        def save_record() -> None:
+        def save_record(**changes: Any) -> None:
+            work.record = work.record.but(**changes)
             recorder.wait()
             ledger.write_record(work.record)
 
@@ -140,16 +137,14 @@ def _train(
             environment["versions"] = describe(gpus=False)["versions"] | environment["versions"]
             # The latest is the one that an export goes by, so a GPU's counts before a CPU's.
             if environment["device"] == pools[0].device:
-                work.record["environment"] = environment
-            if environment not in work.record["environments"]:
-                work.record["environments"].append(environment)
-                save_record()
+                work.record = work.record.but(environment=environment)
+            if environment not in work.record.environments:
+                save_record(environments=[*work.record.environments, environment])
 
         def note_fallback(method: str, level: Level, reason: str) -> None:
-            if level < lowest_gpu_level(work.record, method):
-                lowest = work.record.setdefault("gpu_fallbacks", {})
-                lowest[method] = {"level": level.label, "reason": reason}
-                save_record()
+            if level < work.record.gpu_level(method):
+                lowest = {method: {"level": level.label, "reason": reason}}
+                save_record(gpu_fallbacks=work.record.gpu_fallbacks | lowest)
 
         placements = {
             name: placement_of(method, placement) for name, method in plan.methods.items()
@@ -157,7 +152,7 @@ def _train(
         pools = []
         for own in sorted(set(placements.values()), key=lambda own: -own.gpus):
             searches = [search for search in work.asked if placements[search.key.method] == own]
-            scheduler = Scheduler(searches, costs, recorder.add, GpuFallback(note_fallback))
+            scheduler = BundleScheduler(searches, costs, recorder.add, GpuFallback(note_fallback))
             pools.append(Pool(own, scheduler))
         with stop.held():
             _store(ledger, work)
@@ -184,7 +179,7 @@ def _store(ledger: Ledger, work: Work) -> None:
 def _publish(ledger: Ledger, work: Work, out: Path, state: str | None = None) -> "Tables":
     from bench.run.tables import make_tables, write_tables
 
-    tables = make_tables(ledger, work.record, work.searches)
+    tables = make_tables(OpenRun(ledger, work.record, work.searches))
     finished = all(search.finished for search in work.searches)
     try:
         write_tables(out, tables, work.record, state or ("complete" if finished else "incomplete"))

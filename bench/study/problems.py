@@ -4,9 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from bench.auto import AUTO
 from bench.fits import FAULTS, Outcome, row_label
-from bench.run.entries import find_pools
+from bench.run.entries import candidates
 from bench.run.reached import full_budget
 from bench.study.work import Work
 
@@ -19,8 +18,8 @@ def find_problems(work: Work, tables: "Tables") -> Iterator[str]:
     yield from _undefined(work, tables)
     if remaining := sum(search.remaining for search in work.asked):
         yield f"Time is up, with {remaining:,} fits to go. Run the same command again to go on."
-    elif work.plan.auto:
-        yield from _without_auto(work, tables)
+    for ensemble in () if remaining else work.plan.ensembles:
+        yield from _without_members(ensemble, work, tables)
 
 
 def _failed(work: Work, tables: "Tables") -> Iterator[str]:
@@ -49,8 +48,8 @@ def _undefined(work: Work, tables: "Tables") -> Iterator[str]:
     cells: dict[tuple[str, str, str], dict[str, None]] = defaultdict(dict)
     counts = tables.results.groupby(keys, sort=False)["value"].count()
     for dataset, metric, split, method, variant, _ in counts[counts == 0].index:
-        asked = (method, variant) in work.plan.rows or (method == AUTO and work.plan.auto)
-        if asked and dataset in work.data and metric == work.record["datasets"][dataset]["metric"]:
+        asked = (method, variant) in work.plan.rows or method in work.plan.ensembles
+        if asked and dataset in work.data and metric == work.record.datasets[dataset].metric:
             cells[dataset, metric, split][row_label(method, variant)] = None
     for (dataset, metric, split), rows in cells.items():
         yield (
@@ -59,25 +58,27 @@ def _undefined(work: Work, tables: "Tables") -> Iterator[str]:
         )
 
 
-def _without_auto(work: Work, tables: "Tables") -> Iterator[str]:
-    rows = tables.results[tables.results["method"] == AUTO]
+def _without_members(ensemble: str, work: Work, tables: "Tables") -> Iterator[str]:
+    rows = tables.results[tables.results["method"] == ensemble]
     scored = set(zip(rows.variant, rows.dataset, rows.fold, rows.selected_on, strict=True))
-    pools = list(find_pools(work.record, tables.shown.pooled))
+    keys = candidates(work.record, ensemble, tables.shown.pooled)
     for name in work.data:
-        own = [pool for pool in pools if pool.key.dataset == name]
-        reached = tables.shown.reached[name]
+        own, reached = [key for key in keys if key.dataset == name], tables.shown.reached[name]
         short = (reached["trials"], reached["repeats"]) != full_budget(work.record, name)
         if not any(search.key.dataset == name for search in work.searches):
-            continue  # No method applies, and so auto does not either.
+            continue  # No method applies, and so the ensemble does not either.
         if short or reached["others"] or not own:
-            yield f"auto on {name} waits for the run's other methods: run `cosgnn sweep --out RUN`."
+            yield (
+                f"{ensemble} on {name} waits for the run's other methods: "
+                "run `cosgnn sweep --out RUN`."
+            )
         elif empty := {
-            pool.key.fold
-            for pool in own
-            for validation in work.record["datasets"][name]["validation_sets"]
-            if (*pool.key[1:], validation) not in scored
+            key.fold
+            for key in own
+            for validation in work.record.datasets[name].validation_sets
+            if (*key[1:], validation) not in scored
         }:
             yield (
-                f"auto on {name} has no members in {len(empty)} of {len(work.data[name].splits)} "
-                "folds: no fit there has a finite validation loss."
+                f"{ensemble} on {name} has no members in {len(empty)} of "
+                f"{len(work.data[name].splits)} folds: no fit there has a finite validation loss."
             )

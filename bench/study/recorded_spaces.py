@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from bench.run.spec import Record
+from bench.run.record import Record
 from search_spaces.documents import shipped
 from search_spaces.space import Space, load_spaces, parse_space
 
@@ -32,16 +32,16 @@ def recorded_spaces(
 ) -> dict[str, Space]:
     """Those that differ from `spaces` although the user asks for what they asked for before."""
     kept = {}
-    for name in (name for name in spaces if name in record["methods"]):
-        was, request = record["methods"][name], requests[name]
-        if "space_request" in was:
-            is_same = was["space_request"] == request
+    for name in (name for name in spaces if name in record.methods):
+        was, request = record.methods[name], requests[name]
+        if was.space_request is not None:
+            is_same = was.space_request == request
         else:  # The first runs recorded only where their latest command found its space.
-            is_same = record["sources"]["space"] == source and all(
-                was["space"].get(axis) == values for axis, values in request["axes"].items()
+            is_same = record.sources.space == source and all(
+                was.space.get(axis) == values for axis, values in request["axes"].items()
             )
-        if is_same and was["space"] != spaces[name].describe():
-            kept[name] = parse_space(was["space"])
+        if is_same and was.space != spaces[name].describe():
+            kept[name] = parse_space(was.space)
     return kept
 
 

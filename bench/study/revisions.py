@@ -1,9 +1,9 @@
 """When a user's method is edited, its results are set aside; they return if the edit is undone."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 from bench.fits import Outcome, SearchKey
+from bench.run.record import Record
 
 
 @dataclass(frozen=True)
@@ -14,9 +14,9 @@ class Revisions:
 
 
 def revise(
-    old: dict[str, Any] | None, new: dict[str, Any], outcomes: dict[SearchKey, list[Outcome]]
-) -> Revisions:
-    """Bring a run's record and outcomes, in place, to the versions of the code that `new` has."""
+    old: Record, new: Record, outcomes: dict[SearchKey, list[Outcome]]
+) -> tuple[Record, Revisions]:
+    """Bring a run's record, and in place its outcomes, to the versions of code that `new` has."""
     revisions = Revisions()
 
     def rename(before: str, after: str) -> int:
@@ -27,18 +27,18 @@ def revise(
             outcomes[search] = [replace(outcome, search=search) for outcome in fits]
         return sum(map(len, moved.values()))
 
-    for name, now in new["methods"].items():
-        if old is None or (was := old["methods"].get(name, now))["code"] == now["code"]:
+    for name, now in new.methods.items():
+        if (was := old.methods.get(name, now)).code == now.code:
             continue
-        superseded = old.setdefault("superseded", {})
-        earlier, current = (f"{name}@{entry['code']}" for entry in (was, now))
-        superseded[earlier] = was
+        earlier, current = f"{name}@{was.code}", f"{name}@{now.code}"
+        superseded = old.superseded | {earlier: was}
         note = (
             f"The code of {name} has changed, so its {rename(name, earlier):,} fits leave the "
             f"tables. The ledger keeps them as {earlier}, and they return if the edit is undone."
         )
         if current in superseded:
             note += f" Its {rename(current, name):,} fits from this same code are back."
-        old["methods"][name] = superseded.pop(current, now)
+        methods = old.methods | {name: superseded.pop(current, now)}
+        old = old.but(methods=methods, superseded=superseded)
         revisions.notes.append(note)
-    return revisions
+    return old, revisions

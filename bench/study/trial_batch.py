@@ -14,11 +14,10 @@ from bench.environment import gpu_count
 from bench.errors import SweepError
 from bench.execution.child import child_process
 from bench.execution.stalls import Stalled, exit_after, watched
-from bench.execution.worker import Setup
 from bench.fits import Fit, SearchKey
-from bench.methods import is_own_network
 from bench.methods.neural import TRAINING_KEYS, NeuralTrainer
 from bench.study.plan import Plan
+from bench.tasks import Task
 from cosgnn.errors import InputError, machine_fault, summary
 from search_spaces.space import Config, Space
 
@@ -34,7 +33,7 @@ def try_own_methods(
     plan: Plan, data: Mapping[str, TrainingData], searches: Iterable[SearchKey]
 ) -> None:
     """Each own model's first configuration on each data set, and each other value on the first."""
-    own = (key._replace(fold=0) for key in searches if is_own_network(plan.methods[key.method]))
+    own = (key._replace(fold=0) for key in searches if plan.methods[key.method].needs_trial_batch)
     if not (cells := list(dict.fromkeys(own))):
         return
     if plan.study.serial:
@@ -85,7 +84,7 @@ def _try_cells(
         form = data[key.dataset].form(key.variant)
         if method.uses_structure:
             form = with_structure(form, plan.study.cliques, lambda *_: None)
-        trainer = NeuralTrainer(form, Setup(methods=plan.methods, epochs=1, device=device))
+        trainer = NeuralTrainer(form, plan.setup(device, epochs=1))
         unread = set(space.axes).difference(TRAINING_KEYS)
         for config in [space.first, *(() if key[:2] in varied else _other_values(space))]:
             try:
@@ -93,7 +92,7 @@ def _try_cells(
                 if not plan.study.serial:
                     exit_after(plan.study.fit_timeout)
                 with watched(plan.study.fit_timeout):
-                    unread &= _unread_settings(_try(trainer.engine, spec))
+                    unread &= _unread_settings(_try(trainer.engine, spec, form.task))
             except Stalled:  # The workers record that, and go on with the other configurations.
                 unread.clear()
                 break
@@ -129,7 +128,7 @@ def _other_values(space: Space) -> Iterator[Config]:
             yield from (space.first | {name: v} for v in axis.extremes if v != axis.first)
 
 
-def _try(engine: "Engine", spec: "FitSpec") -> "GraphNetwork":
+def _try(engine: "Engine", spec: "FitSpec", task: Task) -> "GraphNetwork":
     """Train and predict on a batch, and on one graph alone, which an epoch may end with."""
     import torch
 
@@ -147,7 +146,8 @@ def _try(engine: "Engine", spec: "FitSpec") -> "GraphNetwork":
                 list(trainer.predict(graphs))
             with torch.no_grad():
                 outputs = trainer.model(trainer.store.exact_batch(batch)).cpu().numpy()
-    _check_outputs(outputs, engine.objective)
+    _check_outputs(outputs)
+    task.check_outputs(outputs)
     return trainer.model.network
 
 
@@ -163,14 +163,12 @@ def _unread_settings(network: "GraphNetwork") -> set[str]:
     return {name for name, own in network.constructor.settings.items() if own not in taken}
 
 
-def _check_outputs(outputs: Any, objective: str) -> None:
+def _check_outputs(outputs: Any) -> None:
     """A last activation raises nothing, and would only cost the model its place in the ranking."""
     if not np.isfinite(outputs).all():
         raise InputError("Its outputs are not finite, after two small steps.")
     if outputs.min() >= 0 and np.allclose(outputs.sum(axis=1), 1):
         raise InputError("It returns probabilities, and must return logits. Remove the softmax.")
-    if objective != "classes" and np.allclose(np.logaddexp.reduce(outputs, axis=1), 0, atol=1e-6):
-        raise InputError("It ends in log_softmax, which suits classes only. Remove that.")
 
 
 def _is_out_of_memory(error: BaseException) -> bool:

@@ -4,30 +4,31 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench.data.account import announcement
 from bench.data.training_data import TrainingData, load_datasets
 from bench.display import Observer
 from bench.execution.executors import local_placement
 from bench.fits import FAULTS, Outcome, SearchKey
 from bench.run.folder import check_usable, is_run
+from bench.run.notes import dataset_notes
 from bench.run.reached import outset
 from bench.run.readers import read_record
-from bench.run.spec import Record, merge_records, rebuild_searches
+from bench.run.record import Record
 from bench.run.storage.ledger import open_ledger
 from bench.search.protocol import ROUND
 from bench.search.search import Search
+from bench.study.merging import merge_records
 from bench.study.plan import Plan, check_applies, make_plan
 from bench.study.revisions import Revisions, revise
 from bench.study.trial_batch import try_own_methods
-from cosgnn.errors import InputError
 from search_spaces.study import Study
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True)
 class Work:
     plan: Plan
     data: Mapping[str, TrainingData]
     record: Record
+    """The driver replaces it as it learns of the workers' hardware and faults."""
     searches: list[Search]
     """All of the run's, which may include methods and data sets of earlier commands."""
     forget: list[Outcome]
@@ -42,14 +43,14 @@ class Work:
     def announce(self, observer: Observer) -> None:
         """Say what was taken from each data set."""
         for name in self.data:
-            observer.announce(announcement(name, self.record["datasets"][name]))
+            observer.announce(dataset_notes(name, self.record.datasets[name]))
 
 
 def preview(study: Study, out: Path, observer: Observer, retry_failed: bool = False) -> Work:
     """What a sweep would do. It writes nothing to `out`."""
     check_usable(out)
     plan = make_plan(study, read_record(out))
-    local_placement(plan)
+    local_placement(plan.study, plan.methods.values())
     work = survey(plan, out, observer, retry_failed)
     work.announce(observer)
     return work
@@ -61,29 +62,25 @@ def survey(plan: Plan, out: Path, observer: Observer, retry_failed: bool) -> Wor
         with open_ledger(out) as ledger:
             if old := ledger.read_record():
                 outcomes = ledger.outcomes()
-    variants, recorded = list(plan.variants.values()), old["datasets"] if old else {}
-    data = load_datasets(plan.study, observer.preparing, variants, recorded)
+    recorded = {name: about.model_dump() for name, about in old.datasets.items()} if old else {}
+    data = load_datasets(plan.study, observer.preparing, list(plan.variants.values()), recorded)
     new = plan.record(data)
-    new |= outset(old, outcomes, new)
-    revisions = revise(old, new, outcomes)
-    record = merge_records(old, new, str(out))
-    if not record["methods"]:
-        raise InputError(
-            "auto is formed from the fits of other methods, and this run has none. "
-            "Name some beside it, as in --methods cos-gin,wl-oa,trees,auto."
-        )
+    record, revisions = new.but(outset=outset(old, outcomes, new)), Revisions()
+    if old:
+        old, revisions = revise(old, new, outcomes)
+        record = merge_records(old, record, str(out))
     # A cell that has begun goes on, so that an obstacle never hides results.
     begun = {(key.method, key.dataset) for key in outcomes}
-    record["obstacles"] = [
-        c for c in record["obstacles"] if (c["method"], c["dataset"]) not in begun
-    ]
-    blocked = [cell for cell in new["obstacles"] if cell in record["obstacles"]]
+    record = record.but(
+        obstacles=[c for c in record.obstacles if (c.method, c.dataset) not in begun]
+    )
+    blocked = [cell for cell in new.obstacles if cell in record.obstacles]
     check_applies(blocked, len(plan.methods), len(data), recorded)
     forget = []
     for key in outcomes if retry_failed else ():
         if key[:2] in plan.rows and key.dataset in data:
             forget += _drop_faults(outcomes, key)
-    searches = rebuild_searches(record, outcomes)
+    searches = record.searches(outcomes)
     work = Work(
         plan=plan, data=data, record=record, searches=searches, forget=forget, revisions=revisions
     )

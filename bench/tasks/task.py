@@ -1,62 +1,111 @@
-"""The task registry: what is predicted, and how predictions are scored."""
+"""What every task offers to the rest of the suite."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, ClassVar, NamedTuple
 
+import numpy as np
+
+from cosgnn.data.dataset import Dataset, TargetKind
+from cosgnn.data.splits import Split
+from cosgnn.data.standard_metrics import standard_metric
 from cosgnn.errors import InputError
-from cosgnn.training.metrics import METRICS, Metric
+from cosgnn.training.metrics import Metric
+from cosgnn.training.scorers import Scorer
 from search_spaces.errors import suggest
+from search_spaces.space import Space
+from search_spaces.study import DataSettings, Study
 
-_LABELS = {"classes": "classes", "tasks": "several yes-or-no labels", "values": "numbers"}
-
-
-@dataclass(frozen=True)
-class Task:
-    name: str
-    metric_names: tuple[str, ...]
-    """All are reported; the first is the one selected on by default."""
-    objectives: Mapping[str, str]
-    """The engine's objective for each kind of label that the task takes."""
-
-    @property
-    def metrics(self) -> Mapping[str, Metric]:
-        return {name: METRICS[name] for name in self.metric_names}
-
-    @property
-    def target_kinds(self) -> tuple[str, ...]:
-        return tuple(self.objectives)
-
-    def objective(self, target_kind: str) -> str:
-        if target_kind not in self.objectives:
-            fitting = [task.name for task in TASKS.values() if target_kind in task.objectives]
-            remedy = f"Use --task {fitting[0]}." if fitting else "Name its label column."
-            has = _LABELS.get(target_kind, "no labels")
-            raise InputError(f"The data set has {has}, which {self.name} cannot use. {remedy}")
-        return self.objectives[target_kind]
-
-    def find_metric(self, name: str | None) -> str:
-        if name is None:
-            return self.metric_names[0]
-        if name not in self.metric_names:
-            raise InputError(f"Unknown metric {name!r}. {suggest(name, self.metrics)}")
-        return name
+Columns = dict[str, Any]
+"""The columns of a table, by name, with a row for each graph."""
 
 
-TASKS = {
-    task.name: task
-    for task in (
-        Task(
-            "classification",
-            ("accuracy", "auroc", "auprc"),
-            {"classes": "classes", "tasks": "tasks"},
-        ),
-        Task("regression", ("mae", "rmse"), {"values": "values"}),
-        Task("anomaly", ("auroc", "auprc"), {"classes": "anomaly"}),
-    )
-}
+class Predicted(NamedTuple):
+    """An exported model's answers."""
+
+    mean: np.ndarray
+    """[graphs, outputs], averaged over the folds' models."""
+    spread: np.ndarray
+    """The standard deviation among those models; NaN if there is only one."""
 
 
-def find_task(name: str) -> Task:
-    if name not in TASKS:
-        raise InputError(f"Unknown task {name!r}. {suggest(name, TASKS)}")
-    return TASKS[name]
+class Task(ABC):
+    """How a kind of label is prepared, learnt, scored and shown.
+
+    A new task is a subclass, usually of a shipped one, and an entry in `bench.tasks.TASKS`.
+    """
+
+    name: ClassVar[str]
+    """The value of `--task`. Tasks that read different kinds of label may share it."""
+    labels: ClassVar[TargetKind]
+    """The kind of label that the data set must have."""
+    targets: ClassVar[str]
+    """The kind of output that a method must list in its `target_kinds`."""
+    noun: ClassVar[str]
+    """What is predicted, in the words of a message."""
+    metrics: ClassVar[tuple[Metric, ...]]
+    """All are reported, and the first is the usual one to select on."""
+    scorer_type: ClassVar[type[Scorer]]
+    """Gives the validation loss, and names the loss that trains a network."""
+    is_supervised: ClassVar[bool] = True
+    predicts_probabilities: ClassVar[bool] = False
+    """If so, the ledger may round large predictions."""
+
+    def find_metric(self, name: str) -> Metric:
+        metrics = {metric.name: metric for metric in self.metrics}
+        if name not in metrics:
+            raise InputError(f"Unknown metric {name!r}. {suggest(name, metrics)}")
+        return metrics[name]
+
+    def default_metric(self, dataset: Dataset, graphs: np.ndarray | slice) -> str:
+        """A benchmark's own metric, or else the one that suits the labels of these graphs."""
+        names, own = [metric.name for metric in self.metrics], standard_metric(dataset.name)
+        return str(own) if self.is_supervised and own in names else self.suited(dataset, graphs)
+
+    def suited(self, dataset: Dataset, graphs: np.ndarray | slice) -> str:
+        return self.metrics[0].name
+
+    def scorer(self, classes: Sequence[str], metric: str, version: int) -> Scorer:
+        """Return the scorer for these classes or label columns, read by that version's rules."""
+        return self.scorer_type(len(classes), self.find_metric(metric))
+
+    def searched(self, space: Space, study: Study) -> Space:
+        """The part of a method's space that may be searched."""
+        if study.anomaly_validation != "labelled":
+            raise InputError(
+                "--anomaly-validation is for --task anomaly. Add that, or leave it out."
+            )
+        return space
+
+    def relabel(self, dataset: Dataset, settings: DataSettings) -> tuple[Dataset, DataSettings]:
+        """Give the data set the labels that are learnt, and note them in the settings."""
+        if settings.anomalous_class is not None:
+            raise InputError("An anomalous class is for --task anomaly. Add that, or leave it out.")
+        return dataset, settings
+
+    def restrict(self, dataset: Dataset, split: Split, study: Study) -> Split:
+        """Take out of a fold the graphs that training and validation must not see."""
+        return split
+
+    def check_outputs(self, outputs: np.ndarray) -> None:
+        """Refuse a user's network whose last activation would silently spoil the loss."""
+        if np.allclose(np.logaddexp.reduce(outputs, axis=1), 0, atol=1e-6):
+            raise InputError("It ends in log_softmax, which suits classes only. Remove that.")
+
+    def thresholds(self, labels: np.ndarray, predicted: np.ndarray, metric: str) -> list[float]:
+        """From a fold's validation graphs, the outputs above which an export says yes."""
+        return []
+
+    @abstractmethod
+    def answers(self, names: list[str], predicted: Predicted, thresholds: list[float]) -> Columns:
+        """The columns that an exported model gives for new graphs."""
+
+    def labelled(self, names: list[str], labels: np.ndarray, predicted: np.ndarray) -> Columns:
+        """The columns in which a run shows its stored predictions beside the labels."""
+        parts = (("label", labels), ("prediction", predicted))
+        return {f"{kind}({n})": part[:, i] for i, n in enumerate(names) for kind, part in parts}
+
+
+def by_column(kind: str, names: list[str], values: np.ndarray) -> Columns:
+    """Name each column of `values` as "kind(NAME)"."""
+    return {f"{kind}({name})": column for name, column in zip(names, values.T, strict=True)}

@@ -15,9 +15,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bench.data.training_data import TrainingData, load_datasets, with_structure
-from bench.execution.worker import Setup
 from bench.fits import Fit, SearchKey
 from bench.methods import METHODS
+from bench.methods.trainer import Setup
 from cosgnn.cache import content_hash
 from cosgnn.data.splits import Split
 from search_spaces.study import load_study

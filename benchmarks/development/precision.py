@@ -8,10 +8,10 @@ from multiprocessing import get_context
 import numpy as np
 
 from bench.data.training_data import load_datasets, with_structure
-from bench.execution.worker import Setup
 from bench.fits import Fit, SearchKey
 from bench.methods import METHODS
 from bench.methods.neural import NeuralTrainer
+from bench.methods.trainer import Setup
 from benchmarks.development.halves import DATASETS, EPOCHS, FOLDS, MAX_GRAPHS
 from cosgnn.ops.cpu.processor import HAS_FAST_BF16
 from search_spaces.space import load_spaces

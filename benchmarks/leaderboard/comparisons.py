@@ -2,9 +2,9 @@
 
 import numpy as np
 import pandas as pd
-
 from bench.auto import AUTO
-from bench.run.spec import Record, budget
+
+from bench.run.record import Record, budget
 from benchmarks.leaderboard.text import percent, points, table
 from reports.formatting import p_text
 from reports.result import Report

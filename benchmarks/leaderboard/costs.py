@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from bench.run.spec import Record, budget
+from bench.run.record import Record, budget
 from benchmarks.leaderboard.text import table
 from reports.result import Report
 from reports.tables import Table

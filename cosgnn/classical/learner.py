@@ -1,84 +1,98 @@
-"""What a method that is not a neural network offers, and what its fits share."""
+"""What a method that is not a network offers: features, and estimators on top of them.
+
+Both consist of plain arrays once they are fitted, so a saved model holds no code.
+"""
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cosgnn.data.graphs import Graphs
 from cosgnn.errors import InputError
-from cosgnn.structure.table import Structure
+from cosgnn.workspace import Workspace
 
 Indices = NDArray[np.int64]
 Floats = NDArray[np.float64]
+Arrays = Mapping[str, NDArray[Any]]
 
-SHARED_BYTES = 2**30
+
+class Features(ABC):
+    """Turns each graph into a row of numbers, by what was learnt from the training graphs."""
+
+    @abstractmethod
+    def rows(self, workspace: Workspace, graphs: Indices) -> Floats:
+        """Return [graphs, features], for the training data or for any other graphs."""
+
+    @property
+    def arrays(self) -> Arrays:
+        """What `Learner.load_features` makes these features from again."""
+        return {}
 
 
-class Workspace:
-    """A data set without its classes, and what was lately computed from it.
+@dataclass(frozen=True, eq=False)
+class Estimator(ABC):
+    """A fitted classifier or regressor. Its fields are arrays or numbers, and are all it saves."""
 
-    Args:
-        many_fits: Compute a whole kernel matrix once, and not each block when it is asked for.
-    """
+    @abstractmethod
+    def predict(self, rows: Floats) -> Floats:
+        """Return each class's probability, all above zero, or one column of values."""
 
-    def __init__(
-        self, graphs: Graphs, structure: Structure | None = None, *, many_fits: bool = True
-    ) -> None:
-        self.graphs, self.structure, self.many_fits = graphs, structure, many_fits
-        self._kept: dict[Hashable, Any] = {}
-
-    def shared(self, key: Hashable, build: Callable[[], Any]) -> Any:
-        """Build something with `nbytes`, or reuse it. Past `SHARED_BYTES`, the oldest go first."""
-        if (found := self._kept.pop(key, None)) is None:
-            while sum(item.nbytes for item in self._kept.values()) > SHARED_BYTES:
-                del self._kept[next(iter(self._kept))]
-            found = build()
-        self._kept[key] = found
-        return found
+    @property
+    @abstractmethod
+    def parameters(self) -> int: ...
 
 
 class Examples(NamedTuple):
-    """All that a learner is told of classes."""
+    """The training graphs that have a label in one column."""
 
-    graphs: Indices
-    labels: Indices
-    """The classes of those graphs."""
-    num_classes: int
-
-
-class Stage(NamedTuple):
-    """A fitted classifier."""
-
-    predict: Callable[[Indices], Floats]
-    """From graphs to their class probabilities, all above zero."""
-    parameters: int
+    table: Floats
+    """The features of all training graphs."""
+    known: Indices
+    """The rows of `table` that have a label."""
+    labels: NDArray[Any]
+    """The classes or standardised values of those rows."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Learner(ABC):
     """One configuration of a method. Its fields are the method's settings.
 
+    `classifiers` and `regressors` yield ever closer fits to the examples, which are called stages.
+    Validation picks one of them, as it picks an epoch of a network.
+
     Defining one loads neither Numba nor scikit-learn, as the driver does so to check a space.
     """
 
     patience: ClassVar[float] = math.inf
     """Stages without a better validation score or loss before stopping."""
+    estimators: ClassVar[tuple[type[Estimator], ...]] = ()
+    """The kinds that it yields. A saved model can name no others."""
 
-    def prepare(self, workspace: Workspace, train: Indices) -> Any:
-        """The features of every graph. Whatever is fitted for them sees `train` only."""
-        return None
+    @property
+    def reads_edge_features(self) -> bool:
+        return False
 
     @abstractmethod
-    def stages(self, features: Any, examples: Examples, seed: int) -> Iterator[Stage]:
-        """Ever closer fits to the examples. Validation picks one, as it picks an epoch."""
+    def fit_features(self, workspace: Workspace, train: Indices) -> Features:
+        """Whatever is fitted here must see the graphs `train` only."""
+
+    @abstractmethod
+    def load_features(self, arrays: Arrays) -> Features: ...
+
+    @abstractmethod
+    def classifiers(self, examples: Examples, classes: int, seed: int) -> Iterator[Estimator]:
+        """The examples are of at least two of the classes."""
+
+    @abstractmethod
+    def regressors(self, examples: Examples, absolute: bool, seed: int) -> Iterator[Estimator]:
+        """With `absolute`, the absolute error counts and not the squared one."""
 
 
-def hedge(probabilities: Floats, examples: int) -> Floats:
+def smoothed(probabilities: Floats, examples: int) -> Floats:
     """Spread one example's worth over all classes, so that one never seen has a finite loss."""
     return (examples * probabilities + 1 / probabilities.shape[-1]) / (examples + 1)
 

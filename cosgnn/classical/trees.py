@@ -1,27 +1,24 @@
 """Gradient-boosted trees on pooled features and structure statistics."""
 
-import copy
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
 
+from cosgnn.classical.forest import Forest, ForestClassifier, flatten
 from cosgnn.classical.learner import (
+    Arrays,
+    Estimator,
     Examples,
-    Floats,
+    Features,
     Indices,
     Learner,
-    Stage,
-    Workspace,
-    hedge,
     require_number,
     require_whole,
 )
-from cosgnn.classical.majority import class_shares
-from cosgnn.classical.pooling import label_counts, pooled_numbers
-from cosgnn.errors import InputError
+from cosgnn.classical.pooling import PooledFeatures
+from cosgnn.workspace import Workspace
 
 ROUNDS = (10, 20, 30, 50, 75, 100, 150, 200, 300, 400)
 """Boosting rounds at each stage."""
@@ -31,7 +28,7 @@ MAX_TREES = 5_000
 
 @dataclass(frozen=True, kw_only=True)
 class Trees(Learner):
-    """scikit-learn's `HistGradientBoostingClassifier`, whose names the settings keep."""
+    """scikit-learn's histogram-based gradient boosting, whose names the settings keep."""
 
     learning_rate: float = 0.1
     max_leaf_nodes: int = 32
@@ -41,6 +38,7 @@ class Trees(Learner):
     max_bins: int = 63
 
     patience = 2
+    estimators = (Forest, ForestClassifier)
 
     def __post_init__(self) -> None:
         require_number("learning_rate", self.learning_rate, 1e-6, 1)
@@ -50,35 +48,31 @@ class Trees(Learner):
         require_number("l2_regularization", self.l2_regularization, 0, 1e6)
         require_whole("max_bins", self.max_bins, 2, 255)
 
-    def prepare(self, workspace: Workspace, train: Indices) -> Floats:
-        graphs, structure = workspace.graphs, workspace.structure
-        if structure is None:
-            raise InputError("Trees needs the data set's structure statistics.")
-        numbers = workspace.shared("pooled", lambda: pooled_numbers(graphs, structure))
-        table = np.hstack([numbers, label_counts(graphs, train)])
-        return table[:, np.ptp(table[train], axis=0) > 0]
+    def fit_features(self, workspace: Workspace, train: Indices) -> Features:
+        return PooledFeatures.fitted(workspace, train)
 
-    def stages(self, features: Floats, examples: Examples, seed: int) -> Iterator[Stage]:
+    def load_features(self, arrays: Arrays) -> Features:
+        return PooledFeatures(arrays)
+
+    def classifiers(self, examples: Examples, classes: int, seed: int) -> Iterator[Estimator]:
         from sklearn.ensemble import HistGradientBoostingClassifier
 
-        if not features.shape[1] or len(np.unique(examples.labels)) < 2:
-            yield class_shares(examples)
-            return
+        present = np.bincount(examples.labels, minlength=classes) > 0
+        for trees in self._boost(HistGradientBoostingClassifier(), examples, seed):
+            yield ForestClassifier(**trees, present=present, examples=len(examples.labels))
+
+    def regressors(self, examples: Examples, absolute: bool, seed: int) -> Iterator[Estimator]:
+        from sklearn.ensemble import HistGradientBoostingRegressor
+
+        model = HistGradientBoostingRegressor("absolute_error" if absolute else "squared_error")
+        return (Forest(**trees) for trees in self._boost(model, examples, seed))
+
+    def _boost(self, model: Any, examples: Examples, seed: int) -> Iterator[dict[str, Any]]:
         settings = asdict(self) | {"max_features": float(self.max_features)}
-        model = HistGradientBoostingClassifier(
-            **settings, early_stopping=False, warm_start=True, random_state=seed
-        )
-        training = features[examples.graphs]
+        model.set_params(**settings, early_stopping=False, warm_start=True, random_state=seed)
         for rounds in ROUNDS:
-            model.set_params(max_iter=rounds).fit(training, examples.labels)
-            # The trees have no public accessor.
-            leaves = sum(tree.get_n_leaf_nodes() for row in model._predictors for tree in row)
-            yield Stage(partial(_predict, copy.deepcopy(model), features, examples), leaves)
+            # The rows are selected each time, so that many columns do not each hold a copy.
+            model.set_params(max_iter=rounds).fit(examples.table[examples.known], examples.labels)
+            yield flatten(model)
             if rounds * model.n_trees_per_iteration_ >= MAX_TREES:
                 return
-
-
-def _predict(model: Any, features: Floats, examples: Examples, graphs: Indices) -> Floats:
-    probabilities = np.zeros((len(graphs), examples.num_classes))
-    probabilities[:, model.classes_] = model.predict_proba(features[graphs])
-    return hedge(probabilities, len(examples.labels))

@@ -44,8 +44,13 @@ class FlatAdam:
         self._rates, self._rates_held = self.state.new_zeros(2), (0.0, 0.0)
         self._steps = self.state.new_zeros(1, dtype=torch.int64)
 
+    @property
+    def tensors(self) -> list[Tensor]:
+        """All that training changes, with `state` first."""
+        return [self.state, self._mean, self._square, self._other, self._steps]
+
     def reset(self) -> None:
-        for tensor in (self._mean, self._square, self._other, self._steps):
+        for tensor in self.tensors[1:]:
             tensor.zero_()
         self._average_shown = False
 

@@ -15,6 +15,7 @@ from cosgnn.nn.foreign import as_network
 from cosgnn.nn.network import GraphNetwork
 from cosgnn.training.device.store import RawBatch
 from cosgnn.training.objectives import Objective
+from cosgnn.training.scorers import Scorer
 
 SIZES = ("in_channels", "out_channels", "num_node_stats", "num_graph_stats")
 
@@ -64,23 +65,28 @@ def is_shipped(network: type[GraphNetwork]) -> bool:
     return all(kind.__module__.partition(".")[0] in ours for kind in network.__mro__)
 
 
-def build_model(
-    path: str,
+def blank_model(
+    network: type[GraphNetwork],
     options: Mapping[str, Any],
-    training: RawBatch,
-    objective: Objective,
-    *,
-    standardise: bool,
+    encoder: FeatureEncoder,
+    scorer: Scorer,
+    statistics: tuple[int, int],
+) -> Model:
+    """Initialise a network for these inputs, so many node and graph statistics, and outputs."""
+    sizes = (encoder.out_channels, scorer.outputs, *(statistics if network.uses_structure else ()))
+    built = network(**dict(zip(SIZES, sizes, strict=False)), **options)  # type: ignore[arg-type]
+    return Model(encoder, built, resolve_name(scorer.objective)(scorer))
+
+
+def build_model(
+    path: str, options: Mapping[str, Any], training: RawBatch, scorer: Scorer, *, standardise: bool
 ) -> Model:
     """Initialise a network, and fit its vocabulary, scalers and sizes to `training`."""
     graphs = training.graphs
     encoder = FeatureEncoder(graphs.x, training.node_labels, graphs.real_weight(), standardise)
-    sizes = {"in_channels": encoder.out_channels, "out_channels": objective.outputs}
-    if graphs.node_stats is not None and graphs.graph_stats is not None:
-        sizes["num_node_stats"] = graphs.node_stats.shape[1]
-        sizes["num_graph_stats"] = graphs.graph_stats.shape[1]
-    network = find_network(path)(**sizes, **options)  # type: ignore[arg-type]
-    model = Model(encoder, network.to(graphs.x.device), objective)
+    node, graph = (0 if t is None else t.shape[1] for t in (graphs.node_stats, graphs.graph_stats))
+    model = blank_model(find_network(path), options, encoder, scorer, (node, graph))
+    network = model.to(graphs.x.device).network
     # Coding every training node at once is large, so it is left to networks that may need it.
     if type(network).adapt is GraphNetwork.adapt:
         network.fit_scalers(graphs)

@@ -3,8 +3,8 @@
 import copy
 import time
 import weakref
-from collections.abc import Callable, Hashable, Iterable, Iterator
-from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from collections.abc import Hashable, Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from typing import ClassVar
 
 import numpy as np
@@ -24,11 +24,11 @@ from cosgnn.training.device.randomness import Randomness
 from cosgnn.training.device.settings import fit_settings, usable_device
 from cosgnn.training.device.store import DeviceStore
 from cosgnn.training.device.streams import stream_pool
-from cosgnn.training.loop import Work, fit
-from cosgnn.training.objectives import OBJECTIVES
-from cosgnn.training.scheduler import Clock, Scheduler
+from cosgnn.training.loop import Clock, FitLoop, T, Turns
+from cosgnn.training.scheduler import FitScheduler
+from cosgnn.training.scorers import Scorer
 from cosgnn.training.spec import DEFAULT_PRECISION, FitResult, FitSpec, Precision
-from cosgnn.training.trainer import Trainer
+from cosgnn.training.trainer import ModelTrainer
 from cosgnn.training.trainer_cache import TrainerCache
 
 MAX_STORES = 3
@@ -41,12 +41,10 @@ class Engine:
     Args:
         graphs: The data set.
         labels: A row a graph. A fit reads those of its training and validation graphs.
-        outputs: The number of classes or label columns.
+        scorer: Says what kind the labels are, and how predictions are judged.
         structure: The statistics; needed only by models that use them.
         device: "cpu" or "cuda".
         memory_share: The part of a GPU's memory that this process may fill.
-        objective: "classes", "tasks", "values" or "anomaly".
-        raw_units: Select on several regression targets in their own units; see `Objective`.
         merge_twins: Use one row for twin nodes, where the model allows.
         record: Pad batches and replay recorded steps, where the model allows.
         precision: Of matrix products.
@@ -60,13 +58,11 @@ class Engine:
         self,
         graphs: Graphs,
         labels: np.ndarray,
-        outputs: int,
+        scorer: Scorer,
         structure: Structure | None = None,
         device: str = "cpu",
         memory_share: float = 1.0,
         *,
-        objective: str = "classes",
-        raw_units: bool = False,
         merge_twins: bool = True,
         record: bool = True,
         precision: Precision = DEFAULT_PRECISION,
@@ -75,9 +71,9 @@ class Engine:
         with limited_to(level):
             self.device = usable_device(device)
             self._memory = find_memory(self.device, memory_share)
-        self.graphs, self.labels, self.outputs, self.objective = graphs, labels, outputs, objective
+        self.graphs, self.labels, self.scorer = graphs, labels, scorer
         self.structure, self.precision, self._level = structure, precision, level
-        self._allowed, self._raw_units = Claims(merge_twins, record), raw_units
+        self._allowed = Claims(merge_twins, record)
         self._streams = stream_pool(self.device)
         self._stores: dict[Hashable, DeviceStore] = {}
         self._warm: set[str] = set()
@@ -86,7 +82,7 @@ class Engine:
 
     @contextmanager
     def settings(self) -> Iterator[None]:
-        """What `run` and `train` work under, and so what a caller of `trainer` should."""
+        """Enter the process-wide settings that fits run under. A caller of `trainer` needs them."""
         for cache in list(self._caches):
             if cache is not self._cache:
                 cache.clear()
@@ -98,7 +94,7 @@ class Engine:
 
         A fit's own fault is a result. This raises if the machine or its device is at fault.
         """
-        with closing(Scheduler(self._work, specs, self._memory, self._cache)) as scheduler:
+        with closing(FitScheduler(self._work, specs, self._memory, self._cache)) as scheduler:
             while True:
                 with self.settings():
                     result = scheduler.next_result()
@@ -106,13 +102,26 @@ class Engine:
                     return
                 yield result
 
-    def train(self, spec: FitSpec) -> tuple[FitResult, Trainer]:
-        """Run one fit as `run` would, and keep its trainer. The fit's own errors are raised."""
-        kept: list[Trainer] = []
+    def start(self, spec: FitSpec) -> FitLoop:
+        """Begin one fit, which the caller advances with `perform` and gives up with `retire`."""
         with self.settings():
-            result = finish(self._work(spec, time.perf_counter, kept))
-        kept[0].model.eval()
-        return result, kept[0]
+            return self._start(spec, time.perf_counter)
+
+    def perform(self, loop: FitLoop, work: Turns[T]) -> T:
+        """Run a part of that fit, such as `loop.epoch()`, to its end. Its errors are raised."""
+        with self.settings():
+            result = finish(loop.in_turns(work))
+            loop.trainer.stream.drain()
+        return result
+
+    def retire(self, loop: FitLoop) -> None:
+        """Keep an ended fit's trainer for the next fit of the same shape, if that is safe."""
+        trainer = loop.trainer
+        # A user's model may hold what it drew or fitted outside its state dict.
+        if is_shipped(type(trainer.model.network)) and trainer.padded and trainer.synthetic is None:
+            self._cache.put(_shape(loop.spec, trainer.model), trainer)
+        else:
+            trainer.stream.close()
 
     def release(self) -> None:
         """Give up the idle trainers, with their recordings."""
@@ -143,7 +152,7 @@ class Engine:
         prepare = find_network(spec.network).preparation(spec.options)
         return DeviceStore(prepare(data) if prepare else data, self.device, merge=merged)
 
-    def trainer(self, spec: FitSpec) -> Trainer:
+    def trainer(self, spec: FitSpec) -> ModelTrainer:
         """Return a trainer that holds the fit's untrained model."""
         building = self._streams.building
         with building.active(), Randomness(spec.seed, self.device).active():
@@ -159,7 +168,7 @@ class Engine:
         else:
             self._make_room()
             with (stream := self._streams.open()).active():
-                trainer = Trainer(
+                trainer = ModelTrainer(
                     model,
                     store,
                     stream,
@@ -176,12 +185,8 @@ class Engine:
         network, train = find_network(spec.network), spec.split.train
         claims, shipped = Claims.of(network).within(self._allowed), is_shipped(network)
         store = self.store(spec, shipped and claims.merges_twins)
-        objective = OBJECTIVES[self.objective](
-            self.outputs, spec.config.metric, raw_units=self._raw_units
-        )
-        objective.fit(self.labels[train])
         model = build_model(
-            spec.network, spec.options, store.exact_batch(train), objective,
+            spec.network, spec.options, store.exact_batch(train), self._scorer(spec),
             standardise=spec.config.standardise,
         )  # fmt: skip
         if not shipped and any(claims):
@@ -205,14 +210,14 @@ class Engine:
         if (synthesis := find_network(spec.network).synthesis(spec.options)) is None:
             return store, None
         train, (rng,) = spec.split.train, np.random.default_rng(spec.seed).spawn(1)
-        made = synthesis(self._data(spec), train, self.labels[train], self.outputs, rng)
+        made = synthesis(self._data(spec), train, self.labels[train], self.scorer.outputs, rng)
         return store.joined(self._upload(made.data, spec, merged)), made.targets
 
     def _warm_up(self, spec: FitSpec, model: Model, store: DeviceStore) -> None:
         """Compile the kernels on a copy of the model, so that no fit's time includes that."""
         if _architecture(spec) not in self._warm:
             double = copy.deepcopy(model)
-            trainer = Trainer(
+            trainer = ModelTrainer(
                 double,
                 store,
                 self._streams.building,
@@ -229,39 +234,30 @@ class Engine:
             list(trainer.predict(graphs))
             self._warm.add(_architecture(spec))
 
-    def _work(self, spec: FitSpec, clock: Clock, keep: list[Trainer] | None = None) -> Work:
+    def _scorer(self, spec: FitSpec) -> Scorer:
+        return self.scorer.fitted(self.labels[spec.split.train])
+
+    def _start(self, spec: FitSpec, clock: Clock) -> FitLoop:
         trainer = self.trainer(spec)
-        contexts, shipped = [trainer.stream.active], is_shipped(type(trainer.model.network))
         # The check of a user's claims cannot see a draw in `train`, or in a branch taken later.
-        if not (shipped and trainer.model.claims.capturable):
-            contexts.append(Randomness(~spec.seed, self.device).active)
+        may_draw = not (is_shipped(type(trainer.model.network)) and trainer.padded)
+        randomness = Randomness(~spec.seed, self.device) if may_draw else None
+        with ExitStack() as on_error:
+            on_error.callback(trainer.stream.close)
+            loop = FitLoop(trainer, spec, self.labels, self._scorer(spec), clock, randomness)
+            on_error.pop_all()
+        return loop
+
+    def _work(self, spec: FitSpec, clock: Clock) -> Turns[FitResult]:
+        loop = self._start(spec, clock)
         try:
-            result = yield from _within(contexts, fit(trainer, spec, self.labels, clock))
-            trainer.stream.drain()
+            result = yield from loop.in_turns(loop.run())
+            loop.trainer.stream.drain()
         except BaseException:
-            trainer.stream.close()
+            loop.trainer.stream.close()
             raise
-        if keep is not None:
-            keep.append(trainer)
-        # A user's model may hold what it drew or fitted outside its state dict.
-        elif shipped and trainer.padded and trainer.synthetic is None:
-            self._cache.put(_shape(spec, trainer.model), trainer)
-        else:
-            trainer.stream.close()
+        self.retire(loop)
         return result
-
-
-def _within(contexts: list[Callable[[], AbstractContextManager]], work: Work) -> Work:
-    """Enter the contexts for each of the work's turns, and only then."""
-    while True:
-        with ExitStack() as stack:
-            for context in contexts:
-                stack.enter_context(context())
-            try:
-                next(work)
-            except StopIteration as stop:
-                return stop.value
-        yield
 
 
 def _architecture(spec: FitSpec) -> str:
@@ -271,6 +267,6 @@ def _architecture(spec: FitSpec) -> str:
 def _shape(spec: FitSpec, model: Model) -> Hashable:
     sizes = [tuple(model.encoder.sizes), *(value.shape for value in model.state_dict().values())]
     config = spec.config
-    step = (config.batch_size, config.clip, config.averaging, config.metric)
+    step = (config.batch_size, config.clip, config.averaging)
     data = (config.without_statistics, repr(model.network.sizes()))
     return _architecture(spec), *step, *data, *sizes

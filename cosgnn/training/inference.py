@@ -1,7 +1,8 @@
 """Runs a trained model over graphs, outside the training loop."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import closing
+from typing import Any
 
 import numpy as np
 import torch
@@ -21,10 +22,9 @@ MIN_USES = 8
 
 
 @torch.no_grad()
-def apply(
-    model: Model, store: DeviceStore, graphs: NDArray[np.int64], embeddings: bool = False
-) -> tuple[NDArray[np.float32], NDArray[np.float32] | None]:
-    """Return the graphs' predictions and, if asked, what the classifier was given for each."""
+def apply(model: Model, store: DeviceStore, embeddings: bool = False) -> NDArray[np.float32]:
+    """Return each graph's predictions and then, if asked, what the classifier was given for it."""
+    graphs = np.arange(store.spare_graph)
 
     def columns(batch: GraphBatch) -> Tensor:
         raw = model.objective(model.network(batch))
@@ -48,4 +48,21 @@ def apply(
         batches = finish(one_pass.run(step, graphs, model.eval))
         stream.drain()
     raw, embedded = np.hsplit(batches.reshape(-1, width)[: len(graphs)], [outputs])
-    return model.objective.predictions(raw), embedded if embeddings else None
+    return np.hstack([model.objective.from_raw(raw), embedded])
+
+
+@torch.no_grad()
+def embed_exactly(model: Model, store: DeviceStore) -> NDArray[np.float64]:
+    """Return what the classifier is given for each graph. The model is left in double precision."""
+    graphs, model = np.arange(store.spare_graph), model.eval().double()
+    cuts = 1 + np.flatnonzero(np.diff(store.graph_rows[graphs].cumsum() // (4 * BATCH_ROWS)))
+    batches = (_in_double(store.exact_batch(part)) for part in np.split(graphs, cuts))
+    return np.concatenate([model.network.embed(model.encode(batch)).numpy() for batch in batches])
+
+
+def _in_double(value: Any) -> Any:
+    if isinstance(value, Tensor):
+        return value.double() if value.is_floating_point() else value
+    if isinstance(value, Mapping):
+        return {name: _in_double(item) for name, item in value.items()}
+    return type(value)(*map(_in_double, value)) if isinstance(value, tuple) else value

@@ -7,8 +7,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cosgnn.errors import InputError
-
 Labels = NDArray[Any]
 Scores = NDArray[np.floating]
 
@@ -85,6 +83,7 @@ def _one_against_rest(
 
 @dataclass(frozen=True)
 class Metric:
+    name: str
     compute: Callable[[Labels, Scores], float]
     """From class indices [graphs] and probabilities [graphs, classes] or one score a graph; or
     from label columns with NaN for gaps and their predictions, both [graphs, columns]."""
@@ -99,15 +98,12 @@ class Metric:
 
 
 METRICS = {
-    "accuracy": Metric(accuracy),
-    "auroc": Metric(auroc),
-    "auprc": Metric(auprc),
-    "mae": Metric(mae, higher_is_better=False, unit="label"),
-    "rmse": Metric(rmse, higher_is_better=False, unit="label"),
+    metric.name: metric
+    for metric in (
+        Metric("accuracy", accuracy),
+        Metric("auroc", auroc),
+        Metric("auprc", auprc),
+        Metric("mae", mae, higher_is_better=False, unit="label"),
+        Metric("rmse", rmse, higher_is_better=False, unit="label"),
+    )
 }
-
-
-def find_metric(name: str) -> Metric:
-    if name not in METRICS:
-        raise InputError(f"Unknown metric {name!r}. Choose from: {', '.join(METRICS)}.")
-    return METRICS[name]

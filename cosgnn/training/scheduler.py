@@ -8,14 +8,12 @@ from collections.abc import Callable, Iterable
 
 from cosgnn.errors import machine_fault
 from cosgnn.training.device.memory import Memory, is_out_of_memory
-from cosgnn.training.loop import Work
+from cosgnn.training.loop import Clock, Turns
 from cosgnn.training.spec import FitResult, FitSpec
 from cosgnn.training.trainer_cache import TrainerCache
 
-Clock = Callable[[], float]
 
-
-class Scheduler:
+class FitScheduler:
     """Hands out turns. A fit that runs out of memory beside others starts again, with fewer.
 
     Args:
@@ -27,14 +25,14 @@ class Scheduler:
 
     def __init__(
         self,
-        start: Callable[[FitSpec, Clock], Work],
+        start: Callable[[FitSpec, Clock], Turns[FitResult]],
         specs: Iterable[FitSpec],
         memory: Memory,
         cache: TrainerCache,
     ) -> None:
         self._start, self._specs, self._memory, self._cache = start, iter(specs), memory, cache
         self._waiting: deque[FitSpec] = deque()
-        self._running: deque[tuple[FitSpec, Work]] = deque()
+        self._running: deque[tuple[FitSpec, Turns[FitResult]]] = deque()
         self._limit = memory.max_fits
         self._shared_seconds = self._last_tick = 0.0
 

@@ -25,6 +25,7 @@ from cosgnn.training.adam import FlatAdam
 from cosgnn.training.device.settings import fit_settings
 from cosgnn.training.device.store import DeviceStore
 from cosgnn.training.engine import Engine
+from cosgnn.training.scorers import ClassScorer
 from cosgnn.training.spec import FitResult, FitSpec, TrainConfig
 
 WIDTHS = (1, 64, 65)
@@ -156,7 +157,7 @@ def _require_equal(found: list[FitResult], expected: list[FitResult]) -> None:
 
 
 def _engine(device: torch.device, level: Level) -> Engine:
-    return Engine(_graphs(), np.arange(GRAPHS) % 2, 2, device=str(device), level=level)
+    return Engine(_graphs(), np.arange(GRAPHS) % 2, ClassScorer(2), device=str(device), level=level)
 
 
 def _spec(network: str, seed: int, epochs: int) -> FitSpec:

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from cosgnn.data.splits import Split
 from cosgnn.errors import InputError
 from cosgnn.structure.subsets import parse_statistics
-from cosgnn.training.metrics import find_metric
 
 Status = Literal["done", "pruned", "diverged", "out_of_memory", "timed_out", "failed"]
 Precision = Literal["bf16", "tf32", "float32"]
@@ -43,8 +42,6 @@ class TrainConfig:
     """Whether node attributes are standardised on the training graphs."""
     without_statistics: str = ""
     """Statistics that the network is not given, such as "node:degree+graph:triangles"."""
-    metric: str = "accuracy"
-    """Picks the best epoch; the validation loss breaks ties."""
 
     def __post_init__(self) -> None:
         for name in ("batch_size", "epochs", "patience", "lr_step"):
@@ -60,7 +57,6 @@ class TrainConfig:
         for name in ("cosine", "standardise"):
             if not isinstance(value := getattr(self, name), bool):
                 raise InputError(f"{name} must be true or false, got {value!r}.")
-        find_metric(self.metric)
         parse_statistics(self.without_statistics)
 
     def rate(self, epoch: int) -> float:
@@ -86,8 +82,6 @@ class FitSpec:
     seed: int
     prune_below: Mapping[int, float] = field(default_factory=dict)
     """Stop after this many epochs if the best score so far is worse than the given one."""
-    stop_after: int = 0
-    """End after this epoch, on the schedule of `config.epochs`; 0 for no such end."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

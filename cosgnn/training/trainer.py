@@ -22,7 +22,7 @@ MOMENT_GRAPHS = 128
 """Training graphs on which batch norm's moments are taken for averaged weights."""
 
 
-class Trainer:
+class ModelTrainer:
     """Queues training and prediction passes on its stream, which must be active.
 
     `synthetic` holds the soft labels, [graphs, classes], of the store's last graphs, if those were

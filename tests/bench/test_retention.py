@@ -9,10 +9,10 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import bench
-from bench.fits import Report, pack, unpack
+from bench.fits import FinishedFit, pack, unpack
 from bench.run.folder import claim
 from bench.run.readers import open_run
-from bench.run.spec import rebuild_searches
+from bench.run.record import rebuild_searches
 from bench.run.storage import retention
 from bench.run.storage.compact import Expanded, round_probabilities
 from bench.run.storage.ledger import open_ledger
@@ -44,7 +44,7 @@ def replay(whole, folder, seed):
         ledger.write_record(run.record, {"demo-cycles": run.ledger.dataset_arrays("demo-cycles")})
         fits = random.Random(seed).sample(run.searches[0].searched, TRIALS)
         fits.sort(key=lambda fit: fit.number // 4)
-        ledger.add([Report("", fit, pack(run.ledger.fit_arrays(fit))) for fit in fits])
+        ledger.add([FinishedFit("", fit, pack(run.ledger.fit_arrays(fit))) for fit in fits])
         return {fit.number: pack(ledger.fit_arrays(fit)) for fit in fits}
 
 

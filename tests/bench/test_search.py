@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bench.errors import SweepError
-from bench.fits import Outcome, Report, SearchKey
+from bench.fits import FinishedFit, Outcome, SearchKey
 from bench.search.protocol import Protocol
 from bench.search.pruning import pruning_bars
-from bench.search.scheduler import MAX_BUNDLE, MAX_LOSSES, MAX_NODE_LOSSES, Scheduler
+from bench.search.scheduler import MAX_BUNDLE, MAX_LOSSES, MAX_NODE_LOSSES, BundleScheduler
 from bench.search.search import Search
 from cosgnn.training.metrics import METRICS, Metric
 from search_spaces.space import parse_space
@@ -132,11 +132,13 @@ def scheduler(stored, folds=3, trials=10, costs=None, **changes):
         for method, dataset in costs
         for fold in range(folds)
     ]
-    return Scheduler(searches, costs, lambda reports: stored.extend(r.outcome for r in reports))
+    return BundleScheduler(
+        searches, costs, lambda reports: stored.extend(r.outcome for r in reports)
+    )
 
 
 def deliver(dealer, bundle, fits):
-    dealer.report(bundle, [Report(fit.key, train(fit), b"") for fit in fits])
+    dealer.report(bundle, [FinishedFit(fit.key, train(fit), b"") for fit in fits])
 
 
 def drain(dealer):

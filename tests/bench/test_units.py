@@ -8,11 +8,11 @@ from sklearn.metrics import mean_absolute_error, root_mean_squared_error
 
 import bench
 from bench.data.training_data import TrainingData
-from bench.execution.worker import Setup
 from bench.export.selection import choose_searches
 from bench.fits import Fit, SearchKey
 from bench.methods import METHODS
 from bench.methods.neural import NeuralTrainer
+from bench.methods.trainer import Setup
 from bench.run.readers import open_run
 from cosgnn.data.dataset import Dataset
 from tests.training.fits import GRAPHS, LABELS, SPLIT

@@ -6,9 +6,10 @@ from pandas.testing import assert_frame_equal
 import bench
 from bench.custom.loading import method_fingerprint, travelling_code
 from bench.errors import SweepError
-from bench.execution.worker import Setup, Worker
+from bench.execution.worker import Worker
 from bench.fits import Fit, SearchKey
 from bench.methods import find_method
+from bench.methods.trainer import Setup
 from cosgnn.errors import InputError
 from tests.export.support import small_dataset, sweep
 

@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 
 from bench.data.training_data import TrainingData
-from bench.execution.worker import Setup, Worker
+from bench.execution.worker import Worker
 from bench.fits import Fit, SearchKey, unpack
 from bench.methods import METHODS
+from bench.methods.trainer import Setup
 from cosgnn.data.dataset import Dataset
 from cosgnn.data.splits import Split
 from cosgnn.structure.compute import compute_structure

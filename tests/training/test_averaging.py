@@ -7,7 +7,7 @@ from torch.optim.lr_scheduler import CosineAnnealingLR
 from torch.optim.swa_utils import AveragedModel
 
 from cosgnn.training.spec import TrainConfig
-from cosgnn.training.trainer import Trainer
+from cosgnn.training.trainer import ModelTrainer
 from tests.training.fits import LABELS, SPLIT, engine, outcome, run, spec
 
 
@@ -53,8 +53,8 @@ def test_the_average_is_scored_with_its_own_moments():
 
 
 def test_a_reused_captured_step_keeps_no_earlier_average(gpu, monkeypatch):
-    taken_over, take_over = [], Trainer.take_over
-    monkeypatch.setattr(Trainer, "take_over", lambda *a: taken_over.append(take_over(*a)))
+    taken_over, take_over = [], ModelTrainer.take_over
+    monkeypatch.setattr(ModelTrainer, "take_over", lambda *a: taken_over.append(take_over(*a)))
     fits = [spec(seed=seed, averaging=share) for seed, share in enumerate([0.5, 0.5, 1.0, 0.0])]
     alone = [outcome(run(fit, engine(gpu))) for fit in fits]
     on = engine(gpu)

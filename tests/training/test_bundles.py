@@ -4,9 +4,9 @@ import torch
 from cosgnn.gpu.levels import Level
 from cosgnn.nn.gcn import GCN
 from cosgnn.training.device import memory
-from cosgnn.training.scheduler import Scheduler
+from cosgnn.training.scheduler import FitScheduler
 from cosgnn.training.spec import FitResult
-from cosgnn.training.trainer import Trainer
+from cosgnn.training.trainer import ModelTrainer
 from cosgnn.training.trainer_cache import TrainerCache
 from tests.training.fits import engine, outcome, run, spec
 
@@ -31,8 +31,8 @@ def test_bundle_mates_and_reused_graphs_change_nothing(gpu, monkeypatch):
         spec("gcn", key="e", seed=5, epochs=4),
         *(spec("cos-gin", key=f"f{n}", seed=n, lr=0.003, weight_decay=0.1 * n) for n in (6, 7)),
     ]
-    taken_over, take_over = [], Trainer.take_over
-    monkeypatch.setattr(Trainer, "take_over", lambda *a: taken_over.append(take_over(*a)))
+    taken_over, take_over = [], ModelTrainer.take_over
+    monkeypatch.setattr(ModelTrainer, "take_over", lambda *a: taken_over.append(take_over(*a)))
     together = {result.key: result for result in engine(gpu).run(specs)}
     on = engine(gpu)
     in_turn = {fit_spec.key: run(fit_spec, on) for fit_spec in specs}
@@ -77,7 +77,7 @@ class Device(memory.Memory):
 
     def statuses(self, needs):
         specs = [spec(key=str(index), seed=need) for index, need in enumerate(needs)]
-        results = list(iter(Scheduler(self.work, specs, self, TrainerCache()).next_result, None))
+        results = list(iter(FitScheduler(self.work, specs, self, TrainerCache()).next_result, None))
         return [result.status for result in sorted(results, key=lambda result: int(result.key))]
 
 

@@ -12,7 +12,7 @@ from bench.execution.placement import Nodes
 from bench.execution.pools import Pool, count_slots
 from bench.execution.stalls import GRACE_SECONDS, stall_reason
 from bench.execution.stopping import Stop
-from bench.execution.worker import WorkerBroken
+from bench.methods.trainer import WorkerBroken
 from bench.search.scheduler import Bundle
 
 TRIALS_PER_TUNER = 1000

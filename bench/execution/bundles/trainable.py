@@ -14,8 +14,9 @@ from ray import tune
 from bench.errors import SweepError
 from bench.execution.garbage import spare_imports
 from bench.execution.stalls import exit_after, find_stall
-from bench.execution.worker import Setup, Worker
-from bench.fits import Fit, Report
+from bench.execution.worker import Worker
+from bench.fits import FinishedFit, Fit
+from bench.methods.trainer import Setup
 from cosgnn.errors import InputError
 from cosgnn.progress import note_progress
 
@@ -48,7 +49,7 @@ class Order:
 
 @dataclass(frozen=True)
 class Delivery:
-    reports: list[Report]
+    reports: list[FinishedFit]
     environment: dict[str, Any] | None
     """The worker's versions and hardware, in its first delivery and when they may have changed."""
     fatal: Exception | None
@@ -66,7 +67,7 @@ class BundleTrainable(tune.Trainable):
         self._worker = Worker(sweep, lambda name: ray.get(data[name]))
         self._environment: dict[str, Any] | None = self._worker.describe()
         self._orders: queue.SimpleQueue[Sequence[Fit]] = queue.SimpleQueue()
-        self._events: queue.SimpleQueue[Report | BaseException | None] = queue.SimpleQueue()
+        self._events: queue.SimpleQueue[FinishedFit | BaseException | None] = queue.SimpleQueue()
         self._broken: BaseException | None = None
         self._thread = threading.Thread(target=self._train, daemon=True)
         self._thread.start()
@@ -96,7 +97,7 @@ class BundleTrainable(tune.Trainable):
         error = next((event for event in events if isinstance(event, BaseException)), None)
         fatal = error if isinstance(error, InputError | SweepError) else None
         self._broken = None if fatal else error
-        reports = [event for event in events if isinstance(event, Report)]
+        reports = [event for event in events if isinstance(event, FinishedFit)]
         done = bool(events) and events[-1] is None
         if (
             done and self._setup.device == "cuda"

@@ -20,7 +20,7 @@ from bench.execution.bundles.trainable import BundleTrainable, Parcel
 from bench.execution.clusters.shipping import with_code
 from bench.execution.pools import Pool, Totals, requests
 from bench.execution.stopping import Stop
-from bench.execution.worker import Setup
+from bench.methods.trainer import Setup
 
 _TUNE_SETTINGS = {
     "TUNE_DISABLE_SIGINT_HANDLER": "1",

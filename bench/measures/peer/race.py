@@ -17,6 +17,7 @@ from cosgnn.structure.cache import cached_structure
 from cosgnn.structure.table import Structure
 from cosgnn.training.device.settings import fit_settings, usable_device
 from cosgnn.training.engine import Engine
+from cosgnn.training.scorers import ClassScorer
 from cosgnn.training.spec import FitSpec, TrainConfig
 from search_spaces.space import load_spaces
 
@@ -50,9 +51,14 @@ class Race:
     def data(self) -> list[Data]:
         return to_data_list(self.dataset, self.structure)
 
+    @property
+    def scorer(self) -> ClassScorer:
+        return ClassScorer(len(self.dataset.classes))
+
     def engine(self) -> Engine:
-        graphs, labels, classes = self.dataset.graphs, self.dataset.labels, self.dataset.classes
-        return Engine(graphs, labels, len(classes), self.structure, self.device)
+        return Engine(
+            self.dataset.graphs, self.dataset.labels, self.scorer, self.structure, self.device
+        )
 
     def spec(self, fold: int, epochs: int) -> FitSpec:
         training, options = divide(self.config | {"epochs": epochs, "patience": epochs})

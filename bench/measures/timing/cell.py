@@ -12,11 +12,10 @@ import sys
 import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from bench.data.training_data import TrainingData
-from bench.methods import Method
-from cosgnn.training.spec import Precision
-from search_spaces.space import Config
+from bench.methods.trainer import Setup
 
 UNITS = {
     "preprocess_cold": "seconds",
@@ -31,13 +30,11 @@ UNITS = {
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Cell:
-    method: Method
-    config: Config
+class TimingJob:
+    method: str
+    config: dict[str, Any]
     data: TrainingData
-    device: str
-    eager: bool
-    precision: Precision
+    setup: Setup
     cliques: bool
     repeats: int
 
@@ -51,7 +48,7 @@ class Timings:
     """By metric, a value a repeat."""
 
 
-def time_cell(cell: Cell) -> Timings:
+def time_cell(cell: TimingJob) -> Timings:
     with tempfile.TemporaryDirectory(prefix="cosgnn-timing-") as scratch:
         answer = Path(scratch, "timings")
         done = subprocess.run(

@@ -4,7 +4,6 @@ import ctypes
 import gc
 import os
 import pickle
-import pkgutil
 import platform
 import sys
 import tempfile
@@ -20,10 +19,10 @@ import psutil
 import torch
 
 from bench.data.training_data import TrainingData
-from bench.measures.timing.cell import Cell, Timings
-from bench.measures.timing.subject import Subject
-from cosgnn.data.loading import load_dataset
-from cosgnn.data.splits import stratified_folds
+from bench.fits import Fit, SearchKey
+from bench.measures.timing.cell import TimingJob, Timings
+from bench.methods.trainer import Timed
+from cosgnn.data.splits import usual_split
 from cosgnn.structure.cache import cached_structure
 from cosgnn.training.device.memory import is_out_of_memory
 from cosgnn.training.device.settings import fit_settings, usable_device
@@ -32,57 +31,63 @@ MIN_SECONDS = 0.2
 """A shorter action is repeated for this long and averaged."""
 UNTIMED = 2
 """A step is recorded when its shape comes up for the second time."""
-LATENCY_GRAPHS = 100
+LATENCY_GRAPHS = WARM_UP_GRAPHS = 100
 
 
-def measure(cell: Cell, scratch: Path) -> Timings:
+def measure(cell: TimingJob, scratch: Path) -> Timings:
     def empty_cache() -> None:
         os.environ["COSGNN_CACHE"] = tempfile.mkdtemp(dir=scratch)
 
-    # Imports and compilation happen here, on generated graphs, and so are in no figure.
+    # Imports and compilation happen here, on a few graphs, and so are in no figure.
     empty_cache()
-    demo = load_dataset("demo-cycles")
-    splits = stratified_folds(demo.labels, 3, 0)
-    _use_once(replace(cell, data=TrainingData(source="", dataset=demo, splits=splits)))
-
-    values = {"peak_memory": [_peak_bytes(partial(_use_once, cell), cell.device)]}
+    _use_once(replace(cell, data=_sample(cell.data)))
+    values = {"peak_memory": [_peak_bytes(partial(_use_once, cell), cell.setup.device)]}
     for _ in range(cell.repeats):
         empty_cache()
         for metric in ("preprocess_cold", "preprocess_cached"):
             gc.collect()
             values.setdefault(metric, []).append(_seconds(partial(_prepare, cell)))
 
-    subject = _prepare(cell)
+    subject, every = _prepare(cell), np.arange(cell.data.dataset.graphs.num_graphs)
     for metric, action in (
-        ("train_epoch", subject.train_epoch),
-        ("inference", subject.predict_all),
+        ("train_epoch", subject.train),
+        ("inference", partial(subject.predict, every)),
     ):
         for _ in range(UNTIMED):
             action()
         values[metric] = [_mean_seconds(action) for _ in range(cell.repeats)]
 
-    graphs = np.random.default_rng(0).permutation(cell.data.dataset.graphs.num_graphs)
-    singles = [partial(subject.predict_one, graph) for graph in graphs[:LATENCY_GRAPHS].tolist()]
+    graphs = np.random.default_rng(0).permutation(every)
+    singles = [partial(subject.predict, one) for one in graphs[:LATENCY_GRAPHS, None]]
     rounds = [[_seconds(one) for one in singles] for _ in range(UNTIMED + cell.repeats)]
     latencies = rounds[UNTIMED:]
     values["latency_median"] = np.median(latencies, axis=1).tolist()
     values["latency_p95"] = np.quantile(latencies, 0.95, axis=1).tolist()
     values["parameters"] = [subject.parameters]
-    return Timings(mode=subject.mode, values=values)
+    return Timings(mode="captured" if subject.is_recorded else "eager", values=values)
 
 
-def _prepare(cell: Cell) -> Subject:
-    data = cell.data
-    if cell.method.uses_structure:
+def _sample(data: TrainingData) -> TrainingData:
+    split = data.splits[0]
+    train, others = split.train[:WARM_UP_GRAPHS], next(iter(split.validation.values()))[:16]
+    held = len(train) + np.arange(len(others))
+    dataset = data.dataset.select(np.concatenate([train, others]))
+    return replace(data, dataset=dataset, splits=[usual_split(np.arange(len(train)), held, held)])
+
+
+def _prepare(cell: TimingJob) -> Timed:
+    data, method = cell.data, cell.setup.methods[cell.method]
+    if method.uses_structure:
         data = replace(data, structure=cached_structure(data.dataset.graphs, cell.cliques))
-    subject = pkgutil.resolve_name(pkgutil.resolve_name(cell.method.trainer).timed)
-    return subject(cell.method.network, cell.config, data, cell.device, cell.eager, cell.precision)
+    key = SearchKey(method.name, "", data.dataset.name, 0)
+    fit = Fit(search=key, number=0, config=cell.config, seed=0)
+    return method.trainer_type(data, cell.setup).start(fit).timed()
 
 
-def _use_once(cell: Cell) -> None:
+def _use_once(cell: TimingJob) -> None:
     subject = _prepare(cell)
-    subject.train_epoch()
-    subject.predict_all()
+    subject.train()
+    subject.predict(np.arange(cell.data.dataset.graphs.num_graphs))
 
 
 def _seconds(action: Callable[[], object]) -> float:
@@ -123,11 +128,13 @@ def _peak_bytes(action: Callable[[], object], device: str) -> float:
 
 
 def main(answer: Path) -> None:
-    cell: Cell = pickle.load(sys.stdin.buffer)
+    cell: TimingJob = pickle.load(sys.stdin.buffer)
     try:
         # A GPU's verdict is read here, before the measurements empty the cache.
-        with fit_settings(device := usable_device(cell.device), cell.precision):
-            timings = measure(replace(cell, device=device.type), answer.parent)
+        with fit_settings(device := usable_device(cell.setup.device), cell.setup.precision):
+            timings = measure(
+                replace(cell, setup=replace(cell.setup, device=device.type)), answer.parent
+            )
     except Exception as error:
         status = "OOM" if is_out_of_memory(error) else "failed"
         timings = Timings(status=status, reason=f"{type(error).__name__}: {error}")

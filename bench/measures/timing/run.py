@@ -9,12 +9,11 @@ import pandas as pd
 
 from bench.data.training_data import Progress, load_datasets, with_structure
 from bench.environment import choose_device, describe
-from bench.measures.timing.cell import UNITS, Cell, Timings, time_cell
+from bench.measures.timing.cell import UNITS, TimingJob, Timings, time_cell
 from bench.run.destination import check_lasting
-from bench.study.plan import check_applies, find_obstacle, make_plan
+from bench.study.plan import check_applies, make_plan
 from cosgnn.cache import atomic_write
 from cosgnn.errors import InputError
-from cosgnn.training.spec import DEFAULT_PRECISION
 from reports.csv_text import write_csv
 from search_spaces.space import ignored_axes
 from search_spaces.study import Study
@@ -60,10 +59,10 @@ def time_study(
         for data in datasets.values():  # Refuse an explosion of cliques before anything is timed.
             with_structure(data, study.cliques, progress)
 
-    precision = study.precision or DEFAULT_PRECISION
+    setup = plan.setup(device, eager=eager, many_fits=False)
     settings = {
         "device": device,
-        "precision": precision,
+        "precision": plan.precision,
         "eager": eager,
         "cliques": study.cliques,
         "repeats": repeats,
@@ -76,18 +75,17 @@ def time_study(
         "environment": describe(),
     }
     rows: list[dict[str, Any]] = []
-    cells = [(method, dataset) for dataset in datasets for method in plan.methods]
+    cells = [(method, dataset) for dataset in datasets for method in setup.methods]
     for done, (name, dataset) in enumerate(cells):
         progress(f"Timing {name} on {dataset}", done, len(cells))
-        method, data = plan.methods[name], datasets[dataset]
-        if reason := find_obstacle(method, data.dataset):
+        data, config = datasets[dataset], plan.configure(name, lambda space: space.first)
+        if reason := setup.methods[name].unsupported_reason(data.dataset, data.task):
             timings = Timings(status="n/a", reason=reason)
         else:
             timings = time_cell(
-                Cell(
-                    method=method, config=configs[name], data=data,
-                    device=device, precision=precision, eager=eager, cliques=study.cliques,
-                    repeats=repeats,
+                TimingJob(
+                    method=name, config=config, data=data, setup=setup,
+                    cliques=study.cliques, repeats=repeats,
                 )
             )  # fmt: skip
         rows += ({"method": name, "dataset": dataset} | row for row in _rows(timings))

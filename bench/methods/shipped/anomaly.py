@@ -4,7 +4,7 @@ from functools import partial
 
 from bench.methods.method import Method
 
-_detector = partial(Method, tasks=("anomaly",))
+_detector = partial(Method, target_kinds=("anomaly",))
 
 METHODS = [
     _detector(

@@ -8,7 +8,6 @@ _classical = partial(
     Method,
     trainer="bench.methods.classical:ClassicalTrainer",
     cost=0.05,
-    target_kinds=("classes",),
 )
 _kernel = partial(_classical, obstacle="cosgnn.classical.kernels.limits:svm_obstacle")
 
@@ -36,8 +35,8 @@ METHODS = [
     ),
     _classical(
         name="majority",
-        summary="The commonest class in training",
-        network="cosgnn.classical.majority:Majority",
+        summary="The commonest class in training, or the median or mean value",
+        network="cosgnn.classical.constant:Majority",
         cost=0.001,
     ),
     Method(

@@ -7,13 +7,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any
 from zlib import crc32
 
 import numpy as np
 
-from bench.fits import Arrays, Outcome, Report, SearchKey, unpack
-from bench.run.spec import rebuild_searches
+from bench.fits import Arrays, FinishedFit, Outcome, SearchKey, unpack
+from bench.run.record import Record
 from bench.run.storage import retention
 from bench.run.storage.compact import Expanded
 from bench.run.storage.faults import Damaged, sqlite_fault
@@ -34,6 +33,8 @@ from cosgnn.errors import InputError
 
 LEDGER = "ledger.sqlite"
 
+_DERIVED = ("state", "failures", "failed_fits", "reached")
+"""The keys that run.json adds to the record."""
 _AT_PLACE = " AND ".join(f"{name} = ?" for name in PLACE)
 _IN_SEARCH = " AND ".join(f"{name} = ?" for name in SearchKey._fields)
 _HEADER = b"SQLite format 3\0" + PAGE.to_bytes(2) + bytes([1, 1, 0, 64, 32, 32])
@@ -53,19 +54,18 @@ class Ledger:
         """0 until the first record is written."""
         return self._db.execute("PRAGMA user_version").fetchone()[0]
 
-    def read_record(self) -> dict[str, Any] | None:
+    def read_record(self) -> Record | None:
         """The run's description; None if its first driver died before storing one."""
         if not self.version:
             return None
         rows = self._rows("run", "the description of the run")
-        # In format 1, only trying the record shows a key that is misspelt.
-        if not rows or (self.version == 1 and not is_usable_record(rows[0][1])):
+        if not (rows and (record := parse_record(rows[0][1]))):
             raise Damaged(self._path, "the description of the run is unreadable")
-        return parse_record(rows[0][1])
+        return record
 
     def write_record(
         self,
-        record: Mapping[str, Any],
+        record: Record,
         datasets: Mapping[str, Arrays] | None = None,
         forget: Iterable[Outcome] = (),
         renames: Iterable[tuple[str, str]] = (),
@@ -80,7 +80,7 @@ class Ledger:
             for old, new in renames:
                 for row in self._rows("fits", "a fit", "method = ?", [old]):
                     put(db, "fits", (row[0], new, *row[2:-1]))
-            put(db, "run", (1, json.dumps(record)))
+            put(db, "run", (1, json.dumps(record.stored())))
             for name, archive in archives.items():
                 same = "SELECT 1 FROM datasets WHERE name = ? AND arrays = ?"
                 if not db.execute(same, [name, archive]).fetchone():
@@ -90,12 +90,13 @@ class Ledger:
                 db.execute(f"DELETE FROM arrays WHERE fit = ({fit})", _place(outcome))
                 db.execute(f"DELETE FROM fits WHERE {_AT_PLACE}", _place(outcome))
 
-    def add(self, reports: Sequence[Report]) -> None:
+    def add(self, reports: Sequence[FinishedFit]) -> None:
+        record = None
         with self._writing() as db:
             for _, outcome, arrays in reports:
                 if len(arrays) > retention.LARGE:
                     rows = self._rows("fits", "a fit", _IN_SEARCH, outcome.search)
-                    search, record = map(parse_outcome, rows), self.read_record()
+                    search, record = map(parse_outcome, rows), record or self.read_record()
                     assert record is not None
                     arrays = retention.fit_archive(arrays, outcome, search, record)
                 fit = db.execute("INSERT INTO arrays VALUES (NULL, ?)", [arrays]).lastrowid
@@ -213,22 +214,16 @@ def open_ledger(folder: Path, name: str = LEDGER, *, reading: bool = False) -> I
         raise fault from error
 
 
-def parse_record(text: str | bytes) -> dict[str, Any]:
-    record = json.loads(text)
-    record["study"].setdefault("precision", "tf32")  # Runs without the key had no other.
-    for about in record["datasets"].values():
-        about.setdefault("version", 1)
-    return record
-
-
-def is_usable_record(text: str | bytes) -> bool:
-    """Whether a record without a checksum describes searches at all."""
+def parse_record(text: str | bytes) -> Record | None:
+    """None unless the text describes searches, which in format 1 no checksum vouches for."""
     try:
-        record = parse_record(text)
-        rebuild_searches(record, {})
-        return isinstance(record["format_version"], int)
+        stored = {key: value for key, value in json.loads(text).items() if key not in _DERIVED}
+        if (version := stored["format_version"]) <= FORMAT_VERSION:
+            (record := Record.model_validate(stored)).searches({})
+            return record
     except (ValueError, LookupError, TypeError, AttributeError):
-        return False
+        return None
+    raise InputError(f"The run has format {version}, from a newer release. Upgrade cosgnn.")
 
 
 def parse_outcome(row: Row) -> Outcome:
@@ -243,7 +238,7 @@ def _row(outcome: Outcome) -> Row:
     """The columns after `id`, in the types in which SQLite will give them back."""
     return (
         *_place(outcome),
-        json.dumps(outcome.config, sort_keys=True),
+        outcome.config_text,
         outcome.scores.astype("<f8").tobytes(),
         *map(real, (outcome.score, outcome.loss)),
         outcome.status,

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 
-from bench.fits import Report
+from bench.fits import FinishedFit
 from bench.run.storage.ledger import Ledger
 
 MAX_BACKLOG = 2048
@@ -17,14 +17,14 @@ class Recorder:
 
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
-        self._backlog: deque[Report] = deque()
+        self._backlog: deque[FinishedFit] = deque()
         self._writer = ThreadPoolExecutor(1)
         self._latest: Future[None] | None = None
         self._error: Exception | None = None
         self._rested = 0.0
         self._added_bytes = self._written_bytes = 0
 
-    def add(self, reports: Sequence[Report]) -> None:
+    def add(self, reports: Sequence[FinishedFit]) -> None:
         self._backlog.extend(reports)
         self._added_bytes += sum(len(report.arrays) for report in reports)
         self._latest = self._writer.submit(self._commit)

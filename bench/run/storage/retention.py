@@ -8,13 +8,11 @@ import math
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from bench.auto import AUTO
 from bench.fits import Arrays, Outcome, pack, unpack
-from bench.run.spec import Record
+from bench.run.record import Record
 from bench.run.storage.compact import pack_flags, round_probabilities
 from bench.search.ensembling import Rule
-from bench.search.protocol import ROUND, Protocol
-from bench.tasks.task import find_task
+from bench.search.protocol import ROUND
 
 LARGE = 8_000_000
 """Bytes of one fit's predictions, or of one data set's labels."""
@@ -42,23 +40,25 @@ def fit_archive(
     if sum(array.nbytes for array in predictions.values()) <= LARGE:
         return archive
     needed = needed_sets(outcome, search, record)
+    # The errors of values and anomaly scores may be tiny beside their range, so those stay exact.
+    may_round = record.task(outcome.search.dataset).predicts_probabilities
     for name, array in predictions.items():
         _, selected_on, split = name.split("/", 2)
         if selected_on in needed and split != selected_on:
-            rounds = _are_probabilities(array, record, outcome.search.dataset)
+            rounds = may_round and array.size and 0 <= array.min() <= array.max() <= 1
             arrays |= round_probabilities(name, array) if rounds else {name: array}
     return pack(arrays)
 
 
 def needed_sets(outcome: Outcome, search: Iterable[Outcome], record: Record) -> list[str]:
-    """The validation sets on which, at some budget, this fit may win or be a member of `auto`."""
+    """The validation sets on which, at some budget, this fit may win or be in an ensemble."""
     if outcome.status != "done":
         return []
-    protocol = _protocol(record, outcome.search.dataset)
+    protocol = record.protocol(outcome.search.dataset)
     start = outcome.number // ROUND * ROUND
     rivals = [o for o in search if o.number < start and o.status == "done" and not o.repeat]
-    # `auto` may be added to the run later.
-    places = Rule(**record.get(AUTO, {})).fits_per_method
+    # An ensemble may be added to the run later.
+    places = max(rule.fits_per_method for rule in record.ensembles.values() or [Rule()])
 
     def is_needed(name: str) -> bool:
         merit, loss = protocol.merit(outcome, name), outcome.validation_result(name)[1]
@@ -73,19 +73,3 @@ def needed_sets(outcome: Outcome, search: Iterable[Outcome], record: Record) -> 
 def kept_sets(arrays: Mapping[str, Any]) -> set[str]:
     """The validation sets whose chosen epoch has any predictions in these arrays."""
     return {name.split("/")[1] for name in arrays if name.startswith(_PREDICTIONS)}
-
-
-def _protocol(record: Record, dataset: str) -> Protocol:
-    study, about = record["study"], record["datasets"][dataset]
-    return Protocol(
-        metric=find_task(study["task"]).metrics[about["metric"]],
-        validation_sets=tuple(about["validation_sets"]),
-        **{key: study[key] for key in ("sampler", "pruning", "epochs", "seed", "repeats")},
-    )
-
-
-def _are_probabilities(array: Any, record: Record, dataset: str) -> bool:
-    """Values and anomaly scores are never rounded: their errors may be tiny beside their range."""
-    kind = record["datasets"][dataset].get("target_kind")
-    scored = kind == "values" or record["study"]["task"] == "anomaly"
-    return not scored and array.size > 0 and bool(array.min() >= 0 and array.max() <= 1)

@@ -10,11 +10,10 @@ from itertools import count
 from pathlib import Path
 
 from bench.fits import Arrays, Outcome, SearchKey, unpack
-from bench.run.spec import Record, rebuild_searches
+from bench.run.record import Record
 from bench.run.storage.faults import Damaged
 from bench.run.storage.ledger import (
     LEDGER,
-    is_usable_record,
     open_ledger,
     parse_outcome,
     parse_record,
@@ -29,11 +28,8 @@ from bench.run.storage.schema import (
     arrays_are_intact,
     is_intact,
 )
-from cosgnn.errors import InputError
 
 ASIDE, PARTIAL = "damaged-", ".salvaged.sqlite"
-_DERIVED = ("state", "failures", "failed_fits", "reached")
-"""The keys that run.json adds to the record."""
 _SHOWN = 5
 
 
@@ -58,7 +54,7 @@ class Remains:
     @property
     def record(self) -> Record | None:
         rows = self._rows["run"]
-        return _usable_record(rows[0][1]) if len(rows) == 1 else None
+        return parse_record(rows[0][1]) if len(rows) == 1 else None
 
     @property
     def datasets(self) -> dict[str, bytes]:
@@ -72,7 +68,7 @@ class Remains:
         for row in sorted(rows, key=lambda row: tuple(row[1:7])):
             outcome, arrays = parse_outcome(row), self._fit_arrays(row)
             unique = claims[row[0]] == claims[row[1:7]] == 1
-            if not (arrays and unique and outcome.search.dataset in record["datasets"]):
+            if not (arrays and unique and outcome.search.dataset in record.datasets):
                 continue
             # A large fit has no predictions if others beat it. If those are lost, it may be needed.
             needed = needed_sets(outcome, kept[outcome.search], record)
@@ -95,7 +91,7 @@ def surviving_record(folder: Path) -> Record | None:
 def published_record(folder: Path) -> Record | None:
     """The record in run.json, if that is a sweep's."""
     try:
-        return _usable_record((folder / "run.json").read_bytes())
+        return parse_record((folder / "run.json").read_bytes())
     except OSError:
         return None
 
@@ -129,14 +125,14 @@ def salvage(folder: Path, damage: Damaged) -> str:
 def _rebuild(folder: Path, remains: Remains) -> str:
     if not (record := remains.record or published_record(folder)):
         return "Neither it nor run.json says how its fits were made, so the run starts afresh."
-    datasets = {k: v for k, v in remains.datasets.items() if k in record["datasets"]}
-    read_again = dict(_read_again(record, record["datasets"].keys() - datasets.keys()))
+    datasets = {k: v for k, v in remains.datasets.items() if k in record.datasets}
+    read_again = dict(_read_again(record, record.datasets.keys() - datasets.keys()))
     with open_ledger(folder, PARTIAL) as ledger:
-        ledger.write_record(record | {"format_version": FORMAT_VERSION}, read_again)
+        ledger.write_record(record.but(format_version=FORMAT_VERSION), read_again)
         ledger.restore(datasets.items(), remains.fits(record))
         outcomes = ledger.outcomes()
     lacking: Counter[str] = Counter()
-    for search in rebuild_searches(record, outcomes):
+    for search in record.searches(outcomes):
         held = [o for o in outcomes.get(search.key, ()) if o.number < search.trials]
         if not search.finished:
             lacks = max(search.planned - len(held), len(search.open))
@@ -206,12 +202,3 @@ def _as_row(rowid: int, values: list[object]) -> tuple[str, Row]:
         if kind is float and isinstance(value := values[index], int):
             values[index] = float(value)
     return table, tuple(values)
-
-
-def _usable_record(text: str | bytes) -> Record | None:
-    if not is_usable_record(text):
-        return None
-    record = parse_record(text)
-    if (version := record["format_version"]) > FORMAT_VERSION:
-        raise InputError(f"The run has format {version}, from a newer release. Upgrade cosgnn.")
-    return {key: value for key, value in record.items() if key not in _DERIVED}

@@ -1,27 +1,25 @@
-"""What the graph kernels share: their matrix, its normalisation and the SVM on top."""
+"""What the graph kernels share: their features, and the SVM on top."""
 
 from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
-import numpy as np
-from scipy.sparse import csr_array
-
-from cosgnn.classical.kernels.histograms import cached_histograms
+from cosgnn.cache import content_hash
+from cosgnn.classical.kernels.histograms import Histograms, cached_histograms
+from cosgnn.classical.kernels.svm import SvmClassifier, SvmRegressor, classifiers, regressors
 from cosgnn.classical.learner import (
+    Arrays,
+    Estimator,
     Examples,
+    Features,
     Indices,
     Learner,
-    Stage,
-    Workspace,
     require_flag,
     require_number,
 )
 from cosgnn.data.graphs import Graphs
-
-if TYPE_CHECKING:
-    from cosgnn.classical.kernels.matrix import KernelMatrix
+from cosgnn.workspace import Workspace
 
 COSTS = (1e-3, 1e-2, 1e-1, 1.0, 1e1, 1e2, 1e3)
 """The SVM's cost at each stage."""
@@ -40,6 +38,7 @@ class GraphKernel(Learner):
 
     intersects: ClassVar[bool] = False
     """The kernel adds up the smaller of two counts, and not their product."""
+    estimators = (SvmClassifier, SvmRegressor)
 
     def __post_init__(self) -> None:
         require_flag("normalize", self.normalize)
@@ -47,35 +46,38 @@ class GraphKernel(Learner):
             require_number("cost, unless it is auto,", self.cost, 1e-12, 1e12)
 
     @abstractmethod
-    def histograms(self, graphs: Graphs) -> csr_array:
-        """Counts, [graphs, features]."""
+    def histograms(self, graphs: Graphs) -> Histograms:
+        """Count the features for which nothing is fitted."""
 
-    def cached_histograms(self, graphs: Graphs) -> csr_array:
-        return cached_histograms(graphs, self._recipe, lambda: self.histograms(graphs))
+    def fit_scaling(self, graphs: Graphs, train: Indices) -> Arrays:
+        """Return what `scaled_histograms` needs to know of the training graphs."""
+        return {}
 
-    def prepare(self, workspace: Workspace, train: Indices) -> "KernelMatrix":
-        from cosgnn.classical.kernels.matrix import KernelMatrix
+    def scaled_histograms(self, graphs: Graphs, scaling: Arrays) -> Histograms:
+        """Count all features."""
+        return cached_histograms(graphs, self.recipe({}), lambda: self.histograms(graphs))
 
-        def build() -> KernelMatrix:
-            histograms = self.cached_histograms(workspace.graphs)
-            return KernelMatrix(histograms, intersect=self.intersects, whole=workspace.many_fits)
+    def recipe(self, scaling: Arrays) -> str:
+        """A name for the kernel and for all that decides its histograms."""
+        settings = repr(replace(self, cost="auto", normalize=True))
+        return content_hash(settings, *(scaling[name] for name in sorted(scaling)))
 
-        return workspace.shared(self._recipe, build)
+    def fit_features(self, workspace: Workspace, train: Indices) -> Features:
+        from cosgnn.classical.kernels.matrix import TrainingKernel
 
-    def stages(self, features: "KernelMatrix", examples: Examples, seed: int) -> Iterator[Stage]:
-        from cosgnn.classical.kernels.svm import svm_stages
+        return TrainingKernel(self, workspace, train)
 
-        own = features.diagonal
-        if not self.normalize:
-            own = np.full_like(own, own[examples.graphs].mean())
-        # A graph without any of the features is similar to nothing, whatever its scale.
-        scale = 1 / np.sqrt(np.where(own > 0, own, 1))
-        costs = COSTS if self.cost == "auto" else (float(self.cost),)
-        return svm_stages(
-            lambda rows, columns: features.block(rows, columns, scale), examples, costs, seed
-        )
+    def load_features(self, arrays: Arrays) -> Features:
+        from cosgnn.classical.kernels.matrix import SavedKernel
+
+        return SavedKernel(self, arrays)
+
+    def classifiers(self, examples: Examples, classes: int, seed: int) -> Iterator[Estimator]:
+        return classifiers(examples, classes, self._costs, seed)
+
+    def regressors(self, examples: Examples, absolute: bool, seed: int) -> Iterator[Estimator]:
+        return regressors(examples, self._costs)
 
     @property
-    def _recipe(self) -> str:
-        """The kernel and those of its settings that decide the histograms."""
-        return repr(replace(self, cost="auto", normalize=True))
+    def _costs(self) -> tuple[float, ...]:
+        return COSTS if self.cost == "auto" else (float(self.cost),)

@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from cosgnn.classical.kernels.base import GraphKernel
 from cosgnn.classical.kernels.hashing import hash_rows, mix
-from cosgnn.classical.kernels.histograms import tally
+from cosgnn.classical.kernels.histograms import Histograms, tally
 from cosgnn.classical.learner import require_flag
 from cosgnn.data.graphs import Graphs
 
@@ -23,7 +22,7 @@ class Graphlet(GraphKernel):
         super().__post_init__()
         require_flag("node_labels", self.node_labels)
 
-    def histograms(self, graphs: Graphs) -> csr_array:
+    def histograms(self, graphs: Graphs) -> Histograms:
         from cosgnn.classical.kernels.triples import count_triples
 
         labels = graphs.node_labels if self.node_labels else graphs.node_labels[:, :0]

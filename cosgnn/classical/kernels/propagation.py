@@ -2,19 +2,21 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.sparse import csr_array, hstack
+from scipy.sparse import csr_array
 
 from cosgnn.classical.kernels.base import MAX_DEPTH, GraphKernel
 from cosgnn.classical.kernels.hashing import Hashes, hash_rows, mix, uniform
-from cosgnn.classical.kernels.histograms import count_colours
-from cosgnn.classical.learner import Floats, Indices, Workspace, require_number, require_whole
+from cosgnn.classical.kernels.histograms import Histograms, count_colours, side_by_side
+from cosgnn.classical.learner import (
+    Arrays,
+    Floats,
+    Indices,
+    require_number,
+    require_whole,
+)
 from cosgnn.data.graphs import Graphs
-
-if TYPE_CHECKING:
-    from cosgnn.classical.kernels.matrix import KernelMatrix
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,7 +40,7 @@ class Propagation(GraphKernel):
         require_number("bin_width", self.bin_width, 1e-9, 1e3)
         require_number("attribute_width", self.attribute_width, 1e-9, 1e3)
 
-    def histograms(self, graphs: Graphs) -> csr_array:
+    def histograms(self, graphs: Graphs) -> Histograms:
         """Those of the labels."""
         labels = graphs.node_labels
         colours = hash_rows(labels if labels.shape[1] else np.diff(graphs.edge_ptr)[:, None])
@@ -48,27 +50,27 @@ class Propagation(GraphKernel):
         weights = np.tan(np.pi * (draws - 0.5)) / self.bin_width
         return count_colours(graphs, label_bins(graphs, weights, offsets))
 
-    def prepare(self, workspace: Workspace, train: Indices) -> "KernelMatrix":
-        from cosgnn.classical.kernels.matrix import KernelMatrix
-
-        graphs = workspace.graphs
+    def fit_scaling(self, graphs: Graphs, train: Indices) -> Arrays:
         if not graphs.node_attributes.shape[1]:
-            return super().prepare(workspace, train)
-        # The attributes' scale is fitted, so folds cannot share this matrix.
-        attributes = count_colours(graphs, self._attribute_bins(graphs, train))
-        both = hstack([self.cached_histograms(graphs), attributes], format="csr")
-        return KernelMatrix(both, intersect=False, whole=workspace.many_fits)
-
-    def _attribute_bins(self, graphs: Graphs, train: Indices) -> Iterator[Hashes]:
+            return {}
         in_training = np.isin(np.arange(graphs.num_graphs), train).repeat(np.diff(graphs.node_ptr))
         seen = graphs.node_attributes[in_training].astype(np.float64)
         varies = (seen != seen[:1]).any(axis=0)
-        if not varies.any():
+        seen = seen[:, varies]
+        width = seen.std(axis=0) * self.attribute_width * int(varies.sum())
+        return {"varies": varies, "mean": seen.mean(axis=0), "width": width}
+
+    def scaled_histograms(self, graphs: Graphs, scaling: Arrays) -> Histograms:
+        labels = super().scaled_histograms(graphs, scaling)
+        if not scaling:
+            return labels
+        return side_by_side([labels, count_colours(graphs, self._attribute_bins(graphs, scaling))])
+
+    def _attribute_bins(self, graphs: Graphs, scaling: Arrays) -> Iterator[Hashes]:
+        if not (count := len(scaling["mean"])):
             yield np.zeros(graphs.num_nodes, np.uint64)
             return
-        seen, count = seen[:, varies], int(varies.sum())
-        values = graphs.node_attributes[:, varies] - seen.mean(axis=0)
-        values /= seen.std(axis=0) * self.attribute_width * count
+        values = (graphs.node_attributes[:, scaling["varies"]] - scaling["mean"]) / scaling["width"]
         step = _transitions(graphs)
         for t in range(self.depth + 1):
             values = step @ values if t else values

@@ -4,11 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from cosgnn.classical.kernels.base import MAX_DEPTH, GraphKernel
 from cosgnn.classical.kernels.hashing import Hashes, hash_rows, mix
-from cosgnn.classical.kernels.histograms import count_colours
+from cosgnn.classical.kernels.histograms import Histograms, count_colours
 from cosgnn.classical.learner import require_flag, require_whole
 from cosgnn.data.graphs import Graphs
 
@@ -30,7 +29,11 @@ class WL(GraphKernel):
         require_whole("depth", self.depth, 0, MAX_DEPTH)
         require_flag("edge_labels", self.edge_labels)
 
-    def histograms(self, graphs: Graphs) -> csr_array:
+    @property
+    def reads_edge_features(self) -> bool:
+        return self.edge_labels
+
+    def histograms(self, graphs: Graphs) -> Histograms:
         return count_colours(graphs, self._colourings(graphs))
 
     def _colourings(self, graphs: Graphs) -> Iterator[Hashes]:

@@ -20,7 +20,7 @@ class Randomness:
             (np.random.get_state, np.random.set_state),
             (random.getstate, random.setstate),
         ]
-        self._states: list[Any] = [
+        self.states: list[Any] = [
             *(torch.Generator(each.device).manual_seed(seed).get_state() for each in generators),
             np.random.RandomState(seed % 2**32).get_state(),
             random.Random(seed).getstate(),
@@ -37,5 +37,5 @@ class Randomness:
 
     def _swap(self) -> None:
         for index, (get_state, set_state) in enumerate(self._accessors):
-            incoming, self._states[index] = self._states[index], get_state()
+            incoming, self.states[index] = self.states[index], get_state()
             set_state(incoming)

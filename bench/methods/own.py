@@ -1,13 +1,14 @@
-"""The search space of a user's own network."""
+"""A user's own network as a method, with its name and its search space."""
 
 import dis
 import inspect
 import pkgutil
-from collections.abc import Mapping
+import re
+from collections.abc import Container, Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Self
 
-from bench.methods import Method, is_own_network
+from bench.methods.method import Method
 from bench.methods.neural import TRAINING_KEYS
 from cosgnn.errors import InputError
 from search_spaces.documents import as_section
@@ -18,10 +19,44 @@ if TYPE_CHECKING:
     from cosgnn.nn.signatures import Constructor
 
 
-def space_of(method: Method, layers: Spaces) -> Space:
-    """For an own network: the shared axes that it takes, its `search_space`, then its entries."""
-    if not is_own_network(method):
-        return layers.of(method.name).unquoted()
+_WORD_BOUNDARY = r"_|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])"
+
+
+class OwnNetwork(Method):
+    """A user's model that the shared loop trains."""
+
+    needs_trial_batch = True
+
+    @classmethod
+    def of_class(cls, kind: Any, path: str, taken: Container[str]) -> Self:
+        """The method for the class that was found at `path`, under a name that is not taken."""
+        from torch import nn
+
+        if not (isinstance(kind, type) and issubclass(kind, nn.Module)):
+            raise InputError(f"{path} must be a subclass of torch.nn.Module, or a bench.Method.")
+        if "<locals>" in kind.__qualname__:
+            raise InputError(
+                f"{path} is defined inside a function. Move it to the top of its file."
+            )
+        words = re.split(_WORD_BOUNDARY, kind.__name__.replace("CoS", "Cos"))
+        name = "-".join(filter(None, words)).lower()
+        return cls(
+            name=f"own-{name}" if name in taken else name,
+            network=f"{kind.__module__}:{kind.__qualname__}",
+            uses_structure=bool(getattr(kind, "uses_structure", False)),
+        )
+
+    def space(self, layers: Spaces) -> Space:
+        """The shared axes that it takes, then its `search_space`, then its entries in the study."""
+        return _space_of(self, layers)
+
+    def check_code(self) -> None:
+        from bench.custom.attributes import check_attributes
+
+        check_attributes(pkgutil.resolve_name(self.network))
+
+
+def _space_of(method: Method, layers: Spaces) -> Space:
     from cosgnn.nn.foreign import ForeignNetwork, as_network
 
     kind = pkgutil.resolve_name(method.network)

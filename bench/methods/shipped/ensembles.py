@@ -1,0 +1,14 @@
+"""Methods that are formed from the fits of others."""
+
+from bench.methods.method import Method
+from bench.search.ensembling import Rule
+
+METHODS = [
+    Method(
+        name="auto",
+        summary="An ensemble of the other methods' fits, weighted in each fold by validation loss",
+        trainer="bench.methods.ensemble:EnsembleTrainer",
+        rule=Rule(),
+        members=("cos-gin", "wl-oa", "trees"),
+    )
+]

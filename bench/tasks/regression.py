@@ -1,0 +1,24 @@
+"""One number for each graph, or several."""
+
+from collections.abc import Sequence
+
+from bench.tasks.task import Columns, Predicted, Task, by_column
+from cosgnn.training.metrics import METRICS
+from cosgnn.training.scorers import ValueScorer
+
+
+class Regression(Task):
+    name = "regression"
+    labels = targets = "values"
+    noun = "numbers"
+    metrics = (METRICS["mae"], METRICS["rmse"])
+    scorer_type: type[ValueScorer] = ValueScorer  # type: ignore[misc]
+
+    def scorer(self, classes: Sequence[str], metric: str, version: int) -> ValueScorer:
+        return self.scorer_type(len(classes), self.find_metric(metric), raw_units=version == 1)
+
+    def answers(self, names: list[str], predicted: Predicted, thresholds: list[float]) -> Columns:
+        mean, spread = predicted
+        if len(names) == 1:
+            return {"prediction": mean[:, 0], "spread": spread[:, 0]}
+        return by_column("prediction", names, mean) | by_column("spread", names, spread)
