@@ -68,10 +68,10 @@ test-slurm: setup
 	tests/slurm/two_nodes.sh $(BIN)/pytest --quiet tests/slurm/check_job.py
 
 benchmark: setup
-	$(BIN)/python -m benchmarks
+	$(BIN)/python -m experiments
 
 leaderboard: setup
-	$(BIN)/python -m benchmarks.leaderboard
+	$(BIN)/python -m experiments.leaderboard
 
 leaderboard-study: setup
-	$(BIN)/python -m benchmarks.leaderboard --rerun
+	$(BIN)/python -m experiments.leaderboard --rerun

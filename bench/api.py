@@ -20,7 +20,7 @@ from bench.study.driver import drive
 from bench.study.problems import find_problems
 from bench.study.work import Work
 from cosgnn.data.options import DATA_VERSION
-from reports.shortfalls import reached_sentences, timed_out_notes
+from reports.sources.shortfalls import reached_sentences, timed_out_notes
 from search_spaces.study import Study, load_study
 
 StudySource = str | Path | Mapping[str, Any] | None

@@ -4,8 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from cosgnn.nn.cos_gcn import CoSGCN
-    from cosgnn.nn.cos_gin import CoSGIN
+    from cosgnn.nn.models.cos_gcn import CoSGCN
+    from cosgnn.nn.models.cos_gin import CoSGIN
     from cosgnn.structure.transform import AddStructure
 
 __all__ = ["AddStructure", "CoSGCN", "CoSGIN"]
@@ -13,8 +13,8 @@ __all__ = ["AddStructure", "CoSGCN", "CoSGIN"]
 # Imported on first use, so that the command line starts without torch.
 _MODULES = {
     "AddStructure": "cosgnn.structure.transform",
-    "CoSGCN": "cosgnn.nn.cos_gcn",
-    "CoSGIN": "cosgnn.nn.cos_gin",
+    "CoSGCN": "cosgnn.nn.models.cos_gcn",
+    "CoSGIN": "cosgnn.nn.models.cos_gin",
 }
 
 

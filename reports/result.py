@@ -7,19 +7,19 @@ from pathlib import Path
 
 import pandas as pd
 
-from reports.board import Board, compute_board
-from reports.copies import copies_table
+from reports.analysis.grid import arrange, pool_scores
+from reports.analysis.histories import Histories, read_histories
+from reports.analysis.leaderboard import Board, compute_board
+from reports.analysis.selection import choose_metrics, find_reference, on_own_metrics
+from reports.analysis.tradeoffs import Tradeoff, find_tradeoffs
 from reports.errors import InputError
-from reports.grid import arrange, pool_scores
-from reports.histories import Histories, read_histories
-from reports.notes import collect_notes
 from reports.options import Options
-from reports.protocol import methods_paragraph
-from reports.selection import choose_metrics, find_reference, on_own_metrics
 from reports.sources.loading import load_sources
 from reports.sources.source import Source
-from reports.tables import Table, fold_table, pairs_table, reference_table, score_table
-from reports.tradeoffs import Tradeoff, find_tradeoffs
+from reports.text.copies import copies_table
+from reports.text.notes import collect_notes
+from reports.text.protocol import methods_paragraph
+from reports.text.tables import Table, fold_table, pairs_table, reference_table, score_table
 
 MAX_METHODS = 300
 MAX_DATASETS = 500

@@ -90,7 +90,7 @@ def status(run: Annotated[Path, Argument(metavar="RUN", help="A run folder.")]) 
     from bench.run.reached import show
     from bench.run.readers import open_run
     from bench.run.spec import obstacle_notes
-    from reports.shortfalls import reached_sentences, timed_out_notes
+    from reports.sources.shortfalls import reached_sentences, timed_out_notes
 
     with open_run(run) as opened:
         searches, record = opened.searches, opened.record

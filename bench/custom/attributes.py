@@ -9,8 +9,8 @@ from typing import Any
 from torch import nn
 
 from cosgnn.errors import InputError
-from cosgnn.nn.foreign import ForeignNetwork
 from cosgnn.nn.network import GraphNetwork
+from cosgnn.nn.pyg.adapter import ForeignNetwork
 
 _OPTIMISER = "A sweep trains with Adam, whose settings, such as lr, go in the search_space."
 _LOSS = "A sweep minimises the task's loss, and any further scalars that forward returns."

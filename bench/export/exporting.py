@@ -28,7 +28,7 @@ from bench.run.spec import lowest_gpu_level
 from bench.search.search import Search
 from cosgnn.data.molecule_codes import find_coding
 from cosgnn.errors import InputError
-from reports.shortfalls import reached_sentences
+from reports.sources.shortfalls import reached_sentences
 
 CHECKED_GRAPHS = 64
 

@@ -138,8 +138,8 @@ def _check_effects(method: Method, space: Space) -> None:
 
 
 def _check_names(method: Method, space: Space) -> None:
-    from cosgnn.nn import signatures
-    from cosgnn.nn.foreign import ForeignNetwork
+    from cosgnn.nn.pyg import signatures
+    from cosgnn.nn.pyg.adapter import ForeignNetwork
     from cosgnn.training.building import SIZES, find_network
 
     options = inspect.signature(find_network(method.network)).parameters

@@ -15,14 +15,14 @@ from search_spaces.errors import suggest
 from search_spaces.space import Space, Spaces, load_spaces, parse_space
 
 if TYPE_CHECKING:
-    from cosgnn.nn.signatures import Constructor
+    from cosgnn.nn.pyg.signatures import Constructor
 
 
 def space_of(method: Method, layers: Spaces) -> Space:
     """For an own network: the shared axes that it takes, its `search_space`, then its entries."""
     if not is_own_network(method):
         return layers.of(method.name).unquoted()
-    from cosgnn.nn.foreign import ForeignNetwork, as_network
+    from cosgnn.nn.pyg.adapter import ForeignNetwork, as_network
 
     kind = pkgutil.resolve_name(method.network)
     place = f"{kind.__name__}.search_space"
@@ -59,7 +59,7 @@ def space_of(method: Method, layers: Spaces) -> Space:
 
 
 def _check_arguments(constructor: "Constructor", space: Space) -> None:
-    from cosgnn.nn.signatures import ALSO_WIDTHS, SIZES
+    from cosgnn.nn.pyg.signatures import ALSO_WIDTHS, SIZES
 
     kind = constructor.kind.__name__
     if constructor.ambiguity:

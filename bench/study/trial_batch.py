@@ -153,7 +153,7 @@ def _try(engine: "Engine", spec: "FitSpec") -> "GraphNetwork":
 
 def _unread_settings(network: "GraphNetwork") -> set[str]:
     """Those that a module was offered as attributes of `args` or the like, and did not take."""
-    from cosgnn.nn.foreign import ForeignNetwork
+    from cosgnn.nn.pyg.adapter import ForeignNetwork
 
     if not isinstance(network, ForeignNetwork) or not network.constructor.bundles:
         return set()

@@ -13,7 +13,7 @@ from cosgnn import ops
 from cosgnn.errors import InputError
 from cosgnn.nn.batch import GraphBatch
 from cosgnn.nn.blocks import classifier
-from cosgnn.nn.gin import GIN
+from cosgnn.nn.models.gin import GIN
 from cosgnn.nn.network import require_choice
 from cosgnn.nn.noise import Noise
 

@@ -8,7 +8,13 @@ from typing import Any
 import numpy as np
 
 from cosgnn.augment.combine import AddOn, from_options
-from cosgnn.augment.graphons import Indices, estimate_graphon, rank_nodes, sample_graph, too_large
+from cosgnn.augment.preparation.graphons import (
+    Indices,
+    estimate_graphon,
+    rank_nodes,
+    sample_graph,
+    too_large,
+)
 from cosgnn.data.graphs import Graphs
 from cosgnn.data.packing import pack_graphs
 from cosgnn.data.prepared import Prepared, Synthetic

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from cosgnn.augment.combine import AddOn, from_options
-from cosgnn.augment.substructures import count_cliques, count_cycles
+from cosgnn.augment.preparation.substructures import count_cliques, count_cycles
 from cosgnn.data.prepared import Prepared, node_inputs
 from cosgnn.nn.network import require_between, require_choice, require_count
 

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from cosgnn import ops
 from cosgnn.augment.combine import AddOn, from_options
-from cosgnn.augment.rooted import rooted_subgraphs
+from cosgnn.augment.preparation.rooted import rooted_subgraphs
 from cosgnn.data.graphs import Graphs
 from cosgnn.data.prepared import Prepared, node_inputs
 from cosgnn.nn.batch import GraphBatch

@@ -10,14 +10,14 @@ from cosgnn.augment.local import LA
 from cosgnn.augment.mvpool import MVPool
 from cosgnn.augment.nested import Nested
 from cosgnn.augment.random_features import Random
-from cosgnn.nn.cos_gat import CoSGAT
-from cosgnn.nn.cos_gcn import CoSGCN
-from cosgnn.nn.cos_gin import CoSGIN
-from cosgnn.nn.cos_sage import CoSSAGE
-from cosgnn.nn.gat import GAT
-from cosgnn.nn.gcn import GCN
-from cosgnn.nn.gin import GIN
-from cosgnn.nn.sage import GraphSAGE
+from cosgnn.nn.models.cos_gat import CoSGAT
+from cosgnn.nn.models.cos_gcn import CoSGCN
+from cosgnn.nn.models.cos_gin import CoSGIN
+from cosgnn.nn.models.cos_sage import CoSSAGE
+from cosgnn.nn.models.gat import GAT
+from cosgnn.nn.models.gcn import GCN
+from cosgnn.nn.models.gin import GIN
+from cosgnn.nn.models.sage import GraphSAGE
 
 _BACKBONES = (GCN, GIN, GraphSAGE, GAT, CoSGCN, CoSGIN, CoSSAGE, CoSGAT)
 _PAIRS = (

@@ -11,8 +11,8 @@ from torch import Tensor, nn
 from cosgnn.errors import InputError
 from cosgnn.nn.batch import GraphBatch
 from cosgnn.nn.encoder import FeatureEncoder
-from cosgnn.nn.foreign import as_network
 from cosgnn.nn.network import GraphNetwork
+from cosgnn.nn.pyg.adapter import as_network
 from cosgnn.training.device.store import RawBatch
 from cosgnn.training.objectives import Objective
 

@@ -18,8 +18,8 @@ from matplotlib.lines import Line2D
 from matplotlib.textpath import text_to_path
 from matplotlib.ticker import EngFormatter, FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
-from reports.board import Board
-from reports.tables import row_labels
+from reports.analysis.leaderboard import Board
+from reports.text.tables import row_labels
 
 _PALETTE = sns.color_palette("colorblind").as_hex()
 COLOURS = [_PALETTE[index] for index in (0, 3, 2, 4, 1, 9)]

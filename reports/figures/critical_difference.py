@@ -4,8 +4,8 @@ import numpy as np
 from matplotlib.collections import LineCollection
 
 from reports.figures.canvas import BLUE, GREY, INK, Plot, method_names, panels, widest
-from reports.formatting import fixed
 from reports.result import Report
+from reports.text.formatting import fixed
 
 _AXIS_WIDTH = 4.2
 _BAR_STEP, _ROW_STEP = 0.085, 0.19

@@ -6,6 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from reports.analysis.grid import Cell
 from reports.figures.canvas import (
     BLUE,
     COLOURS,
@@ -27,10 +28,9 @@ from reports.figures.canvas import (
     shorten,
     widest,
 )
-from reports.formatting import scale_of
-from reports.grid import Cell
 from reports.result import Report
-from reports.tables import column_scales
+from reports.text.formatting import scale_of
+from reports.text.tables import column_scales
 
 
 def fold_scores(report: Report) -> Plot | None:

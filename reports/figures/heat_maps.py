@@ -18,8 +18,8 @@ from reports.figures.canvas import (
     shorten,
     widest,
 )
-from reports.formatting import p_text
 from reports.result import Report
+from reports.text.formatting import p_text
 
 _NUMBERS_UP_TO = 10
 

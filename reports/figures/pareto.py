@@ -15,9 +15,9 @@ from reports.figures.canvas import (
     panels,
     widest,
 )
-from reports.formatting import scale_of
 from reports.result import Report
 from reports.sources.source import AUTO
+from reports.text.formatting import scale_of
 from reports.words import counted, listed
 
 _LINE = 0.125

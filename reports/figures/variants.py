@@ -6,6 +6,7 @@ from typing import Any
 
 from matplotlib.lines import Line2D
 
+from reports.analysis.grid import Grid
 from reports.figures.canvas import (
     COLOURS,
     MARKERS,
@@ -20,9 +21,8 @@ from reports.figures.canvas import (
     panels_per_row,
     shorten,
 )
-from reports.formatting import scale_of
-from reports.grid import Grid
 from reports.result import Report
+from reports.text.formatting import scale_of
 
 _DASHES = ("-", "--", ":")
 _AXES = {"remove_edges": ("Edges removed (%)", 100)}

@@ -4,7 +4,7 @@ from dataclasses import asdict, fields
 
 import pandas as pd
 
-from reports.board import Board
+from reports.analysis.leaderboard import Board
 from reports.result import Report
 from reports.stats.wilcoxon import SignedRank
 

@@ -6,7 +6,7 @@ import unicodedata
 
 from reports.figures.image import Image
 from reports.result import Report
-from reports.tables import Entry, Table
+from reports.text.tables import Entry, Table
 
 _LINE_CHARACTERS = 115
 """About what fits across a page once scaled down to a size that can still be read."""

@@ -2,7 +2,7 @@ import re
 
 from reports.figures.image import Image
 from reports.result import Report
-from reports.tables import Entry, Table
+from reports.text.tables import Entry, Table
 
 _SPECIAL = re.compile(r"[\\`*_\[\]<>|&~$#!]")
 

@@ -6,13 +6,13 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from reports.board import Board
+from reports.analysis.grid import Cell
+from reports.analysis.leaderboard import Board
 from reports.figures.image import Image
-from reports.formatting import MISSING, Scale, fixed
-from reports.grid import Cell
-from reports.protocol import friedman_sentence
 from reports.result import Report
-from reports.tables import Table, column_scales
+from reports.text.formatting import MISSING, Scale, fixed
+from reports.text.protocol import friedman_sentence
+from reports.text.tables import Table, column_scales
 from reports.words import counted
 
 _ROW_FIELDS = {

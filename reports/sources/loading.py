@@ -10,12 +10,12 @@ import pandas as pd
 
 from reports.csv_text import TEXT_COLUMNS, read_csv
 from reports.errors import InputError
-from reports.metrics import UNNAMED, Metric, canonical_name, describe_metric
 from reports.options import Options
-from reports.shortfalls import as_reached
-from reports.sources.scale import refuse_unlike_scales
+from reports.sources.metrics import UNNAMED, Metric, canonical_name, describe_metric
+from reports.sources.published.scale import refuse_unlike_scales
+from reports.sources.published.table import read_table
+from reports.sources.shortfalls import as_reached
 from reports.sources.source import KEY_PREFIX, Source
-from reports.sources.table import read_table
 
 FORMAT_VERSION = 2
 

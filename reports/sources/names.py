@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection
 
 import pandas as pd
 
-from reports.sources.numbers import FOOTNOTE
+from reports.sources.published.numbers import FOOTNOTE
 
 _SHORT_FORMS = {
     "d&d": "dd",

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from reports.metrics import Metric
+from reports.sources.metrics import Metric
 
 KEY_PREFIX = "key:"
 """Starts the name of a column that tells apart settings of one data set, such as its split."""

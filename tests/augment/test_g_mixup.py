@@ -3,8 +3,8 @@ import numpy as np
 from hypothesis import given
 from torch.testing import assert_close
 
-from cosgnn.augment import graphons
 from cosgnn.augment.g_mixup import MixGraphons
+from cosgnn.augment.preparation import graphons
 from cosgnn.data.dataset import Dataset
 from cosgnn.data.prepared import Prepared
 from cosgnn.structure.compute import compute_structure

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cosgnn.augment import substructures
 from cosgnn.augment.gsn import AddCounts
-from cosgnn.augment.substructures import count_cliques, count_cycles
+from cosgnn.augment.preparation import substructures
+from cosgnn.augment.preparation.substructures import count_cliques, count_cycles
 from cosgnn.data.prepared import Prepared
 from cosgnn.errors import InputError
 from tests.graphs import graph_lists, pack

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.testing import assert_close
 
-from cosgnn.augment import balls, rooted
 from cosgnn.augment.nested import RootSubgraphs
+from cosgnn.augment.preparation import balls, rooted
 from cosgnn.data.dataset import Dataset
 from cosgnn.data.prepared import Prepared
 from cosgnn.training.device import passes

@@ -10,7 +10,7 @@ from torch.testing import assert_close
 from torch_geometric.data import Data
 
 from cosgnn.augment import cvae, dropgnn
-from cosgnn.nn.gin import GIN
+from cosgnn.nn.models.gin import GIN
 from cosgnn.nn.noise import Noise
 from tests.augment.helpers import batch_of, dense_adjacency, network
 from tests.graphs import awkward_graphs

@@ -16,8 +16,8 @@ from bench.fits import SearchKey
 from bench.study.plan import make_plan
 from bench.study.trial_batch import try_own_methods
 from cosgnn.errors import InputError
-from cosgnn.nn.gcn import GCN
-from cosgnn.nn.signatures import Constructor
+from cosgnn.nn.models.gcn import GCN
+from cosgnn.nn.pyg.signatures import Constructor
 from cosgnn.training.building import find_network
 from search_spaces.study import load_study
 from tests.export.support import assert_as_in_run, small_dataset, sweep

@@ -137,7 +137,7 @@ def test_the_default_space_gives_the_backbones_the_same_axes():
 
 def test_a_users_own_network_is_swept(tmp_path):
     (tmp_path / "own_net.py").write_text(
-        "from cosgnn.nn.gin import GIN\n\nclass MyNet(GIN):\n    pass\n"
+        "from cosgnn.nn.models.gin import GIN\n\nclass MyNet(GIN):\n    pass\n"
     )
     result = sweep(tmp_path / "run", methods=["gin", f"{tmp_path}/own_net.py:MyNet"], trials=1)
     by_method = result.results.groupby("method").value.apply(list)

@@ -7,8 +7,8 @@ import pytest
 
 from bench.measures.timing.cell import UNITS
 from cosgnn.data.loading import load_dataset
-from cosgnn.nn.gcn import GCN
-from cosgnn.nn.gin import GIN
+from cosgnn.nn.models.gcn import GCN
+from cosgnn.nn.models.gin import GIN
 from reports.csv_text import read_csv
 
 

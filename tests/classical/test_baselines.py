@@ -18,7 +18,7 @@ from tests.graphs import pack, pack_with_attributes
 from tests.training.fits import GRAPHS, LABELS, SPLIT, engine, outcome, run, spec
 from tests.training.simulated_gpu import simulate_gpu
 
-MLP = "cosgnn.nn.mlp:MLP"
+MLP = "cosgnn.nn.models.mlp:MLP"
 
 
 def test_majority_predicts_the_commonest_training_class():

@@ -11,9 +11,10 @@ from torch.testing import assert_close
 from torch_geometric.nn import NNConv
 
 from bench.methods.shipped.hierarchical import MAX_KRON_NODES, kron_obstacle
-from cosgnn.nn.hierarchical import ecc, kron
+from cosgnn.nn.hierarchical import ecc
 from cosgnn.nn.hierarchical.edge_filter import Edges, summed_messages
-from cosgnn.nn.hierarchical.pyramid import Pyramid
+from cosgnn.nn.hierarchical.preparation import kron
+from cosgnn.nn.hierarchical.preparation.pyramid import Pyramid
 from tests.graphs import awkward_graphs, graph_lists, pack
 from tests.hierarchical.models import build, prepared_batch, with_gradients, with_random_attributes
 

@@ -12,9 +12,9 @@ from torch_geometric.nn import SortAggregation
 
 from cosgnn import ops
 from cosgnn.data.prepared import Prepared
-from cosgnn.nn.hierarchical import ranking
 from cosgnn.nn.hierarchical.dgcnn import sort_pool
-from cosgnn.nn.hierarchical.fields import ReceptiveFields
+from cosgnn.nn.hierarchical.preparation import ranking
+from cosgnn.nn.hierarchical.preparation.fields import ReceptiveFields
 from tests.graphs import awkward_graphs, graph_lists, pack
 from tests.hierarchical.models import build, dense, split, with_gradients, with_random_attributes
 

@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 from bench.study.plan import make_plan
-from benchmarks.leaderboard.__main__ import main
+from experiments.leaderboard.__main__ import main
 from search_spaces.study import load_study
 
 ROOT = Path(__file__).parents[2]

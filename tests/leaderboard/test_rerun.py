@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 import bench
-from benchmarks.leaderboard import study
-from benchmarks.leaderboard.__main__ import main
-from benchmarks.leaderboard.keeping import keep
+from experiments.leaderboard import study
+from experiments.leaderboard.__main__ import main
+from experiments.leaderboard.keeping import keep
 from tests.bench.support import write_one_fold
 
 TINY = {"trials": 2, "epochs": 3, "folds": 3, "serial": True, "report": False}

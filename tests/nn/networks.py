@@ -6,12 +6,12 @@ from bench.measures.peer import models as pyg_models
 from cosgnn.training.building import find_network
 
 PATHS = {
-    "cos-gin": "cosgnn.nn.cos_gin:CoSGIN",
-    "cos-gcn": "cosgnn.nn.cos_gcn:CoSGCN",
-    "gin": "cosgnn.nn.gin:GIN",
-    "gcn": "cosgnn.nn.gcn:GCN",
-    "sage": "cosgnn.nn.sage:GraphSAGE",
-    "gat": "cosgnn.nn.gat:GAT",
+    "cos-gin": "cosgnn.nn.models.cos_gin:CoSGIN",
+    "cos-gcn": "cosgnn.nn.models.cos_gcn:CoSGCN",
+    "gin": "cosgnn.nn.models.gin:GIN",
+    "gcn": "cosgnn.nn.models.gcn:GCN",
+    "sage": "cosgnn.nn.models.sage:GraphSAGE",
+    "gat": "cosgnn.nn.models.gat:GAT",
 }
 WIDTH, CLASSES = 8, 3
 

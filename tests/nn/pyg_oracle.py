@@ -11,9 +11,9 @@ from torch.testing import assert_close
 from torch_geometric.nn import global_add_pool
 
 from cosgnn import ops
-from cosgnn.nn import pyg_layers
 from cosgnn.nn.batch import from_pyg
-from cosgnn.nn.foreign import as_network
+from cosgnn.nn.pyg import layers as pyg_layers
+from cosgnn.nn.pyg.adapter import as_network
 from tests.graphs import awkward_graphs, pack_with_attributes, to_pyg
 
 CHANNELS, OUTPUTS = 3, 4

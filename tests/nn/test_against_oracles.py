@@ -9,8 +9,8 @@ from cosgnn import ops
 from cosgnn.data.loading import load_dataset
 from cosgnn.nn.batch import from_pyg
 from cosgnn.nn.blocks import Linear
-from cosgnn.nn.cos_gcn import CoSGCNLayer
-from cosgnn.nn.gin import GINLayer
+from cosgnn.nn.models.cos_gcn import CoSGCNLayer
+from cosgnn.nn.models.gin import GINLayer
 from tests.graphs import awkward_graphs, pack_with_attributes, to_pyg
 from tests.nn.networks import PATHS, logits_and_gradients, network, pyg_logits
 

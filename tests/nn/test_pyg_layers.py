@@ -13,7 +13,7 @@ from torch_geometric import nn as pyg
 from torch_geometric.explain.algorithm.utils import set_masks
 from torch_geometric.utils import dropout_edge
 
-from cosgnn.nn import pyg_layers
+from cosgnn.nn.pyg import layers as pyg_layers
 from tests.graphs import graph_lists
 from tests.nn.pyg_oracle import CHANNELS, OUTPUTS, Net, batch_of, compare, network_of
 

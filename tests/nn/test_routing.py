@@ -14,8 +14,8 @@ from torch.testing import assert_close
 from torch_geometric import nn as pyg
 
 from cosgnn.data.splits import Split
-from cosgnn.nn import pyg_layers
 from cosgnn.nn.batch import from_pyg
+from cosgnn.nn.pyg import layers as pyg_layers
 from cosgnn.training.engine import Engine
 from cosgnn.training.spec import FitSpec, TrainConfig
 from tests.graphs import toy_task

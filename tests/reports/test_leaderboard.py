@@ -10,7 +10,7 @@ from scipy import stats
 import reports
 from reports import InputError
 from reports.csv_text import read_csv
-from reports.formatting import fixed
+from reports.text.formatting import fixed
 from tests.reports.runs import write_run, write_timing
 from tests.reports.views import means, note, ranking, shown
 

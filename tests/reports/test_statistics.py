@@ -8,12 +8,12 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy import stats
 
+from reports.analysis.tradeoffs import pareto_front
 from reports.stats.importance import importances
 from reports.stats.multiple import friedman, holm, indistinct_groups
 from reports.stats.resampled import corrected_t_test
 from reports.stats.ties import rank_columns
 from reports.stats.wilcoxon import pairs_needed, signed_rank, smallest_p
-from reports.tradeoffs import pareto_front
 
 
 def thousandths(rows, columns):

@@ -8,7 +8,7 @@ import torch
 from cosgnn.data.dataset import Dataset
 from cosgnn.data.incidence import edges_into_nodes
 from cosgnn.errors import InputError
-from cosgnn.nn.ablation import AblatedCoSGCN
+from cosgnn.nn.models.ablation import AblatedCoSGCN
 from cosgnn.structure.compute import compute_structure
 from cosgnn.structure.subsets import NAMES
 from cosgnn.training.engine import Engine

@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from cosgnn.gpu.levels import Level
-from cosgnn.nn.gcn import GCN
+from cosgnn.nn.models.gcn import GCN
 from cosgnn.training.device import memory
 from cosgnn.training.scheduler import Scheduler
 from cosgnn.training.spec import FitResult

@@ -10,7 +10,7 @@ from torch import nn
 
 from cosgnn import ops
 from cosgnn.gpu.verdict import SlowerPathWarning
-from cosgnn.nn.gcn import GCN
+from cosgnn.nn.models.gcn import GCN
 from cosgnn.training.building import Claims
 from tests.training.fits import engine, outcome, run, spec
 

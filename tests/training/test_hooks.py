@@ -7,7 +7,7 @@ import torch
 from torch.testing import assert_close
 
 from cosgnn.data.prepared import Prepared
-from cosgnn.nn.gcn import GCN
+from cosgnn.nn.models.gcn import GCN
 from cosgnn.training.device import passes
 from cosgnn.training.device.store import DeviceStore
 from tests.graphs import to_pyg

@@ -13,7 +13,7 @@ from torch.testing import assert_close
 from cosgnn.gpu import verdict
 from cosgnn.gpu.levels import MAX_FITS_AT_ONCE, Level, Verdict
 from cosgnn.gpu.verdict import SlowerPathWarning
-from cosgnn.nn.gin import GIN
+from cosgnn.nn.models.gin import GIN
 from tests.training import simulated_gpu
 from tests.training.fits import GRAPHS, SPLIT, engine, outcome, run, spec
 from tests.training.simulated_gpu import inject, simulate_gpu

@@ -13,7 +13,7 @@ from torch_geometric import nn as pyg
 
 from cosgnn import CoSGIN
 from cosgnn.gpu.verdict import SlowerPathWarning
-from cosgnn.nn.gcn import GCN
+from cosgnn.nn.models.gcn import GCN
 from cosgnn.training import trainer as training
 from cosgnn.training.inference import apply
 from tests.training.fits import LABELS, SPLIT, engine, spec

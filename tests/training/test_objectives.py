@@ -132,13 +132,17 @@ def test_without_labelled_anomalies_the_last_epoch_is_kept():
     split = Split(
         train=np.arange(0, 20, 2), validation={"validation": np.array([20, 22])}, test=SPLIT.test
     )
-    fit_spec = spec("cosgnn.nn.one_class:OCGIN", epochs=7, patience=2, lr=0.5, metric="auroc")
+    fit_spec = spec(
+        "cosgnn.nn.anomaly.one_class:OCGIN", epochs=7, patience=2, lr=0.5, metric="auroc"
+    )
     result = run(fit_spec, engine_for("anomaly", LABELS), split=split)
     assert result.selections["validation"].epoch == 7
 
 
 def test_anomalies_are_refused_in_training():
-    result = run(spec("cosgnn.nn.one_class:OCGIN", metric="auroc"), engine_for("anomaly", LABELS))
+    result = run(
+        spec("cosgnn.nn.anomaly.one_class:OCGIN", metric="auroc"), engine_for("anomaly", LABELS)
+    )
     assert "normal graphs only" in result.reason
 
 

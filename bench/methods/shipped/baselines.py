@@ -43,7 +43,7 @@ METHODS = [
     Method(
         name="mlp",
         summary="No message passing: pooled node features, or degrees where there are none",
-        network="cosgnn.nn.mlp:MLP",
+        network="cosgnn.nn.models.mlp:MLP",
         cost=0.3,
     ),
     _classical(

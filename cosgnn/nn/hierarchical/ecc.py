@@ -14,9 +14,9 @@ from cosgnn.nn.batch import GraphBatch, pointers
 from cosgnn.nn.blocks import Linear
 from cosgnn.nn.encoder import FeatureEncoder
 from cosgnn.nn.hierarchical.edge_filter import Edges, filtered_sums
-from cosgnn.nn.hierarchical.kron import STRONGEST
 from cosgnn.nn.hierarchical.layers import RowNormRelu, SizedNetwork, head
-from cosgnn.nn.hierarchical.pyramid import REDUCTIONS, Pyramid
+from cosgnn.nn.hierarchical.preparation.kron import STRONGEST
+from cosgnn.nn.hierarchical.preparation.pyramid import REDUCTIONS, Pyramid
 
 FILTER_WIDTH = 16
 

@@ -10,8 +10,8 @@ from torch import Tensor
 
 from cosgnn.data.prepared import Preparation
 from cosgnn.nn.batch import GraphBatch
-from cosgnn.nn.hierarchical.fields import ReceptiveFields
 from cosgnn.nn.hierarchical.layers import Convolution, SizedNetwork, first_rows, head, node_counts
+from cosgnn.nn.hierarchical.preparation.fields import ReceptiveFields
 from cosgnn.nn.network import require_count
 
 FIELD_SIZE = 10

@@ -1,0 +1,19 @@
+"""Tables of plain values, in the form that reports render."""
+
+from collections.abc import Iterable, Sequence
+
+from reports.text.formatting import fixed
+from reports.text.tables import Entry, Table
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]], labels: int = 1) -> Table:
+    entries = [[Entry(str(value)) for value in row] for row in rows]
+    return Table("", "", "", list(header), entries, label_columns=labels)
+
+
+def percent(share: float) -> str:
+    return fixed(100 * share, 1)
+
+
+def points(difference: float) -> str:
+    return "+" * bool(difference > 0) + percent(difference).replace("-", "−")

@@ -1,0 +1,121 @@
+"""What runs recorded on the way to their scores: the searches and the winners' training."""
+
+import json
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from reports.analysis.grid import Grid
+from reports.csv_text import protect, restore
+from reports.errors import InputError
+from reports.sources.metrics import Metric
+from reports.sources.source import Source
+from reports.stats.importance import importances
+
+MIN_CONFIGURATIONS = 8
+"""With fewer, the settings change together and none can be credited."""
+
+_PLACE = ["method", "variant", "dataset"]
+_SEARCH = ["entrant", "dataset", "fold"]
+
+
+@dataclass(frozen=True)
+class Histories:
+    """`entrant` is a position in the leaderboard's grid."""
+
+    progress: pd.DataFrame
+    """entrant, dataset, fits, score: the best validation score so far, averaged over folds."""
+    selected_on: Metric | None
+    importance: dict[int, dict[str, float]]
+    curves: pd.DataFrame
+    """entrant, dataset, epoch, train_loss, validation_loss: averaged over folds."""
+
+
+def read_histories(grid: Grid) -> Histories:
+    runs = {e.source.name: e.source for e in grid.entrants if e.source.kind == "run"}
+    selected = [_selected_on(run) for run in runs.values()]
+    metric = next(filter(None, selected), None)
+    # Searches that watched another metric cannot share an axis with these.
+    alike = [run for run, own in zip(runs.values(), selected, strict=True) if own == metric]
+    fits = _read(grid, alike, "fits.csv", ["fold", "number", "score"], ["config"])
+    losses = ["train_loss", "validation_loss"]
+    curves = _read(grid, list(runs.values()), "curves.csv", ["epoch", *losses], [])
+    return Histories(
+        progress=_progress(fits, metric is None or metric.higher_is_better),
+        selected_on=metric,
+        importance=_importance(fits.dropna(subset="score")),
+        curves=_mean_while_half_run(curves.dropna(subset=losses), "epoch", losses),
+    )
+
+
+def _selected_on(run: Source) -> Metric | None:
+    """The metrics of one task agree in direction and unit, so any stands for a mix of them."""
+    if name := run.study.get("metric"):
+        return run.metrics.get(name)
+    mixed = (run.metrics[name] for name in run.selection_metrics.values())
+    return next((replace(metric, name="score") for metric in mixed), None)
+
+
+def _read(
+    grid: Grid, runs: list[Source], name: str, numbers: list[str], texts: list[str]
+) -> pd.DataFrame:
+    parts = []
+    types = dict.fromkeys(numbers, "float64") | dict.fromkeys(_PLACE + texts, "str")
+    blank = {column: ["", "nan"] for column in numbers}
+    for run in runs:
+        if not (path := run.path / name).exists():
+            continue
+        try:
+            frame = pd.read_csv(
+                path, usecols=list(types), dtype=types, keep_default_na=False, na_values=blank
+            )
+        except ValueError as error:
+            raise InputError(f"{path} is damaged ({error}). Restore it or remove it.") from None
+        rows = [
+            (protect(entrant.method), protect(entrant.variant), position)
+            for position, entrant in enumerate(grid.entrants)
+            if entrant.source is run
+        ]
+        frame = frame.merge(pd.DataFrame(rows, columns=["method", "variant", "entrant"]))
+        frame[numbers] = frame[numbers].where(np.isfinite(frame[numbers]))
+        datasets = {name: restore(name) for name in frame["dataset"].unique()}
+        parts.append(frame.assign(dataset=frame["dataset"].map(datasets)))
+    parts = [part for part in parts if len(part)]
+    empty = pd.DataFrame(columns=[*types, "entrant"]).astype(dict.fromkeys(numbers, float))
+    return pd.concat(parts, ignore_index=True) if parts else empty
+
+
+def _progress(fits: pd.DataFrame, higher_is_better: bool) -> pd.DataFrame:
+    fits = fits.sort_values("number")
+    searches = fits.groupby(_SEARCH)
+    best = searches["score"].cummax() if higher_is_better else searches["score"].cummin()
+    fits = fits.assign(score=best, fits=searches.cumcount() + 1)
+    fits["score"] = fits.groupby(_SEARCH)["score"].ffill()
+    # An average over changing folds would jump, so only steps that every fold has are kept.
+    steps = fits.groupby(["entrant", "dataset", "fits"])["score"].agg(["mean", "count"])
+    whole = steps["count"] == steps.groupby(["entrant", "dataset"])["count"].transform("max")
+    return steps.loc[whole, "mean"].dropna().rename("score").reset_index()
+
+
+def _mean_while_half_run(frame: pd.DataFrame, step: str, values: list[str]) -> pd.DataFrame:
+    """Fits stop early at different epochs; the few that run longest do not speak for the rest."""
+    steps = frame.groupby(["entrant", "dataset", step])
+    running = steps.size()
+    enough = 2 * running >= running.groupby(["entrant", "dataset"]).transform("max")
+    return steps[values].mean()[enough].reset_index()
+
+
+def _importance(fits: pd.DataFrame) -> dict[int, dict[str, float]]:
+    found = {}
+    for entrant, own in fits.groupby("entrant"):
+        codes, configs = pd.factorize(own["config"])
+        if len(configs) < MIN_CONFIGURATIONS:
+            continue
+        settings = pd.json_normalize([json.loads(config or "{}") for config in configs])
+        settings = settings.map(lambda value: str(value) if isinstance(value, list) else value)
+        own = own.reset_index(drop=True)
+        searches = own.groupby(["dataset", "fold"]).ngroup()
+        if shares := importances(settings.iloc[codes], own["score"], searches):
+            found[int(entrant)] = shares
+    return found
