@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import torch
@@ -10,12 +10,11 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from cosgnn import ops
-from cosgnn.errors import InputError
 from cosgnn.nn.batch import GraphBatch
 from cosgnn.nn.blocks import classifier
 from cosgnn.nn.models.gin import GIN
-from cosgnn.nn.network import require_choice
 from cosgnn.nn.noise import Noise
+from cosgnn.options import Count, Dropout, Flag, NonNegativeInt, checked
 
 AUXILIARY_SHARE = 0.25
 GROUP_BYTES = {"cpu": 2**25, "cuda": 2**28}
@@ -33,7 +32,7 @@ class DropGNN(GIN):
 
     With m the training graphs' mean size, a node is dropped with probability 2 / (1 + m), in
     prediction too. A second classifier learns from each run alone. `Backbone` explains the other
-    arguments; the readout is "mean" or "sum".
+    arguments; the readout is "mean" or "sum", as only these let each run be pooled alone.
 
     Args:
         runs: How many; 0 for m.
@@ -43,28 +42,24 @@ class DropGNN(GIN):
 
     merges_twins = capturable = False
 
+    @checked
     def __init__(
         self,
         in_channels: int,
-        hidden_channels: int = 64,
+        hidden_channels: Count = 64,
         out_channels: int = 2,
         *,
-        num_layers: int = 3,
-        readout: str = "sum",
-        dropout: float = 0.5,
-        train_eps: bool = False,
-        runs: int = 0,
-        drop: str = "nodes",
+        num_layers: Count = 3,
+        readout: Literal["mean", "sum"] = "sum",
+        dropout: Dropout = 0.5,
+        train_eps: Flag = False,
+        runs: NonNegativeInt = 0,
+        drop: Literal["nodes", "inputs"] = "nodes",
     ) -> None:
         super().__init__(
             in_channels, hidden_channels, out_channels,
             num_layers=num_layers, readout=readout, dropout=dropout, train_eps=train_eps,
         )  # fmt: skip
-        # These commute with the mean over runs, so each run can be pooled alone.
-        require_choice("readout", readout, ("mean", "sum"))
-        require_choice("drop", drop, ("nodes", "inputs"))
-        if type(runs) is not int or runs < 0:
-            raise InputError(f"runs must be a whole number, or 0 for the mean size; got {runs!r}.")
         self.runs, self.drop, self.probability = runs, drop, 0.0
         self.noise = Noise()
         self.auxiliary = classifier(self.pooled_channels, hidden_channels, out_channels, dropout)

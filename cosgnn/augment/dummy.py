@@ -2,17 +2,20 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 import torch
+from pydantic import Field
 from torch import Tensor
 
 from cosgnn.augment.combine import AddOn, from_options
 from cosgnn.data.graphs import Graphs
 from cosgnn.data.prepared import Prepared, node_inputs
 from cosgnn.nn.batch import VIRTUAL, GraphBatch
-from cosgnn.nn.network import require_between
+from cosgnn.options import (
+    checked,
+)
 
 
 @dataclass(frozen=True)
@@ -65,15 +68,15 @@ class Dummy(AddOn):
         dummy_weight: Of its edges.
     """
 
+    @checked
     def __init__(
         self,
         in_channels: int,
         *sizes: int,
-        dummy_weight: float = AddDummy.dummy_weight,
+        dummy_weight: Annotated[float, Field(ge=0.001, le=1000)] = AddDummy.dummy_weight,
         **options: Any,
     ) -> None:
         super().__init__(in_channels + 1, *sizes, **options)
-        require_between("dummy_weight", dummy_weight, 0.001, 1000)
 
     @classmethod
     def preparation(cls, options: Mapping[str, Any]) -> AddDummy:

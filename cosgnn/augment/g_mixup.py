@@ -3,9 +3,10 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
+from pydantic import Field
 
 from cosgnn.augment.combine import AddOn, from_options
 from cosgnn.augment.preparation.graphons import (
@@ -19,7 +20,9 @@ from cosgnn.data.graphs import Graphs
 from cosgnn.data.packing import pack_graphs
 from cosgnn.data.prepared import Prepared, Synthetic
 from cosgnn.errors import InputError
-from cosgnn.nn.network import require_between
+from cosgnn.options import (
+    checked,
+)
 from cosgnn.structure.table import Structure
 
 MIXTURES = 10
@@ -115,16 +118,15 @@ class GMixup(AddOn):
         mixup_strength: The lesser class's share lies between half of this and this.
     """
 
+    @checked
     def __init__(
         self,
         *sizes: int,
-        mixup_ratio: float = MixGraphons.mixup_ratio,
-        mixup_strength: float = MixGraphons.mixup_strength,
+        mixup_ratio: Annotated[float, Field(ge=0.001, le=10)] = MixGraphons.mixup_ratio,
+        mixup_strength: Annotated[float, Field(ge=0, le=1)] = MixGraphons.mixup_strength,
         **options: Any,
     ) -> None:
         super().__init__(*sizes, **options)
-        require_between("mixup_ratio", mixup_ratio, 0.001, 10)
-        require_between("mixup_strength", mixup_strength, 0, 1)
 
     @classmethod
     def synthesis(cls, options: Mapping[str, Any]) -> MixGraphons:

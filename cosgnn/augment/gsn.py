@@ -2,16 +2,20 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
+from pydantic import Field
 
 from cosgnn.augment.combine import AddOn, from_options
 from cosgnn.augment.preparation.substructures import count_cliques, count_cycles
 from cosgnn.data.prepared import Prepared, node_inputs
-from cosgnn.nn.network import require_between, require_choice, require_count
+from cosgnn.options import (
+    Flag,
+    checked,
+)
 
-MAX_SIZE = 20
+PatternSize = Annotated[int, Field(ge=3, le=20)]
 
 
 @dataclass(frozen=True)
@@ -42,19 +46,16 @@ class GSN(AddOn):
         induced: Count only cycles without a chord. Dense graphs have too many of the others.
     """
 
+    @checked
     def __init__(
         self,
         *sizes: int,
-        max_cycle: int = AddCounts.max_cycle,
-        max_clique: int = AddCounts.max_clique,
-        induced: bool = AddCounts.induced,
+        max_cycle: PatternSize = AddCounts.max_cycle,
+        max_clique: PatternSize = AddCounts.max_clique,
+        induced: Flag = AddCounts.induced,
         **options: Any,
     ) -> None:
         super().__init__(*sizes, **options)
-        require_count(max_cycle=max_cycle, max_clique=max_clique)
-        require_between("max_cycle", max_cycle, 3, MAX_SIZE)
-        require_between("max_clique", max_clique, 3, MAX_SIZE)
-        require_choice("induced", induced, (False, True))
 
     @classmethod
     def preparation(cls, options: Mapping[str, Any]) -> AddCounts:

@@ -1,16 +1,24 @@
 """Local augmentation: LAGCN and LAGIN (Liu et al., 2022), carried over to whole graphs."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Annotated, Any
 
 import torch
+from pydantic import Field
 from torch import Tensor, nn
 
 from cosgnn.augment.combine import AddOn
 from cosgnn.augment.cvae import LATENT_CHANNELS, NeighbourGenerator
 from cosgnn.nn.batch import GraphBatch
-from cosgnn.nn.network import require_between, require_count
 from cosgnn.nn.noise import Noise
+from cosgnn.options import (
+    Count,
+    check_option,
+    checked,
+)
+
+_SplitWidth = Annotated[int, Field(ge=2)]
+"""The real and the generated features need a channel each."""
 
 
 class TwoViewLayer(nn.Module):
@@ -41,18 +49,17 @@ class LA(AddOn):
     layers: nn.ModuleList
     make_layer: Callable[[int, int], nn.Module]
 
+    @checked
     def __init__(
         self,
         in_channels: int,
         *sizes: int,
-        draws: int = 2,
-        consistency: float = 1.0,
+        draws: Count = 2,
+        consistency: Annotated[float, Field(ge=0, le=100)] = 1.0,
         **options: Any,
     ) -> None:
         super().__init__(in_channels, *sizes, **options)
-        require_count(draws=draws)
-        require_between("consistency", consistency, 0, 100)
-        require_between("hidden_channels", self.hidden_channels, 2, float("inf"))
+        check_option("hidden_channels", self.hidden_channels, _SplitWidth)
         self.draws, self.consistency = draws, consistency
         widths = (self.hidden_channels + 1) // 2, self.hidden_channels // 2
         real, generated = (self.make_layer(in_channels, width) for width in widths)

@@ -1,15 +1,18 @@
 """MVPool (Zhang et al., 2021), without its optional structure learning."""
 
-from typing import Any
+from typing import Annotated, Any
 
 import torch
+from pydantic import Field
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
 from cosgnn import ops
 from cosgnn.augment.combine import AddOn
 from cosgnn.nn.batch import GraphBatch
-from cosgnn.nn.network import require_between
+from cosgnn.options import (
+    checked,
+)
 
 TELEPORT, PAGE_RANK_STEPS = 0.1, 10
 
@@ -89,9 +92,11 @@ class MVPool(AddOn):
 
     merges_twins = False
 
-    def __init__(self, *sizes: int, pool_ratio: float = 0.8, **options: Any) -> None:
+    @checked
+    def __init__(
+        self, *sizes: int, pool_ratio: Annotated[float, Field(ge=0.01, le=1)] = 0.8, **options: Any
+    ) -> None:
         super().__init__(*sizes, **options)
-        require_between("pool_ratio", pool_ratio, 0.01, 1)
         self.pool_ratio = pool_ratio
         self.scores = nn.ModuleList(
             MultiViewScore(self.hidden_channels) for _ in range(self.num_layers)

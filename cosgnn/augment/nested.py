@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import torch
@@ -16,7 +16,7 @@ from cosgnn.data.graphs import Graphs
 from cosgnn.data.prepared import Prepared, node_inputs
 from cosgnn.nn.batch import GraphBatch
 from cosgnn.nn.blocks import Linear
-from cosgnn.nn.network import require_choice, require_count
+from cosgnn.options import Count, check_option, checked
 
 MARK_CHANNELS = 8
 
@@ -54,12 +54,12 @@ class Nested(AddOn):
         hops: The subgraphs' radius.
     """
 
+    @checked
     def __init__(
-        self, in_channels: int, *sizes: int, hops: int = RootSubgraphs.hops, **options: Any
+        self, in_channels: int, *sizes: int, hops: Count = RootSubgraphs.hops, **options: Any
     ) -> None:
         super().__init__(in_channels + MARK_CHANNELS, *sizes, **{"readout": "mean", **options})
-        require_count(hops=hops)
-        require_choice("readout", self.readout, ("mean", "sum"))
+        check_option("readout", self.readout, Literal["mean", "sum"])
         self.hops = hops
         self.marks = Linear(hops + 3, MARK_CHANNELS)
         nn.init.normal_(self.marks.weight)  # It is a table of embeddings.

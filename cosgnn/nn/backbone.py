@@ -7,6 +7,8 @@ from torch import Tensor, nn
 from cosgnn.nn.batch import GraphBatch
 from cosgnn.nn.blocks import classifier
 from cosgnn.nn.network import GraphNetwork
+from cosgnn.ops import Readout
+from cosgnn.options import Count, Dropout
 
 
 class Backbone(GraphNetwork):
@@ -31,11 +33,11 @@ class Backbone(GraphNetwork):
         self,
         make_layer: Callable[[int, int], nn.Module],
         in_channels: int,
-        hidden_channels: int,
+        hidden_channels: Count,
         out_channels: int,
-        num_layers: int,
-        readout: str,
-        dropout: float,
+        num_layers: Count,
+        readout: Readout,
+        dropout: Dropout,
     ) -> None:
         super().__init__(hidden_channels, num_layers, readout, dropout)
         self.make_layer = make_layer

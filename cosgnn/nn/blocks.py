@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from cosgnn import ops
 from cosgnn.nn.batch import GraphBatch
-from cosgnn.nn.network import require_choice
+from cosgnn.options import Flag, checked
 
 
 class Linear(nn.Module):
@@ -57,8 +57,8 @@ class BiasRelu(nn.Module):
         return ops.bias_relu(x, self.bias)
 
 
-def activation(channels: int, norm: bool) -> nn.Module:
-    require_choice("norm", norm, (False, True))
+@checked
+def activation(channels: int, norm: Flag) -> nn.Module:
     return NormRelu(channels) if norm else BiasRelu(channels)
 
 

@@ -1,6 +1,6 @@
 """The frame of CoS-GNN: a stream for node features, one for node statistics, and their fusion."""
 
-from typing import Any
+from typing import Any, Literal
 
 import torch
 from torch import Tensor, nn
@@ -8,8 +8,12 @@ from torch import Tensor, nn
 from cosgnn.errors import InputError
 from cosgnn.nn.batch import GraphBatch
 from cosgnn.nn.blocks import Linear, classifier, mlp
-from cosgnn.nn.network import GraphNetwork, require_choice
+from cosgnn.nn.network import GraphNetwork
 from cosgnn.nn.scaling import Scaler
+from cosgnn.ops import Readout
+from cosgnn.options import Count, Dropout, checked
+
+Scaling = Literal["log", "raw"]
 
 
 class StreamInput(nn.Module):
@@ -39,8 +43,8 @@ class ReadsStatistics(GraphNetwork):
 
     uses_structure = True
 
-    def add_scalers(self, scaling: str, num_node_stats: int, num_graph_stats: int) -> None:
-        require_choice("scaling", scaling, ("log", "raw"))
+    @checked
+    def add_scalers(self, scaling: Scaling, num_node_stats: int, num_graph_stats: int) -> None:
         self.scaling = scaling
         self.node_scaler = Scaler(num_node_stats, log=scaling == "log")
         self.graph_scaler = Scaler(num_graph_stats, log=scaling == "log")
@@ -89,12 +93,12 @@ class CoSNetwork(ReadsStatistics):
 
     def __init__(
         self,
-        hidden_channels: int,
+        hidden_channels: Count,
         out_channels: int,
-        num_layers: int,
-        readout: str,
-        dropout: float,
-        scaling: str,
+        num_layers: Count,
+        readout: Readout,
+        dropout: Dropout,
+        scaling: Scaling,
         num_node_stats: int,
         num_graph_stats: int,
         pooled_channels: int,

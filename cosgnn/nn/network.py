@@ -10,8 +10,9 @@ from torch import Tensor, nn
 
 from cosgnn import ops
 from cosgnn.data.prepared import Preparation, Synthesis
-from cosgnn.errors import InputError
 from cosgnn.nn.batch import GraphBatch, from_pyg
+from cosgnn.ops import Readout
+from cosgnn.options import Count, Dropout, checked
 
 
 class GraphNetwork(nn.Module):
@@ -33,12 +34,11 @@ class GraphNetwork(nn.Module):
 
     classifier: nn.Module
 
-    def __init__(self, hidden_channels: int, num_layers: int, readout: str, dropout: float) -> None:
+    @checked
+    def __init__(
+        self, hidden_channels: Count, num_layers: Count, readout: Readout, dropout: Dropout
+    ) -> None:
         super().__init__()
-        require_count(hidden_channels=hidden_channels, num_layers=num_layers)
-        require_choice("readout", readout, ops.READOUTS)
-        if not isinstance(dropout, int | float) or not 0 <= dropout < 1:
-            raise InputError(f"dropout must be at least 0 and below 1, got {dropout!r}.")
         self.hidden_channels, self.num_layers, self.readout = hidden_channels, num_layers, readout
 
     def forward(self, data: Any) -> Tensor:
@@ -109,19 +109,3 @@ class GraphNetwork(nn.Module):
 
     def read_out(self, x: Tensor, batch: GraphBatch) -> Tensor:
         return ops.pool(x, batch.segments, self.readout)
-
-
-def require_count(**options: Any) -> None:
-    for name, value in options.items():
-        if type(value) is not int or value < 1:
-            raise InputError(f"{name} must be a whole number of at least 1, got {value!r}.")
-
-
-def require_between(name: str, value: Any, low: float, high: float) -> None:
-    if type(value) not in (int, float) or not low <= value <= high:
-        raise InputError(f"{name} must be a number from {low} to {high}, got {value!r}.")
-
-
-def require_choice(name: str, value: Any, choices: tuple) -> None:
-    if value not in choices:
-        raise InputError(f"{name} must be one of {', '.join(map(str, choices))}; got {value!r}.")

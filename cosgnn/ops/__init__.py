@@ -9,11 +9,12 @@ from cosgnn.ops.attention import attend
 from cosgnn.ops.dense import bias_relu, linear
 from cosgnn.ops.layout import Adjacency, Segments
 from cosgnn.ops.norm import norm_relu
-from cosgnn.ops.pool import READOUTS, pool, spread
+from cosgnn.ops.pool import READOUTS, Readout, pool, spread
 
 __all__ = [
     "READOUTS",
     "Adjacency",
+    "Readout",
     "Segments",
     "attend",
     "bias_relu",

@@ -1,6 +1,6 @@
 """Readouts: from node rows to one row a graph."""
 
-from typing import Any
+from typing import Any, Literal, get_args
 
 import torch
 from torch import Tensor
@@ -8,7 +8,8 @@ from torch import Tensor
 from cosgnn.ops.backend import launch
 from cosgnn.ops.layout import Segments
 
-READOUTS = ("mean", "max", "sum")
+Readout = Literal["mean", "max", "sum"]
+READOUTS = get_args(Readout)
 
 
 def pool(x: Tensor, segments: Segments, readout: str) -> Tensor:

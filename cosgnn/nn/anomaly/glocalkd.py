@@ -16,8 +16,9 @@ from torch.nn.functional import layer_norm, normalize
 from cosgnn import ops
 from cosgnn.nn.batch import GraphBatch
 from cosgnn.nn.blocks import Linear
-from cosgnn.nn.cos import ReadsStatistics, StreamInput
+from cosgnn.nn.cos import ReadsStatistics, Scaling, StreamInput
 from cosgnn.nn.network import GraphNetwork
+from cosgnn.options import Count, Dropout
 
 
 class _Encoder(nn.Module):
@@ -90,11 +91,11 @@ class GLocalKD(GraphNetwork):
     def __init__(
         self,
         in_channels: int,
-        hidden_channels: int = 512,
+        hidden_channels: Count = 512,
         out_channels: int = 1,
         *,
-        num_layers: int = 3,
-        dropout: float = 0.1,
+        num_layers: Count = 3,
+        dropout: Dropout = 0.1,
     ) -> None:
         super().__init__(hidden_channels, num_layers, "max", dropout)
         self._build(partial(_Encoder, in_channels, hidden_channels, num_layers, None), dropout)
@@ -122,12 +123,12 @@ class CoSGLocalKD(GLocalKD, ReadsStatistics):
     def __init__(
         self,
         in_channels: int,
-        hidden_channels: int = 512,
+        hidden_channels: Count = 512,
         out_channels: int = 1,
         *,
-        num_layers: int = 3,
-        dropout: float = 0.1,
-        scaling: str = "log",
+        num_layers: Count = 3,
+        dropout: Dropout = 0.1,
+        scaling: Scaling = "log",
         num_node_stats: int = 7,
         num_graph_stats: int = 6,
     ) -> None:

@@ -11,6 +11,8 @@ from cosgnn.nn.blocks import Linear
 from cosgnn.nn.models.gcn import GCNLayer
 from cosgnn.nn.models.gin import GINLayer
 from cosgnn.nn.network import GraphNetwork
+from cosgnn.ops import Readout
+from cosgnn.options import Count
 
 
 class OneClass(GraphNetwork):
@@ -29,11 +31,11 @@ class OneClass(GraphNetwork):
     def __init__(
         self,
         in_channels: int,
-        hidden_channels: int = 128,
+        hidden_channels: Count = 128,
         out_channels: int = 1,
         *,
-        num_layers: int = 5,
-        readout: str = "mean",
+        num_layers: Count = 5,
+        readout: Readout = "mean",
     ) -> None:
         super().__init__(hidden_channels, num_layers, readout, dropout=0.0)
         self.input = Linear(in_channels, hidden_channels)

@@ -5,7 +5,8 @@ from torch import Tensor, nn
 
 from cosgnn import ops
 from cosgnn.nn.batch import GraphBatch
-from cosgnn.nn.network import GraphNetwork, require_count
+from cosgnn.nn.network import GraphNetwork
+from cosgnn.options import Count, checked
 
 
 class DCNN(GraphNetwork):
@@ -17,8 +18,8 @@ class DCNN(GraphNetwork):
     merges_twins = True
     capturable = True
 
-    def __init__(self, in_channels: int, out_channels: int = 2, *, hops: int = 3) -> None:
-        require_count(hops=hops)
+    @checked
+    def __init__(self, in_channels: int, out_channels: int = 2, *, hops: Count = 3) -> None:
         super().__init__(1, hops, "mean", 0.0)
         self.weight = nn.Parameter(torch.randn(hops + 1, in_channels))
         self.classifier = nn.Linear(self.weight.numel(), out_channels)

@@ -16,8 +16,8 @@ from cosgnn.nn.hierarchical.layers import (
     first_rows,
     head,
     node_counts,
-    require_share,
 )
+from cosgnn.options import Count, Dropout, Proportion, checked
 
 MIN_NODES = 10
 """The second convolution needs five pairs of nodes."""
@@ -45,18 +45,18 @@ class DGCNN(SizedNetwork):
 
     capturable = True
 
+    @checked
     def __init__(
         self,
         in_channels: int,
-        hidden_channels: int = 32,
+        hidden_channels: Count = 32,
         out_channels: int = 2,
         *,
-        num_layers: int = 3,
-        size_quantile: float = 0.6,
-        dropout: float = 0.5,
+        num_layers: Count = 3,
+        size_quantile: Proportion = 0.6,
+        dropout: Dropout = 0.5,
     ) -> None:
         super().__init__(hidden_channels, num_layers, "max", dropout)
-        require_share(size_quantile=size_quantile)
         self.size_quantile, self.out_channels, self.dropout = size_quantile, out_channels, dropout
         widths = [in_channels, *[hidden_channels] * num_layers, 1]
         self.layers = nn.ModuleList(nn.Linear(*pair) for pair in pairwise(widths))

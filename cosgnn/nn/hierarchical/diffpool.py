@@ -8,7 +8,8 @@ from torch import Tensor, nn
 from cosgnn.nn.hierarchical.layers import RowLinear, RowNormRelu, head, unit_rows
 from cosgnn.nn.hierarchical.levels import Level
 from cosgnn.nn.hierarchical.pooling import SoftPooling
-from cosgnn.nn.network import require_count
+from cosgnn.ops import Readout
+from cosgnn.options import Count, Dropout, NonNegative, NonNegativeInt, Proportion, checked
 
 
 class SAGEStep(nn.Module):
@@ -76,24 +77,24 @@ class DiffPool(SoftPooling):
 
     step: ClassVar[type[nn.Module]] = SAGEStep
 
+    @checked
     def __init__(
         self,
         in_channels: int,
-        hidden_channels: int = 64,
+        hidden_channels: Count = 64,
         out_channels: int = 2,
         *,
-        num_layers: int = 2,
-        assign_ratio: float = 0.1,
-        steps: int = 3,
-        max_clusters: int = 100,
-        entropy_weight: float = 0.1,
-        link_weight: float = 1.0,
-        readout: str = "max",
-        dropout: float = 0.0,
+        num_layers: Count = 2,
+        assign_ratio: Proportion = 0.1,
+        steps: Count = 3,
+        max_clusters: NonNegativeInt = 100,
+        entropy_weight: NonNegative = 0.1,
+        link_weight: NonNegative = 1.0,
+        readout: Readout = "max",
+        dropout: Dropout = 0.0,
     ) -> None:
         pooling = (assign_ratio, max_clusters, entropy_weight, link_weight)
         super().__init__(hidden_channels, num_layers, readout, dropout, *pooling)
-        require_count(steps=steps)
         self.in_channels, self.width, self.steps = in_channels, hidden_channels, steps
         self.embedders = nn.ModuleList(self.make_assigner(at, 0) for at in range(num_layers))
         joined = num_layers * steps * hidden_channels

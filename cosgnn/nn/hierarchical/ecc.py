@@ -17,6 +17,8 @@ from cosgnn.nn.hierarchical.edge_filter import Edges, filtered_sums
 from cosgnn.nn.hierarchical.layers import RowNormRelu, SizedNetwork, head
 from cosgnn.nn.hierarchical.preparation.kron import STRONGEST
 from cosgnn.nn.hierarchical.preparation.pyramid import REDUCTIONS, Pyramid
+from cosgnn.ops import Readout
+from cosgnn.options import Count, Dropout
 
 FILTER_WIDTH = 16
 
@@ -72,12 +74,12 @@ class ECC(SizedNetwork):
     def __init__(
         self,
         in_channels: int,
-        hidden_channels: int = 32,
+        hidden_channels: Count = 32,
         out_channels: int = 2,
         *,
-        num_layers: int = 3,
-        readout: str = "mean",
-        dropout: float = 0.05,
+        num_layers: Count = 3,
+        readout: Readout = "mean",
+        dropout: Dropout = 0.05,
     ) -> None:
         super().__init__(hidden_channels, num_layers, readout, dropout)
         self.in_channels, self.width = in_channels, hidden_channels

@@ -1,6 +1,5 @@
 """Small pieces that this family's networks share."""
 
-import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -114,15 +113,3 @@ class _UnitRows(torch.autograd.Function):
         out, scale = ctx.saved_tensors
         along = (grad * out).sum(dim=-1, keepdim=True)
         return torch.addcmul(grad, out, along, value=-1).mul_(scale)
-
-
-def require_share(**options: Any) -> None:
-    for name, value in options.items():
-        if type(value) not in (int, float) or not 0 < value <= 1:
-            raise InputError(f"{name} must be above 0 and at most 1, got {value!r}.")
-
-
-def require_weight(**options: Any) -> None:
-    for name, value in options.items():
-        if type(value) not in (int, float) or not 0 <= value < math.inf:
-            raise InputError(f"{name} must be a number of at least 0, got {value!r}.")

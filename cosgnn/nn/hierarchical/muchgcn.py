@@ -20,7 +20,8 @@ from cosgnn.nn.blocks import Dense, Linear
 from cosgnn.nn.hierarchical.layers import RowLinear, RowNormRelu, head, unit_rows
 from cosgnn.nn.hierarchical.levels import Level
 from cosgnn.nn.hierarchical.pooling import SoftPooling
-from cosgnn.nn.network import require_count
+from cosgnn.ops import Readout
+from cosgnn.options import Count, Dropout, NonNegative, NonNegativeInt, Proportion, checked
 
 MAX_CHANNELS = 64
 """At the top level. Work grows with the square of this number."""
@@ -69,24 +70,24 @@ class MuchGCN(SoftPooling):
         entropy_weight: Of the assignments' mean row entropy, in the loss.
     """
 
+    @checked
     def __init__(
         self,
         in_channels: int,
-        hidden_channels: int = 64,
+        hidden_channels: Count = 64,
         out_channels: int = 2,
         *,
-        num_layers: int = 2,
-        expansion: int = 4,
-        assign_ratio: float = 0.1,
-        steps: int = 3,
-        max_clusters: int = 100,
-        entropy_weight: float = 0.1,
-        readout: str = "max",
-        dropout: float = 0.0,
+        num_layers: Count = 2,
+        expansion: Count = 4,
+        assign_ratio: Proportion = 0.1,
+        steps: Count = 3,
+        max_clusters: NonNegativeInt = 100,
+        entropy_weight: NonNegative = 0.1,
+        readout: Readout = "max",
+        dropout: Dropout = 0.0,
     ) -> None:
         pooling = (assign_ratio, max_clusters, entropy_weight)
         super().__init__(hidden_channels, num_layers, readout, dropout, *pooling)
-        require_count(expansion=expansion, steps=steps)
         if expansion ** (num_layers - 1) > MAX_CHANNELS:
             raise InputError(
                 f"num_layers {num_layers} with expansion {expansion} gives more than "
@@ -119,13 +120,13 @@ class MuchGCNM(MuchGCN):
     def __init__(
         self,
         in_channels: int,
-        hidden_channels: int = 64,
+        hidden_channels: Count = 64,
         out_channels: int = 2,
         *,
-        expansion: int = 4,
-        steps: int = 3,
-        readout: str = "max",
-        dropout: float = 0.0,
+        expansion: Count = 4,
+        steps: Count = 3,
+        readout: Readout = "max",
+        dropout: Dropout = 0.0,
     ) -> None:
         super().__init__(
             in_channels,
@@ -145,16 +146,16 @@ class MuchGCNH(MuchGCN):
     def __init__(
         self,
         in_channels: int,
-        hidden_channels: int = 64,
+        hidden_channels: Count = 64,
         out_channels: int = 2,
         *,
-        num_layers: int = 2,
-        assign_ratio: float = 0.1,
-        steps: int = 3,
-        max_clusters: int = 100,
-        entropy_weight: float = 0.1,
-        readout: str = "max",
-        dropout: float = 0.0,
+        num_layers: Count = 2,
+        assign_ratio: Proportion = 0.1,
+        steps: Count = 3,
+        max_clusters: NonNegativeInt = 100,
+        entropy_weight: NonNegative = 0.1,
+        readout: Readout = "max",
+        dropout: Dropout = 0.0,
     ) -> None:
         super().__init__(
             in_channels,

@@ -12,7 +12,7 @@ from cosgnn.data.prepared import Preparation
 from cosgnn.nn.batch import GraphBatch
 from cosgnn.nn.hierarchical.layers import Convolution, SizedNetwork, first_rows, head, node_counts
 from cosgnn.nn.hierarchical.preparation.fields import ReceptiveFields
-from cosgnn.nn.network import require_count
+from cosgnn.options import Count, Dropout, checked
 
 FIELD_SIZE = 10
 KERNEL = 10
@@ -31,17 +31,17 @@ class PatchySAN(SizedNetwork):
 
     capturable = True
 
+    @checked
     def __init__(
         self,
         in_channels: int,
-        hidden_channels: int = 16,
+        hidden_channels: Count = 16,
         out_channels: int = 2,
         *,
-        field_size: int = FIELD_SIZE,
-        dropout: float = 0.5,
+        field_size: Count = FIELD_SIZE,
+        dropout: Dropout = 0.5,
     ) -> None:
         super().__init__(hidden_channels, 2, "max", dropout)
-        require_count(field_size=field_size)
         self.out_channels, self.dropout = out_channels, dropout
         self.field_channels, self.narrow = field_size * in_channels, max(hidden_channels // 2, 1)
         self.first = Convolution(self.field_channels, hidden_channels, 1)

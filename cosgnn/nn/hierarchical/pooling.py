@@ -9,10 +9,11 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from cosgnn.errors import InputError
 from cosgnn.nn.batch import GraphBatch
-from cosgnn.nn.hierarchical.layers import SizedNetwork, node_counts, require_share, require_weight
+from cosgnn.nn.hierarchical.layers import SizedNetwork, node_counts
 from cosgnn.nn.hierarchical.levels import InputLevel, Level, PooledLevel
+from cosgnn.ops import Readout
+from cosgnn.options import Count, Dropout, NonNegative, NonNegativeInt, Proportion, checked
 
 MAX_GRAPH_BYTES = 8 * 10**9
 """A batch can be split but a graph cannot, and a system out of memory kills the whole worker."""
@@ -28,24 +29,19 @@ class SoftPooling(SizedNetwork):
     expansion = 1
     embedders: nn.ModuleList
 
+    @checked
     def __init__(
         self,
-        hidden_channels: int,
-        num_layers: int,
-        readout: str,
-        dropout: float,
-        assign_ratio: float,
-        max_clusters: int,
-        entropy_weight: float,
-        link_weight: float = 0.0,
+        hidden_channels: Count,
+        num_layers: Count,
+        readout: Readout,
+        dropout: Dropout,
+        assign_ratio: Proportion,
+        max_clusters: NonNegativeInt,
+        entropy_weight: NonNegative,
+        link_weight: NonNegative = 0.0,
     ) -> None:
         super().__init__(hidden_channels, num_layers, readout, dropout)
-        require_share(assign_ratio=assign_ratio)
-        require_weight(entropy_weight=entropy_weight, link_weight=link_weight)
-        if type(max_clusters) is not int or max_clusters < 0:
-            raise InputError(
-                f"max_clusters must be a whole number, or 0 for no limit; got {max_clusters!r}."
-            )
         self.assign_ratio, self.max_clusters = assign_ratio, max_clusters
         self.entropy_weight, self.link_weight = entropy_weight, link_weight
         self.clusters: list[int] = []

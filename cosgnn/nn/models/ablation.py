@@ -1,15 +1,17 @@
 """The reduced forms of CoS-GCN in Table 10 of the CoS-GNN paper."""
 
-from typing import Any
+from typing import Any, Literal
 
 import torch
 from torch import Tensor, nn
 
 from cosgnn.nn.batch import GraphBatch
 from cosgnn.nn.blocks import classifier, mlp
+from cosgnn.nn.cos import Scaling
 from cosgnn.nn.models.cos_gcn import CoSGCN
 from cosgnn.nn.models.gcn import GCNLayer
-from cosgnn.nn.network import require_choice
+from cosgnn.ops import Readout
+from cosgnn.options import Count, Dropout, Flag, check_option
 
 STACKS: dict[str, list[tuple[str, ...]]] = {
     "features": [("features",)],
@@ -32,19 +34,19 @@ class AblatedCoSGCN(CoSGCN):
     def __init__(
         self,
         in_channels: int,
-        hidden_channels: int = 64,
+        hidden_channels: Count = 64,
         out_channels: int = 2,
         *,
         inputs: str = "linked",
-        num_layers: int = 3,
-        readout: str = "max",
-        dropout: float = 0.5,
-        norm: bool = False,
-        scaling: str = "log",
+        num_layers: Count = 3,
+        readout: Readout = "max",
+        dropout: Dropout = 0.5,
+        norm: Flag = False,
+        scaling: Scaling = "log",
         num_node_stats: int = 7,
         num_graph_stats: int = 6,
     ) -> None:
-        require_choice("inputs", inputs, tuple(STACKS))
+        check_option("inputs", inputs, Literal[tuple(STACKS)])
         width = hidden_channels
         super().__init__(
             in_channels, width, out_channels, num_layers=num_layers, readout=readout,

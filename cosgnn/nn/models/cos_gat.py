@@ -2,8 +2,10 @@
 
 from torch import nn
 
-from cosgnn.nn.cos import CoSNetwork, stream_linears
+from cosgnn.nn.cos import CoSNetwork, Scaling, stream_linears
 from cosgnn.nn.models.gat import GATLayer
+from cosgnn.ops import Readout
+from cosgnn.options import Count, Dropout, Flag
 
 
 class CoSGAT(CoSNetwork):
@@ -12,15 +14,15 @@ class CoSGAT(CoSNetwork):
     def __init__(
         self,
         in_channels: int,
-        hidden_channels: int = 64,
+        hidden_channels: Count = 64,
         out_channels: int = 2,
         *,
-        num_layers: int = 3,
-        readout: str = "max",
-        dropout: float = 0.5,
-        norm: bool = False,
-        heads: int = 4,
-        scaling: str = "log",
+        num_layers: Count = 3,
+        readout: Readout = "max",
+        dropout: Dropout = 0.5,
+        norm: Flag = False,
+        heads: Count = 4,
+        scaling: Scaling = "log",
         num_node_stats: int = 7,
         num_graph_stats: int = 6,
     ) -> None:

@@ -4,8 +4,10 @@ from torch import Tensor, nn
 
 from cosgnn.nn.batch import GraphBatch
 from cosgnn.nn.blocks import Linear
-from cosgnn.nn.cos import CoSNetwork, StreamInput
+from cosgnn.nn.cos import CoSNetwork, Scaling, StreamInput
 from cosgnn.nn.models.gin import GINLayer
+from cosgnn.ops import Readout
+from cosgnn.options import Count, Dropout, Flag
 
 
 class CoSGIN(CoSNetwork):
@@ -18,14 +20,14 @@ class CoSGIN(CoSNetwork):
     def __init__(
         self,
         in_channels: int,
-        hidden_channels: int = 64,
+        hidden_channels: Count = 64,
         out_channels: int = 2,
         *,
-        num_layers: int = 3,
-        readout: str = "max",
-        dropout: float = 0.5,
-        train_eps: bool = False,
-        scaling: str = "log",
+        num_layers: Count = 3,
+        readout: Readout = "max",
+        dropout: Dropout = 0.5,
+        train_eps: Flag = False,
+        scaling: Scaling = "log",
         num_node_stats: int = 7,
         num_graph_stats: int = 6,
     ) -> None:

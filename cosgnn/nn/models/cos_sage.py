@@ -7,7 +7,9 @@ from torch import Tensor, nn
 from cosgnn import ops
 from cosgnn.nn.batch import GraphBatch
 from cosgnn.nn.blocks import activation
-from cosgnn.nn.cos import CoSNetwork, stream_linears
+from cosgnn.nn.cos import CoSNetwork, Scaling, stream_linears
+from cosgnn.ops import Readout
+from cosgnn.options import Count, Dropout, Flag
 
 
 class CoSSAGELayer(nn.Module):
@@ -40,14 +42,14 @@ class CoSSAGE(CoSNetwork):
     def __init__(
         self,
         in_channels: int,
-        hidden_channels: int = 64,
+        hidden_channels: Count = 64,
         out_channels: int = 2,
         *,
-        num_layers: int = 3,
-        readout: str = "max",
-        dropout: float = 0.5,
-        norm: bool = False,
-        scaling: str = "log",
+        num_layers: Count = 3,
+        readout: Readout = "max",
+        dropout: Dropout = 0.5,
+        norm: Flag = False,
+        scaling: Scaling = "log",
         num_node_stats: int = 7,
         num_graph_stats: int = 6,
     ) -> None:

@@ -10,7 +10,8 @@ from cosgnn.errors import InputError
 from cosgnn.nn.backbone import Backbone
 from cosgnn.nn.batch import GraphBatch
 from cosgnn.nn.blocks import Linear, activation
-from cosgnn.nn.network import require_count
+from cosgnn.ops import Readout
+from cosgnn.options import Count, Dropout, Flag, checked
 
 UNHEARD = -1e4
 """A score that takes a removed node out of its neighbours' softmax."""
@@ -24,11 +25,17 @@ class GATLayer(nn.Module):
     also attends to its counterpart in the other stream.
     """
 
+    @checked
     def __init__(
-        self, linear: nn.Module, out_channels: int, *, heads: int, norm: bool, paired: bool = False
+        self,
+        linear: nn.Module,
+        out_channels: int,
+        *,
+        heads: Count,
+        norm: Flag,
+        paired: bool = False,
     ) -> None:
         super().__init__()
-        require_count(heads=heads)
         if out_channels % heads:
             raise InputError(f"heads ({heads}) must divide hidden_channels ({out_channels}).")
         streams = 2 if paired else 1
@@ -57,14 +64,14 @@ class GAT(Backbone):
     def __init__(
         self,
         in_channels: int,
-        hidden_channels: int = 64,
+        hidden_channels: Count = 64,
         out_channels: int = 2,
         *,
-        num_layers: int = 3,
-        readout: str = "max",
-        dropout: float = 0.5,
-        norm: bool = False,
-        heads: int = 4,
+        num_layers: Count = 3,
+        readout: Readout = "max",
+        dropout: Dropout = 0.5,
+        norm: Flag = False,
+        heads: Count = 4,
     ) -> None:
         layer = partial(gat_layer, heads=heads, norm=norm)
         super().__init__(

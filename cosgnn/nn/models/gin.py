@@ -9,7 +9,8 @@ from cosgnn import ops
 from cosgnn.nn.backbone import Backbone
 from cosgnn.nn.batch import GraphBatch
 from cosgnn.nn.blocks import Linear, NormRelu
-from cosgnn.nn.network import require_choice
+from cosgnn.ops import Readout
+from cosgnn.options import Count, Dropout, Flag, checked
 
 
 class GINLayer(nn.Module):
@@ -19,11 +20,11 @@ class GINLayer(nn.Module):
     own MLP, and each node also adds its value in the other stream. Widths are those of one stream.
     """
 
+    @checked
     def __init__(
-        self, in_channels: int, out_channels: int, *, train_eps: bool = False, paired: bool = False
+        self, in_channels: int, out_channels: int, *, train_eps: Flag = False, paired: bool = False
     ) -> None:
         super().__init__()
-        require_choice("train_eps", train_eps, (False, True))
         streams = 2 if paired else 1
         self.paired = paired
         self.eps = nn.Parameter(torch.zeros(1)) if train_eps else None
@@ -48,13 +49,13 @@ class GIN(Backbone):
     def __init__(
         self,
         in_channels: int,
-        hidden_channels: int = 64,
+        hidden_channels: Count = 64,
         out_channels: int = 2,
         *,
-        num_layers: int = 3,
-        readout: str = "max",
-        dropout: float = 0.5,
-        train_eps: bool = False,
+        num_layers: Count = 3,
+        readout: Readout = "max",
+        dropout: Dropout = 0.5,
+        train_eps: Flag = False,
     ) -> None:
         layer = partial(GINLayer, train_eps=train_eps)
         super().__init__(

@@ -11,7 +11,8 @@ from cosgnn.data.prepared import Preparation, Prepared, node_inputs
 from cosgnn.nn.backbone import Backbone
 from cosgnn.nn.batch import GraphBatch
 from cosgnn.nn.blocks import Linear, NormRelu
-from cosgnn.nn.network import require_choice
+from cosgnn.ops import Readout
+from cosgnn.options import Count, Dropout, Flag, checked
 
 
 class NodeLayer(nn.Module):
@@ -36,18 +37,18 @@ class MLP(Backbone):
 
     reads_input = True
 
+    @checked
     def __init__(
         self,
         in_channels: int,
-        hidden_channels: int = 64,
+        hidden_channels: Count = 64,
         out_channels: int = 2,
         *,
-        num_layers: int = 1,
-        readout: str = "sum",
-        dropout: float = 0.5,
-        degrees: bool = True,
+        num_layers: Count = 1,
+        readout: Readout = "sum",
+        dropout: Dropout = 0.5,
+        degrees: Flag = True,
     ) -> None:
-        require_choice("degrees", degrees, (False, True))
         super().__init__(
             NodeLayer, in_channels, hidden_channels, out_channels, num_layers, readout, dropout
         )

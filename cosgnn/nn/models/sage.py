@@ -8,6 +8,8 @@ from cosgnn import ops
 from cosgnn.nn.backbone import Backbone
 from cosgnn.nn.batch import GraphBatch
 from cosgnn.nn.blocks import Linear, activation
+from cosgnn.ops import Readout
+from cosgnn.options import Count, Dropout, Flag
 
 
 class SAGELayer(nn.Module):
@@ -31,13 +33,13 @@ class GraphSAGE(Backbone):
     def __init__(
         self,
         in_channels: int,
-        hidden_channels: int = 64,
+        hidden_channels: Count = 64,
         out_channels: int = 2,
         *,
-        num_layers: int = 3,
-        readout: str = "max",
-        dropout: float = 0.5,
-        norm: bool = False,
+        num_layers: Count = 3,
+        readout: Readout = "max",
+        dropout: Dropout = 0.5,
+        norm: Flag = False,
     ) -> None:
         layer = partial(SAGELayer, norm=norm)
         super().__init__(
