@@ -3,14 +3,15 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from cosgnn.errors import InputError
+
 if TYPE_CHECKING:
     from reports.building import build
-    from reports.errors import InputError
     from reports.result import Report
 
 __all__ = ["InputError", "Report", "build"]
 
-_MODULES = {"InputError": "errors", "Report": "result", "build": "building"}
+_MODULES = {"Report": "result", "build": "building"}
 
 
 def __getattr__(name: str) -> Any:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from reports.atomic import write_atomically
+from cosgnn.cache import atomic_write
 
 TEXT_COLUMNS = frozenset(
     {"task", "source", "method", "variant", "dataset", "split", "selected_on", "metric"}
@@ -39,7 +39,8 @@ def to_csv(frame: pd.DataFrame) -> bytes:
 
 def write_csv(frame: pd.DataFrame, path: str | Path) -> None:
     """Write `frame` atomically, without its index and with every digit of its numbers."""
-    write_atomically(Path(path), to_csv(frame))
+    with atomic_write(Path(path)) as file:
+        file.write(to_csv(frame))
 
 
 def read_csv(path: str | Path, text: Collection[str] = TEXT_COLUMNS) -> pd.DataFrame:

@@ -1,6 +1,6 @@
 from dataclasses import dataclass
 
-from reports.errors import InputError
+from cosgnn.errors import InputError
 
 
 @dataclass(frozen=True, kw_only=True)

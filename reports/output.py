@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
 
-from reports.atomic import write_atomically
-from reports.errors import InputError
+from cosgnn.cache import atomic_write
+from cosgnn.errors import InputError
 
 MANIFEST = "report-files.json"
 """Lists the files that reports wrote here, with their digests. Only those are ever replaced."""
@@ -31,7 +31,8 @@ def write_files(out: Path, files: dict[str, bytes], sources: Sequence[Path]) -> 
 
     notes = [f"Your edited {name} was kept as {_set_aside(out / name).name}." for name in edited]
     for name, content in files.items():
-        write_atomically(out / name, content)
+        with atomic_write(out / name) as file:
+            file.write(content)
     for name in owned.keys() - files.keys():
         path = (out / name).resolve()
         removable = path.is_relative_to(out.resolve()) and path not in protected
@@ -84,4 +85,5 @@ def _read_manifest(out: Path) -> dict[str, list[str]]:
 
 def _write_manifest(out: Path, digests: dict[str, list[str]]) -> None:
     manifest = {"format_version": 1, "sha256": digests}
-    write_atomically(out / MANIFEST, json.dumps(manifest, indent=1).encode())
+    with atomic_write(out / MANIFEST) as file:
+        file.write(json.dumps(manifest, indent=1).encode())

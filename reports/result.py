@@ -7,12 +7,12 @@ from pathlib import Path
 
 import pandas as pd
 
+from cosgnn.errors import InputError
 from reports.analysis.grid import arrange, pool_scores
 from reports.analysis.histories import Histories, read_histories
 from reports.analysis.leaderboard import Board, compute_board
 from reports.analysis.selection import choose_metrics, find_reference, on_own_metrics
 from reports.analysis.tradeoffs import Tradeoff, find_tradeoffs
-from reports.errors import InputError
 from reports.options import Options
 from reports.sources.loading import load_sources
 from reports.sources.source import Source

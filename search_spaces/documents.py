@@ -8,7 +8,8 @@ from typing import Any
 
 import yaml
 
-from search_spaces.errors import InputError, suggest
+from cosgnn.errors import InputError, suggest
+from cosgnn.sorting import natural_order
 
 MAX_BYTES = 1_000_000
 MAX_DEPTH = 50
@@ -112,8 +113,7 @@ def read_document(path: Path) -> Section:
 def shipped(folder: str) -> dict[str, Path]:
     """The package's own "spaces" or "studies", by name."""
     paths = (Path(__file__).parent / folder).glob("*.yaml")
-    in_order = sorted(paths, key=lambda path: re.sub(r"\d+", lambda n: n[0].zfill(4), path.stem))
-    return {path.stem: path for path in in_order}
+    return {path.stem: path for path in sorted(paths, key=lambda path: natural_order(path.stem))}
 
 
 def read_value(text: str) -> Any:

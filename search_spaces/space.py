@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from cosgnn.errors import InputError, suggest
 from search_spaces.documents import (
     Section,
     as_section,
@@ -15,7 +16,6 @@ from search_spaces.documents import (
     shipped,
     unquote,
 )
-from search_spaces.errors import InputError, suggest
 
 Value = bool | int | float | str
 Config = dict[str, Value]

@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from cosgnn.errors import InputError, suggest
 from search_spaces.documents import Section, as_section, find_document, read_document, shipped
-from search_spaces.errors import InputError, suggest
 from search_spaces.fields import (
     Columns,
     Duration,

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from itertools import product
 from typing import Any
 
+from cosgnn.errors import InputError
 from search_spaces.documents import Section, as_section, read_value
-from search_spaces.errors import InputError
 from search_spaces.fields import split_names
 from search_spaces.space import Space, Value, parse_space, unquote_all
 from search_spaces.study import DataSettings, Study, validated

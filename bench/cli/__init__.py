@@ -18,7 +18,6 @@ from bench.cli.timing import timing
 from bench.errors import SweepError
 from bench.execution.garbage import spare_imports
 from cosgnn.errors import InputError
-from search_spaces.errors import InputError as StudyInputError
 
 app = typer.Typer(
     cls=Commands,
@@ -66,6 +65,6 @@ def main(arguments: list[str] | None = None) -> None:
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
     try:
         app(arguments, prog_name="cosgnn")
-    except (InputError, StudyInputError, SweepError, OSError) as error:
+    except (InputError, SweepError, OSError) as error:
         typer.echo(f"Error: {error}", err=True)
         sys.exit(2 if isinstance(error, ValueError) else 1)

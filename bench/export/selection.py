@@ -10,8 +10,7 @@ from bench.methods import Method
 from bench.run.reached import show
 from bench.run.readers import Run
 from bench.search.search import Search
-from cosgnn.errors import InputError
-from search_spaces.errors import suggest
+from cosgnn.errors import InputError, suggest
 
 
 def choose_searches(

@@ -7,8 +7,7 @@ from bench.custom.loading import import_object
 from bench.methods.method import Method
 from bench.methods.shipped import anomaly, augmented, backbones, hierarchical
 from bench.methods.shipped import baselines as classical
-from cosgnn.errors import InputError
-from search_spaces.errors import suggest
+from cosgnn.errors import InputError, suggest
 
 __all__ = ["METHODS", "Method", "find_method", "is_own_network"]
 

@@ -13,9 +13,8 @@ from bench.fits import Fit
 from bench.methods import Method
 from cosgnn.classical.learner import Workspace
 from cosgnn.classical.selection import choose_stages, one_thread
-from cosgnn.errors import InputError
+from cosgnn.errors import InputError, suggest
 from cosgnn.training.spec import FitResult, Selection
-from search_spaces.errors import suggest
 from search_spaces.space import Space
 
 

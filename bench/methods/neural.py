@@ -10,10 +10,9 @@ from bench.data.training_data import TrainingData
 from bench.execution.worker import Setup, WorkerBroken
 from bench.fits import Fit
 from bench.methods import METHODS, Method, is_own_network
-from cosgnn.errors import InputError, machine_fault, summary
+from cosgnn.errors import InputError, machine_fault, suggest, summary
 from cosgnn.gpu.levels import Level
 from cosgnn.training.spec import FitResult, FitSpec, TrainConfig
-from search_spaces.errors import suggest
 from search_spaces.space import Space, load_spaces
 
 if TYPE_CHECKING:

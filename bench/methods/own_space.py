@@ -9,9 +9,8 @@ from typing import TYPE_CHECKING
 
 from bench.methods import Method, is_own_network
 from bench.methods.neural import TRAINING_KEYS
-from cosgnn.errors import InputError
+from cosgnn.errors import InputError, suggest
 from search_spaces.documents import as_section
-from search_spaces.errors import suggest
 from search_spaces.space import Space, Spaces, load_spaces, parse_space
 
 if TYPE_CHECKING:

@@ -25,8 +25,7 @@ from bench.run.storage.salvage import surviving_record
 from bench.search.ensembling import Rule
 from bench.search.search import Search
 from cosgnn.data.classes import sorted_positions
-from cosgnn.errors import InputError
-from search_spaces.errors import suggest
+from cosgnn.errors import InputError, suggest
 
 if TYPE_CHECKING:
     import optuna

@@ -20,9 +20,8 @@ from bench.search.ensembling import Rule
 from bench.study.recorded_spaces import recorded_spaces, space_request
 from bench.tasks.task import Task, find_task
 from cosgnn.data.dataset import Dataset
-from cosgnn.errors import InputError
+from cosgnn.errors import InputError, suggest
 from search_spaces.documents import shipped
-from search_spaces.errors import suggest
 from search_spaces.space import Space, load_spaces
 from search_spaces.study import DataSettings, Study, is_path
 from search_spaces.variants import DATA_KEYS, Variant, variants_of

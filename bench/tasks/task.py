@@ -3,9 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from cosgnn.errors import InputError
+from cosgnn.errors import InputError, suggest
 from cosgnn.training.metrics import METRICS, Metric
-from search_spaces.errors import suggest
 
 _LABELS = {"classes": "classes", "tasks": "several yes-or-no labels", "values": "numbers"}
 

@@ -12,7 +12,6 @@ from experiments.leaderboard.page import write_page
 from experiments.leaderboard.probes import run_probes
 from experiments.leaderboard.study import run_study
 from reports.csv_text import write_csv
-from search_spaces.errors import InputError as StudyError
 
 DOCS = Path(__file__).parents[2] / "docs"
 
@@ -33,7 +32,7 @@ def main(arguments: list[str] | None = None) -> None:
             parser.error("--rerun needs the published splits: pass --splits, or set COSGNN_DATA")
         try:
             results = run_study(given.runs, given.splits)
-        except (InputError, StudyError, SweepError) as error:
+        except (InputError, SweepError) as error:
             parser.error(str(error))
         if problems := [problem for result in results for problem in result.problems]:
             sys.exit("\n".join([*problems, "The kept results are unchanged."]))

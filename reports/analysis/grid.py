@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from cosgnn.sorting import natural_order
 from reports.sources.metrics import Metric
-from reports.sources.names import dataset_key, natural_order, unify
+from reports.sources.names import dataset_key, unify
 from reports.sources.source import KEY_PREFIX, Source, key_columns
 
 

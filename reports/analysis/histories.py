@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from cosgnn.errors import InputError
 from reports.analysis.grid import Grid
 from reports.csv_text import protect, restore
-from reports.errors import InputError
 from reports.sources.metrics import Metric
 from reports.sources.source import Source
 from reports.stats.importance import importances

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pandas as pd
 
+from cosgnn.errors import InputError
 from reports.analysis.grid import Entrant, Grid
-from reports.errors import InputError
 from reports.options import Options
 from reports.sources.metrics import KNOWN, UNNAMED, Metric, canonical_name, describe_metric
 from reports.sources.names import method_key

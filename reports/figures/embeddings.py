@@ -3,8 +3,9 @@
 import pandas as pd
 from matplotlib.lines import Line2D
 
+from cosgnn.errors import InputError
+from cosgnn.sorting import natural_order
 from reports.csv_text import read_csv
-from reports.errors import InputError
 from reports.figures.canvas import (
     COLOURS,
     GREY,
@@ -18,7 +19,6 @@ from reports.figures.canvas import (
     shorten,
 )
 from reports.result import Report
-from reports.sources.names import natural_order
 
 _SIDE = 1.9
 

@@ -8,6 +8,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from cosgnn.sorting import natural_order
 from reports.figures.canvas import (
     COLOURS,
     INK,
@@ -25,7 +26,6 @@ from reports.figures.canvas import (
     shorten,
 )
 from reports.result import Report
-from reports.sources.names import natural_order
 
 _OTHERS = "#ccd2d9"
 

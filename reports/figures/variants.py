@@ -72,6 +72,7 @@ def variant_curves(report: Report) -> Plot | None:
 
 
 def _by_words_and_numbers(label: str) -> list[Any]:
+    """Unlike `natural_order`, this compares decimals, so lr=0.005 comes before lr=0.01."""
     parts = re.split(r"(\d+(?:\.\d+)?)", label)
     return [float(part) if index % 2 else part for index, part in enumerate(parts)]
 

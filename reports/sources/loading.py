@@ -8,8 +8,8 @@ from typing import Any
 
 import pandas as pd
 
+from cosgnn.errors import InputError
 from reports.csv_text import TEXT_COLUMNS, read_csv
-from reports.errors import InputError
 from reports.options import Options
 from reports.sources.metrics import UNNAMED, Metric, canonical_name, describe_metric
 from reports.sources.published.scale import refuse_unlike_scales

@@ -85,11 +85,6 @@ def is_regression_set(name: str) -> bool:
     return _REGRESSION_SETS.fullmatch(dataset_key(name.partition(" (")[0])) is not None
 
 
-def natural_order(name: str) -> tuple[list[str], str]:
-    """A sort key that ignores case and puts fold 2 before fold 10."""
-    return [p.zfill(20) if p.isdigit() else p for p in re.split(r"(\d+)", name.casefold())], name
-
-
 def unify(names: pd.Series, places: pd.DataFrame, key: Callable[[str], str]) -> pd.Series:
     """Give names with one key their commonest spelling.
 

@@ -6,7 +6,6 @@ from pandas.testing import assert_frame_equal
 import bench
 import reports
 from cosgnn.errors import InputError
-from search_spaces.errors import InputError as StudyError
 from search_spaces.study import load_study
 from tests.bench.support import TOY_STUDY, assert_same_run, scores, started, toy_sweep
 
@@ -61,7 +60,7 @@ def test_the_report_states_it_and_warns_of_runs_that_differ(tmp_path):
 
 
 def test_a_bad_or_huge_budget_is_refused(tmp_path):
-    with pytest.raises(StudyError, match="epochs should be greater than or equal to 1"):
+    with pytest.raises(InputError, match="epochs should be greater than or equal to 1"):
         load_study(STUDY | {"per_dataset": {"demo-motifs": {"epochs": 0}}})
     huge = {"demo-motifs": {"trials": 100_000}}
     with pytest.raises(InputError, match="one run holds up to"):

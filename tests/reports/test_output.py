@@ -62,15 +62,15 @@ def test_out_is_a_file(csv_file):
 
 def test_an_interrupted_write_can_be_redone(tmp_path, monkeypatch):
     write_files(tmp_path, {"a": b"1", "b": b"1"}, [])
-    write = output.write_atomically
+    write = output.atomic_write
 
-    def write_until_b(path, content):
+    def write_until_b(path):
         if path.name == "b":
             raise KeyboardInterrupt
-        write(path, content)
+        return write(path)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(output, "write_atomically", write_until_b)
+        patch.setattr(output, "atomic_write", write_until_b)
         write_files(tmp_path, {"a": b"2", "new": b"2", "b": b"2"}, [])
     assert write_files(tmp_path, {"a": b"3", "b": b"3"}, []) == []
     assert contents(tmp_path) == {"a": b"3", "b": b"3"}

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bench.study.plan import make_plan
-from search_spaces.errors import InputError
+from cosgnn.errors import InputError
 from search_spaces.space import Choice, Range, load_spaces, parse_space
 from search_spaces.study import load_study
 

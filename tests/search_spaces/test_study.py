@@ -1,6 +1,6 @@
 import pytest
 
-from search_spaces.errors import InputError
+from cosgnn.errors import InputError
 from search_spaces.study import load_study, shipped_studies
 
 CLEAN = "methods: [gin, gcn]\ndatasets: [MUTAG]\nsplit_seed: 2\nsampler: tpe\npruning: false\n"

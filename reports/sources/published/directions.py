@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from reports.errors import InputError
+from cosgnn.errors import InputError
 from reports.sources.metrics import UNNAMED, UNNAMED_ERROR, Metric
 from reports.sources.names import is_regression_set, without_marks
 from reports.sources.published.sheet import Sheet

@@ -4,7 +4,7 @@ import re
 
 import pandas as pd
 
-from reports.errors import InputError
+from cosgnn.errors import InputError
 from reports.sources.metrics import canonical_name
 from reports.sources.names import ASIDES, SUMMARIES, find_titles, is_aside, looks_like_dataset
 from reports.sources.published.numbers import is_number, is_score

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from reports.errors import InputError
+from cosgnn.errors import InputError
 from reports.sources.metrics import Metric
 from reports.sources.source import Source
 

@@ -8,8 +8,8 @@ from pathlib import Path
 import pandas as pd
 
 from cosgnn import tables
+from cosgnn.errors import InputError
 from reports.csv_text import restore
-from reports.errors import InputError
 from reports.sources.published.numbers import is_number, is_score
 from reports.sources.published.titles import join_header_rows
 from reports.sources.source import FIT_FIELDS

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from reports.errors import InputError
+from cosgnn.errors import InputError
 from reports.sources.metrics import UNNAMED, Metric, canonical_name, describe_metric
 from reports.sources.names import dataset_key, method_key, unify
 from reports.sources.published.directions import (

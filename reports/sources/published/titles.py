@@ -5,7 +5,7 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
-from reports.errors import InputError
+from cosgnn.errors import InputError
 from reports.sources.metrics import KNOWN, canonical_name, describe_metric
 from reports.sources.names import is_aside
 
