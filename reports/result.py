@@ -10,7 +10,7 @@ import pandas as pd
 from cosgnn.errors import InputError
 from reports.analysis.grid import arrange, pool_scores
 from reports.analysis.histories import Histories, read_histories
-from reports.analysis.leaderboard import Board, compute_board
+from reports.analysis.leaderboard import Leaderboard, compute_leaderboard
 from reports.analysis.selection import choose_metrics, find_reference, on_own_metrics
 from reports.analysis.tradeoffs import Tradeoff, find_tradeoffs
 from reports.options import Options
@@ -19,7 +19,7 @@ from reports.sources.source import Source
 from reports.text.copies import copies_table
 from reports.text.notes import collect_notes
 from reports.text.protocol import methods_paragraph
-from reports.text.tables import Table, fold_table, pairs_table, reference_table, score_table
+from reports.text.tables import TextTable, fold_table, pairs_table, reference_table, score_table
 
 MAX_METHODS = 300
 MAX_DATASETS = 500
@@ -29,17 +29,17 @@ MAX_DATASETS = 500
 class Report:
     sources: list[Source]
     options: Options
-    boards: list[Board]
+    boards: list[Leaderboard]
     """The leaderboard, then a board for each further metric."""
     notes: list[str]
     """What a reader must know before quoting the numbers."""
 
     @property
-    def board(self) -> Board:
+    def board(self) -> Leaderboard:
         return self.boards[0]
 
     @cached_property
-    def score_tables(self) -> list[Table]:
+    def score_tables(self) -> list[TextTable]:
         """One for each board."""
         return [
             score_table(board, self.options, with_tests=not board.metrics[0].is_cost)
@@ -47,22 +47,22 @@ class Report:
         ]
 
     @cached_property
-    def test_tables(self) -> list[Table]:
+    def test_tables(self) -> list[TextTable]:
         """The leaderboard's tests against the reference: across data sets, and within each."""
         tables = [table(self.board, self.options) for table in (reference_table, fold_table)]
         return [] if self.board.metrics[0].is_cost else list(filter(None, tables))
 
     @cached_property
-    def copies_table(self) -> Table | None:
+    def copies_table(self) -> TextTable | None:
         return copies_table(self.board)
 
     @cached_property
-    def further_tables(self) -> list[Table]:
+    def further_tables(self) -> list[TextTable]:
         """All that follow the leaderboard in a document."""
         return [*self.test_tables, *filter(None, [self.copies_table]), *self.score_tables[1:]]
 
     @cached_property
-    def pairs_table(self) -> Table | None:
+    def pairs_table(self) -> TextTable | None:
         return pairs_table(self.board, self.options)
 
     @cached_property
@@ -93,7 +93,7 @@ def analyse(paths: Sequence[Path], options: Options) -> Report:
     scores = pool_scores(sources)
     _check_size(len(scores.drop_duplicates(["source", "method", "variant"])), MAX_METHODS, "method")
     _check_size(scores["shared_name"].nunique(), MAX_DATASETS, "data set")
-    boards: list[Board] = []
+    boards: list[Leaderboard] = []
     choices = [(metrics, scores) for metrics in choose_metrics(sources, scores, options)]
     if not options.metric and (own := on_own_metrics(sources, scores)) is not None:
         used = set(own["metric"])
@@ -110,7 +110,7 @@ def analyse(paths: Sequence[Path], options: Options) -> Report:
             except InputError:
                 if options.reference and not boards:
                     raise
-        boards.append(compute_board(grid, metrics, options, reference))
+        boards.append(compute_leaderboard(grid, metrics, options, reference))
     return Report(sources, options, boards, collect_notes(sources, boards, options))
 
 

@@ -10,7 +10,7 @@ from torch import nn
 
 from cosgnn.errors import InputError
 from cosgnn.nn.network import GraphNetwork
-from cosgnn.nn.pyg.adapter import ForeignNetwork
+from cosgnn.nn.pyg.adapter import PyGAdapter
 
 _OPTIMISER = "A sweep trains with Adam, whose settings, such as lr, go in the search_space."
 _LOSS = "A sweep minimises the task's loss, and any further scalars that forward returns."
@@ -52,7 +52,7 @@ def check_attributes(kind: type) -> None:
 
 def check_instance(network: GraphNetwork) -> None:
     """These attributes are read before any model is built, so `__init__` sets them too late."""
-    model = network.module if isinstance(network, ForeignNetwork) else network
+    model = network.module if isinstance(network, PyGAdapter) else network
     kind = type(model)
     for name in _OF_NETWORKS[:-1] if model is network else _OF_MODULES:
         if (value := vars(model).get(name)) is None:

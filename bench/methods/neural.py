@@ -138,11 +138,11 @@ def _check_effects(method: Method, space: Space) -> None:
 
 def _check_names(method: Method, space: Space) -> None:
     from cosgnn.nn.pyg import signatures
-    from cosgnn.nn.pyg.adapter import ForeignNetwork
+    from cosgnn.nn.pyg.adapter import PyGAdapter
     from cosgnn.training.building import SIZES, find_network
 
     options = inspect.signature(find_network(method.network)).parameters
-    is_plain = issubclass(find_network(method.network), ForeignNetwork)
+    is_plain = issubclass(find_network(method.network), PyGAdapter)
     known = [*TRAINING_KEYS, *(name for name in options if is_plain or name not in SIZES)]
     for name in (name for name in space.axes if name not in known):
         wide = load_spaces("wide")

@@ -21,7 +21,7 @@ def space_of(method: Method, layers: Spaces) -> Space:
     """For an own network: the shared axes that it takes, its `search_space`, then its entries."""
     if not is_own_network(method):
         return layers.of(method.name).unquoted()
-    from cosgnn.nn.pyg.adapter import ForeignNetwork, as_network
+    from cosgnn.nn.pyg.adapter import PyGAdapter, as_network
 
     kind = pkgutil.resolve_name(method.network)
     place = f"{kind.__name__}.search_space"
@@ -30,7 +30,7 @@ def space_of(method: Method, layers: Spaces) -> Space:
         raise InputError(f'{place} must be a dict, such as {{"hidden_channels": [32, 64]}}.')
     network = as_network(kind)
     takes = [*TRAINING_KEYS, *inspect.signature(network).parameters]
-    constructor = network.constructor if issubclass(network, ForeignNetwork) else None
+    constructor = network.constructor if issubclass(network, PyGAdapter) else None
     usual = {own.lower(): name for name, own in constructor.settings.items()} if constructor else {}
 
     # Any other name that it does not take stays, to be reported as a mistake.
@@ -79,7 +79,7 @@ def _check_arguments(constructor: "Constructor", space: Space) -> None:
                 "and edge_dim."
             )
     keywords = inspect.getfullargspec(constructor.kind).varkw
-    if keywords and not constructor.bundles and not _reads(constructor.kind, keywords):
+    if keywords and not constructor.namespaces and not _reads(constructor.kind, keywords):
         for name, own in constructor.settings.items():
             if own not in constructor.parameters and name not in TRAINING_KEYS:
                 raise InputError(

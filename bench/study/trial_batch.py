@@ -153,11 +153,11 @@ def _try(engine: "Engine", spec: "FitSpec") -> "GraphNetwork":
 
 def _unread_settings(network: "GraphNetwork") -> set[str]:
     """Those that a module was offered as attributes of `args` or the like, and did not take."""
-    from cosgnn.nn.pyg.adapter import ForeignNetwork
+    from cosgnn.nn.pyg.adapter import PyGAdapter
 
-    if not isinstance(network, ForeignNetwork) or not network.constructor.bundles:
+    if not isinstance(network, PyGAdapter) or not network.constructor.namespaces:
         return set()
-    taken = {*network.constructor.parameters, *network.bundle.names_read}
+    taken = {*network.constructor.parameters, *network.namespace.names_read}
     if "__dict__" in taken:  # It took them all, through `vars`.
         return set()
     return {name for name, own in network.constructor.settings.items() if own not in taken}

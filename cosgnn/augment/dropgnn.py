@@ -68,7 +68,7 @@ class DropGNN(GIN):
     def adapt(self, training: GraphBatch) -> None:
         mean_size = max(round(len(training.x) / (len(training.segments.ptr) - 1)), 2)
         self.runs, self.probability = self.runs or mean_size, 2 / (1 + mean_size)
-        self._require_room(int(training.segments.ptr.diff().max()))
+        self._check_memory(int(training.segments.ptr.diff().max()))
 
     def sizes(self) -> dict[str, Any]:
         return {"runs": self.runs, "probability": self.probability}
@@ -90,7 +90,7 @@ class DropGNN(GIN):
 
     def embed_runs(self, batch: GraphBatch) -> Tensor:
         """Returns [runs, G, channels]."""
-        self._require_room(len(batch.x))
+        self._check_memory(len(batch.x))
         present = (self.noise(batch, self.runs) >= self.probability).T
         # Every group holds the whole batch, so that batch norm always sees many graphs.
         size = present.numel() * self._row_bytes
@@ -99,7 +99,7 @@ class DropGNN(GIN):
             return torch.cat([self._run(batch, group) for group in groups])
         return _InGroups.apply(partial(self._run, batch), groups, *self.layers.parameters())
 
-    def _require_room(self, nodes: int) -> None:
+    def _check_memory(self, nodes: int) -> None:
         if (needed := _BYTES_PER_DRAW * nodes * self.runs) > MAX_DRAW_BYTES:
             raise MemoryError(
                 f"{self.runs:,} runs on {nodes:,} nodes would need about {needed / 1e9:,.0f} GB, "

@@ -32,8 +32,8 @@ class TwoViewLayer(nn.Module):
     def forward(self, x: Tensor, batch: GraphBatch) -> Tensor:
         with torch.no_grad():
             latent = self.noise(batch, LATENT_CHANNELS).mul_(2).sub_(1).erfinv_().mul_(2**0.5)
-            imagined = self.generator(latent, x)
-        return torch.cat([self.real(x, batch), self.generated(imagined, batch)], dim=1)
+            generated = self.generator(latent, x)
+        return torch.cat([self.real(x, batch), self.generated(generated, batch)], dim=1)
 
 
 class LA(AddOn):

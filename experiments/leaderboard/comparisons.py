@@ -9,16 +9,16 @@ from experiments.leaderboard.text import percent, points, table
 from reports.result import Report
 from reports.stats.multiple import holm
 from reports.text.formatting import p_text
-from reports.text.tables import Table
+from reports.text.tables import TextTable
 
 BACKBONES = {"cos-gin": "gin", "cos-gcn": "gcn"}
-PAPER, ERRICA = "CoS-GNN paper, Table 2", "Errica et al. 2020"
+PAPER, ERRICA = "CoS-GNN paper, TextTable 2", "Errica et al. 2020"
 AUTO_TARGET, TOLERANCE = 0.77, 0.01
 FAR = 2
 """Standard errors of our mean."""
 
 
-def targets(report: Report, results: pd.DataFrame, printed: pd.DataFrame) -> Table:
+def targets(report: Report, results: pd.DataFrame, printed: pd.DataFrame) -> TextTable:
     means = _cells(results, printed, PAPER).groupby("method")[["ours", "mean"]].mean()
     rows = [
         (
@@ -43,7 +43,7 @@ def targets(report: Report, results: pd.DataFrame, printed: pd.DataFrame) -> Tab
     return table(["Target", "Measured", "Verdict"], verdicts, labels=3)
 
 
-def backbones(report: Report) -> Table:
+def backbones(report: Report) -> TextTable:
     """Two tests that were planned beforehand, so Holm's correction is over those two."""
     board = report.board
     place = {entrant.method: index for index, entrant in enumerate(board.grid.entrants)}
@@ -63,7 +63,7 @@ def backbones(report: Report) -> Table:
     return table(["Claim", "W/T/L", "Advantage (points)", "p", "p (Holm)", "Verdict"], rows)
 
 
-def beside_the_paper(results: pd.DataFrame, printed: pd.DataFrame) -> Table:
+def beside_the_paper(results: pd.DataFrame, printed: pd.DataFrame) -> TextTable:
     cells = _cells(results, printed, PAPER)
     means = cells.groupby("method", as_index=False)[["ours", "mean"]].mean()
     cells = pd.concat([cells, means.assign(dataset="Mean", far=False)])
@@ -76,7 +76,7 @@ def beside_the_paper(results: pd.DataFrame, printed: pd.DataFrame) -> Table:
     return table(["Data set", *methods], grid.loc[cells.dataset.unique(), methods].itertuples())
 
 
-def outliers(results: pd.DataFrame, printed: pd.DataFrame, record: Record) -> Table:
+def outliers(results: pd.DataFrame, printed: pd.DataFrame, record: Record) -> TextTable:
     """How training and validation went where a cell is far from the paper."""
     cells = _cells(results, printed, PAPER)
     rows = []
@@ -94,7 +94,7 @@ def outliers(results: pd.DataFrame, printed: pd.DataFrame, record: Record) -> Ta
     return table(header, rows, labels=2)
 
 
-def probes(found: pd.DataFrame) -> Table:
+def probes(found: pd.DataFrame) -> TextTable:
     rows = (
         (row.dataset, row.method, row.variant, percent(row.before), percent(row.after))
         for row in found.itertuples()
@@ -102,7 +102,7 @@ def probes(found: pd.DataFrame) -> Table:
     return table(["Data set", "Method", "Change", "Validation before", "After"], rows, labels=3)
 
 
-def beside_errica(check: pd.DataFrame, printed: pd.DataFrame) -> Table:
+def beside_errica(check: pd.DataFrame, printed: pd.DataFrame) -> TextTable:
     cells = _cells(check, printed, ERRICA)
     rows = [
         (

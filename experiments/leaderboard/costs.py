@@ -5,10 +5,10 @@ import pandas as pd
 from bench.run.spec import Record, budget
 from experiments.leaderboard.text import table
 from reports.result import Report
-from reports.text.tables import Table
+from reports.text.tables import TextTable
 
 
-def budgets(record: Record) -> Table:
+def budgets(record: Record) -> TextTable:
     groups: dict[tuple[int, ...], list[str]] = {}
     for name in sorted(record["datasets"]):
         groups.setdefault(tuple(budget(record, name).values()), []).append(name)
@@ -16,7 +16,7 @@ def budgets(record: Record) -> Table:
     return table(["Data sets", "Configurations in a search", "Most epochs"], rows)
 
 
-def search_minutes(report: Report, results: pd.DataFrame) -> Table:
+def search_minutes(report: Report, results: pd.DataFrame) -> TextTable:
     minutes = results.pivot_table("search_seconds", "method", "dataset", "sum") / 60
     minutes = minutes.loc[[entrant.method for entrant in report.board.grid.entrants]]
     minutes.insert(0, "All", minutes.sum(axis=1))

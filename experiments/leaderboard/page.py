@@ -14,7 +14,7 @@ from reports.options import Options
 from reports.render.markdown import render_table
 from reports.result import Report, analyse
 from reports.text.protocol import friedman_sentence
-from reports.text.tables import Entry, Table
+from reports.text.tables import Entry, TextTable
 
 
 def write_page(docs: Path) -> Path:
@@ -54,7 +54,7 @@ def write_page(docs: Path) -> Path:
     return path
 
 
-def _with_means(report: Report) -> Table:
+def _with_means(report: Report) -> TextTable:
     """The report's leaderboard, with rank and mean first and its tests left to their own table."""
     table = report.score_tables[0]
     means, rank = report.board.grid.signed_scores().mean(axis=1), -table.summary_columns

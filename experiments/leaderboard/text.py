@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Sequence
 
 from reports.text.formatting import fixed
-from reports.text.tables import Entry, Table
+from reports.text.tables import Entry, TextTable
 
 
-def table(header: Sequence[str], rows: Iterable[Sequence[object]], labels: int = 1) -> Table:
+def table(header: Sequence[str], rows: Iterable[Sequence[object]], labels: int = 1) -> TextTable:
     entries = [[Entry(str(value)) for value in row] for row in rows]
-    return Table("", "", "", list(header), entries, label_columns=labels)
+    return TextTable("", "", "", list(header), entries, label_columns=labels)
 
 
 def percent(share: float) -> str:

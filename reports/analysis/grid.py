@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from cosgnn.sorting import natural_order
-from reports.sources.metrics import Metric
+from reports.sources.metrics import MetricInfo
 from reports.sources.names import dataset_key, unify
 from reports.sources.source import KEY_PREFIX, Source, key_columns
 
@@ -26,16 +26,16 @@ class Entrant:
 
 
 @dataclass(frozen=True, eq=False)
-class Column:
+class DatasetColumn:
     label: str
     dataset: str
-    metric: Metric
+    metric: MetricInfo
     sample: str
     """Equal for columns that score the same test graphs, chosen on different validation sets."""
 
 
 @dataclass(frozen=True)
-class Cell:
+class ScoreCell:
     mean: float = math.nan
     std: float = math.nan
     folds: dict[str, float] = field(default_factory=dict)
@@ -76,8 +76,8 @@ class Cell:
 @dataclass(frozen=True)
 class Grid:
     entrants: list[Entrant]
-    columns: list[Column]
-    cells: list[list[Cell]]
+    columns: list[DatasetColumn]
+    cells: list[list[ScoreCell]]
     """[entrants][columns]"""
 
     def signed_scores(self) -> np.ndarray:
@@ -141,7 +141,7 @@ def _unscored_plan(source: Source) -> pd.DataFrame:
     return pd.concat([plan.dropna(subset="metric"), *filled])
 
 
-def arrange(scores: pd.DataFrame, sources: list[Source], metrics: dict[str, Metric]) -> Grid:
+def arrange(scores: pd.DataFrame, sources: list[Source], metrics: dict[str, MetricInfo]) -> Grid:
     """The grid of the pooled `scores` of these metrics, in an order that ignores the rows' own."""
     scores = scores[scores["metric"].isin(list(metrics))]
     unselected = scores.drop(columns=KEY_PREFIX + "selected_on", errors="ignore")
@@ -154,7 +154,7 @@ def arrange(scores: pd.DataFrame, sources: list[Source], metrics: dict[str, Metr
         by_column = grouped.setdefault((row.source, row.method, row.variant), {})
         by_column.setdefault(row.column, []).append(row)
         if row.column not in columns:
-            columns[row.column] = Column(
+            columns[row.column] = DatasetColumn(
                 row.column, row.shared_name, metrics[row.metric], row.sample
             )
 
@@ -185,9 +185,9 @@ def _column_labels(scores: pd.DataFrame, name_metric: bool) -> pd.Series:
     return labels + " (" + scores["metric"].astype(object) + ")" if name_metric else labels
 
 
-def _summarise(rows: list[Any], source: Source) -> Cell:
+def _summarise(rows: list[Any], source: Source) -> ScoreCell:
     if not rows:
-        return Cell()
+        return ScoreCell()
     rows = sorted(rows, key=lambda row: (natural_order(row.fold), natural_order(row.seed)))
     about = source.about(rows[0].dataset)
     scored = [row for row in rows if not math.isnan(row.value)]
@@ -196,7 +196,7 @@ def _summarise(rows: list[Any], source: Source) -> Cell:
         seeds.setdefault(row.fold, []).append(row.value)
     failed = [(row.fold, row.reason) for row in rows if row.reason and math.isnan(row.value)]
     place = (rows[0].method, rows[0].variant, rows[0].dataset)
-    cell = Cell(
+    cell = ScoreCell(
         planned=about.get("folds") or source.study.get("folds") or 0,
         rows=[row for row in rows if not math.isnan(row.line)],
         failures=list(dict.fromkeys(failed)),
@@ -218,7 +218,7 @@ def _summarise(rows: list[Any], source: Source) -> Cell:
     )
 
 
-def _mark_incomparable(entrants: list[Entrant], cells: list[list[Cell]]) -> None:
+def _mark_incomparable(entrants: list[Entrant], cells: list[list[ScoreCell]]) -> None:
     """Folds differ in difficulty, so a mean over some of them cannot be ranked beside the rest."""
     for position, column in enumerate(zip(*cells, strict=True)):
         splits = [splits_identity(e, cell) for e, cell in zip(entrants, column, strict=True)]
@@ -233,7 +233,7 @@ def _mark_incomparable(entrants: list[Entrant], cells: list[list[Cell]]) -> None
             row[position] = replace(cell, planned=planned, comparable=comparable)
 
 
-def splits_identity(entrant: Entrant, cell: Cell) -> str:
+def splits_identity(entrant: Entrant, cell: ScoreCell) -> str:
     """Equal for cells of one column whose folds are known to hold the same graphs."""
     if fingerprint := cell.about.get("splits_fingerprint"):
         return f"{cell.about.get('fingerprint')} {fingerprint}"

@@ -9,7 +9,7 @@ import pandas as pd
 from cosgnn.errors import InputError
 from reports.analysis.grid import Grid
 from reports.csv_text import protect, restore
-from reports.sources.metrics import Metric
+from reports.sources.metrics import MetricInfo
 from reports.sources.source import Source
 from reports.stats.importance import importances
 
@@ -26,7 +26,7 @@ class Histories:
 
     progress: pd.DataFrame
     """entrant, dataset, fits, score: the best validation score so far, averaged over folds."""
-    selected_on: Metric | None
+    selected_on: MetricInfo | None
     importance: dict[int, dict[str, float]]
     curves: pd.DataFrame
     """entrant, dataset, epoch, train_loss, validation_loss: averaged over folds."""
@@ -49,7 +49,7 @@ def read_histories(grid: Grid) -> Histories:
     )
 
 
-def _selected_on(run: Source) -> Metric | None:
+def _selected_on(run: Source) -> MetricInfo | None:
     """The metrics of one task agree in direction and unit, so any stands for a mix of them."""
     if name := run.study.get("metric"):
         return run.metrics.get(name)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from reports.analysis.grid import Entrant, Grid, splits_identity
 from reports.options import Options
-from reports.sources.metrics import Metric
+from reports.sources.metrics import MetricInfo
 from reports.stats.multiple import Friedman, friedman, holm, holm_over_pairs, indistinct_groups
 from reports.stats.resampled import corrected_t_test
 from reports.stats.ties import Floats, rank_columns
@@ -30,12 +30,12 @@ class FoldTest:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Board:
+class Leaderboard:
     """Entrants are in the order of their rank. Every difference is an advantage: above zero
     means better, also where the metric is lower-is-better."""
 
     grid: Grid
-    metrics: list[Metric]
+    metrics: list[MetricInfo]
     """Several if each data set has a metric of its own."""
     ranks: Floats
     """[entrants]: the average over the columns."""
@@ -73,9 +73,9 @@ class Board:
         return SignedRank() if self.reference is None else self.pairs[entrant][self.reference]
 
 
-def compute_board(
-    grid: Grid, metrics: list[Metric], options: Options, given: Entrant | None = None
-) -> Board:
+def compute_leaderboard(
+    grid: Grid, metrics: list[MetricInfo], options: Options, given: Entrant | None = None
+) -> Leaderboard:
     ranks, ranked_on = _average_ranks(grid.signed_scores(), options)
     order = np.argsort(ranks, kind="stable")
     grid, ranks, ranked_on = grid.reordered(order.tolist()), ranks[order], ranked_on[order]
@@ -99,7 +99,7 @@ def compute_board(
         reference_holm = holm(p_values[reference]) if given else pairs_holm[reference]
         differs[reference] = differs[:, reference] = reference_holm <= options.alpha
 
-    return Board(
+    return Leaderboard(
         grid=grid,
         metrics=metrics,
         ranks=ranks,

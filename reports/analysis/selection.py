@@ -7,23 +7,23 @@ import pandas as pd
 from cosgnn.errors import InputError
 from reports.analysis.grid import Entrant, Grid
 from reports.options import Options
-from reports.sources.metrics import KNOWN, UNNAMED, Metric, canonical_name, describe_metric
+from reports.sources.metrics import KNOWN, UNNAMED, MetricInfo, canonical_name, describe_metric
 from reports.sources.names import method_key
 from reports.sources.source import Source
 
 
 def choose_metrics(
     sources: list[Source], scores: pd.DataFrame, options: Options
-) -> list[list[Metric]]:
+) -> list[list[MetricInfo]]:
     """The metrics of each board, the leaderboard's first."""
-    metrics: dict[str, Metric] = {}
+    metrics: dict[str, MetricInfo] = {}
     for source in sorted(sources, key=lambda source: source.kind != "run"):
         metrics = source.metrics | metrics
     scored = scores[scores["value"].notna()]
     in_sources = scored.groupby("metric")["source"].nunique()
     selected_on = {source.study.get("metric") for source in sources}
 
-    def preference(metric: Metric) -> tuple[bool, int, bool, int, str]:
+    def preference(metric: MetricInfo) -> tuple[bool, int, bool, int, str]:
         name = metric.name
         known = list(KNOWN).index(name) if name in KNOWN else len(KNOWN)
         return metric.is_cost, -in_sources.get(name, 0), name not in selected_on, known, name
@@ -48,7 +48,7 @@ def choose_metrics(
     return [main, *others]
 
 
-def _directed(metrics: list[Metric], sources: list[Source], higher: bool) -> list[Metric]:
+def _directed(metrics: list[MetricInfo], sources: list[Source], higher: bool) -> list[MetricInfo]:
     """Where several metrics share the leaderboard, those that state their direction keep it."""
     unknown = [metric for metric in metrics if len(metrics) == 1 or metric.direction_assumed]
     opposed = [metric.name for metric in metrics if metric.higher_is_better != higher]

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reports.analysis.grid import Entrant
-from reports.analysis.leaderboard import Board
+from reports.analysis.leaderboard import Leaderboard
 from reports.sources.names import method_key
 from reports.stats.ties import Floats
 
@@ -37,7 +37,7 @@ def pareto_front(scores: Floats, times: Floats) -> NDArray[np.bool_]:
     return (no_worse & ~no_worse.T).sum(axis=0) == 0
 
 
-def find_tradeoffs(boards: list[Board]) -> list[Tradeoff]:
+def find_tradeoffs(boards: list[Leaderboard]) -> list[Tradeoff]:
     """For training and for inference: from a timing source if there is one, else from the runs."""
     main = boards[0]
     directions = {metric.higher_is_better for metric in main.metrics}
@@ -57,12 +57,12 @@ def find_tradeoffs(boards: list[Board]) -> list[Tradeoff]:
     return found
 
 
-def _title(board: Board) -> str:
+def _title(board: Leaderboard) -> str:
     unit = board.metrics[0].unit
     return f"{board.title} ({'s' if unit == 'seconds' else unit})" if unit else board.title
 
 
-def _measured(main: Board, costs: Board) -> Floats:
+def _measured(main: Leaderboard, costs: Leaderboard) -> Floats:
     def identity(entrant: Entrant) -> tuple[str, str, bool]:
         # A publication's time is not that of our method of the same name, nor ours of theirs.
         return method_key(entrant.method), entrant.variant, entrant.source.kind == "published"
@@ -79,7 +79,7 @@ def _measured(main: Board, costs: Board) -> Floats:
     )
 
 
-def _recorded(main: Board, field: str) -> Floats:
+def _recorded(main: Leaderboard, field: str) -> Floats:
     return np.array(
         [
             [np.mean([getattr(row, field) for row in cell.rows] or [np.nan]) for cell in cells]
@@ -88,7 +88,7 @@ def _recorded(main: Board, field: str) -> Floats:
     )
 
 
-def _tradeoff(main: Board, times: Floats, label: str, from_sweep: bool) -> Tradeoff | None:
+def _tradeoff(main: Leaderboard, times: Floats, label: str, from_sweep: bool) -> Tradeoff | None:
     scores = main.grid.signed_scores()
     known = ~np.isnan(scores) & (times.reshape(scores.shape) > 0)
     entrants = np.flatnonzero(known.any(axis=1))

@@ -18,7 +18,7 @@ from matplotlib.lines import Line2D
 from matplotlib.textpath import text_to_path
 from matplotlib.ticker import EngFormatter, FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
-from reports.analysis.leaderboard import Board
+from reports.analysis.leaderboard import Leaderboard
 from reports.text.tables import row_labels
 
 _PALETTE = sns.color_palette("colorblind").as_hex()
@@ -67,7 +67,7 @@ def shorten(name: str, limit: int = 40) -> str:
     return name if len(name) <= limit else f"{name[: limit // 2]}…{name[1 - limit // 2 :]}"
 
 
-def method_names(board: Board) -> list[str]:
+def method_names(board: Leaderboard) -> list[str]:
     return [shorten(str(label)) for label in row_labels(board)]
 
 

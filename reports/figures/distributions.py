@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from reports.analysis.grid import Cell
+from reports.analysis.grid import ScoreCell
 from reports.figures.canvas import (
     BLUE,
     COLOURS,
@@ -111,7 +111,7 @@ def costs(report: Report) -> Plot | None:
     return Plot("costs", "Time and memory", caption, figure)
 
 
-def _sample(cell: Cell) -> list[float]:
+def _sample(cell: ScoreCell) -> list[float]:
     return list(cell.folds.values()) if len(cell.folds) > 1 else cell.values
 
 

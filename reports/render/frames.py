@@ -4,14 +4,14 @@ from dataclasses import asdict, fields
 
 import pandas as pd
 
-from reports.analysis.leaderboard import Board
+from reports.analysis.leaderboard import Leaderboard
 from reports.result import Report
 from reports.stats.wilcoxon import SignedRank
 
 _TEST_FIELDS = [field.name for field in fields(SignedRank)]
 
 
-def ranking_frame(board: Board) -> pd.DataFrame:
+def ranking_frame(board: Leaderboard) -> pd.DataFrame:
     entrants = board.grid.entrants
     rows = [
         {
@@ -31,7 +31,7 @@ def ranking_frame(board: Board) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=list(columns)).astype(counts)
 
 
-def pairs_frame(board: Board) -> pd.DataFrame:
+def pairs_frame(board: Leaderboard) -> pd.DataFrame:
     labels = [entrant.label for entrant in board.grid.entrants]
     rows = [
         {"method": labels[a], "against": labels[b], "p_holm": board.pairs_holm[a, b]}
@@ -42,7 +42,7 @@ def pairs_frame(board: Board) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["method", "against", *_TEST_FIELDS, "p_holm"])
 
 
-def fold_tests_frame(board: Board) -> pd.DataFrame:
+def fold_tests_frame(board: Leaderboard) -> pd.DataFrame:
     labels = [entrant.label for entrant in board.grid.entrants]
     rows = [
         [

@@ -6,7 +6,7 @@ import unicodedata
 
 from reports.figures.image import Image
 from reports.result import Report
-from reports.text.tables import Entry, Table
+from reports.text.tables import Entry, TextTable
 
 _LINE_CHARACTERS = 115
 """About what fits across a page once scaled down to a size that can still be read."""
@@ -62,7 +62,7 @@ def _character(char: str) -> str:
     return f"\\ifdefined\\Umathcode{{{char}}}\\else{{[U+{ord(char):04X}]}}\\fi{{}}"
 
 
-def render_tables(tables: list[Table]) -> str:
+def render_tables(tables: list[TextTable]) -> str:
     needs = "% Needs \\usepackage{booktabs} and \\usepackage{graphicx}.\n"
     return needs + "\n".join(part for table in tables for part in _floats(table))
 
@@ -94,7 +94,7 @@ def render_document(report: Report, images: list[Image]) -> str:
     return "\n".join([*lines, r"\end{document}", ""])
 
 
-def _floats(table: Table) -> list[str]:
+def _floats(table: TextTable) -> list[str]:
     """A wide table becomes blocks of columns, and what overflows a page continues in the next."""
     blocks = [
         (columns, table.rows[start : start + _PAGE_ROWS])
@@ -126,7 +126,7 @@ def _floats(table: Table) -> list[str]:
     ]
 
 
-def _column_blocks(table: Table) -> list[list[int]]:
+def _column_blocks(table: TextTable) -> list[list[int]]:
     """The fewest blocks of about equal width that fit a line, each with the label columns."""
     labels = list(range(table.label_columns))
     widths = [
@@ -147,7 +147,7 @@ def _header_lines(title: str) -> list[str]:
     return title.split(" / ")
 
 
-def _tabular(table: Table, columns: list[int], rows: list[list[Entry]]) -> str:
+def _tabular(table: TextTable, columns: list[int], rows: list[list[Entry]]) -> str:
     def title(at: int) -> str:
         lines = list(map(escape, _header_lines(table.header[at])))
         return lines[0] if len(lines) == 1 else r"\shortstack{" + r"\\".join(lines) + "}"

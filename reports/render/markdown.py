@@ -2,7 +2,7 @@ import re
 
 from reports.figures.image import Image
 from reports.result import Report
-from reports.text.tables import Entry, Table
+from reports.text.tables import Entry, TextTable
 
 _SPECIAL = re.compile(r"[\\`*_\[\]<>|&~$#!]")
 
@@ -22,11 +22,11 @@ def render_markdown(report: Report, images: list[Image]) -> str:
     return "\n\n".join([*blocks, "## Methods", escape(report.methods)]) + "\n"
 
 
-def _table(table: Table) -> str:
+def _table(table: TextTable) -> str:
     return f"## {escape(table.title)}\n\n{render_table(table)}"
 
 
-def render_table(table: Table) -> str:
+def render_table(table: TextTable) -> str:
     """The grid, and its legend below."""
     labels = table.label_columns
     lines = [

@@ -6,13 +6,13 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from reports.analysis.grid import Cell
-from reports.analysis.leaderboard import Board
+from reports.analysis.grid import ScoreCell
+from reports.analysis.leaderboard import Leaderboard
 from reports.figures.image import Image
 from reports.result import Report
 from reports.text.formatting import MISSING, Scale, fixed
 from reports.text.protocol import friedman_sentence
-from reports.text.tables import Table, column_scales
+from reports.text.tables import TextTable, column_scales
 from reports.words import counted
 
 _ROW_FIELDS = {
@@ -51,13 +51,13 @@ def render_page(report: Report, images: list[Image]) -> str:
     )
 
 
-def _summary_first(row: list[Any], table: Table) -> list[Any]:
+def _summary_first(row: list[Any], table: TextTable) -> list[Any]:
     """On a screen, the right end of a wide table is out of sight."""
     start, end = table.label_columns, len(row) - table.summary_columns
     return [*row[:start], *row[end:], *row[start:end]]
 
 
-def _details(board: Board, configs: dict[str, int]) -> dict[str, Any]:
+def _details(board: Leaderboard, configs: dict[str, int]) -> dict[str, Any]:
     """What a click on a cell shows. A configuration is stored once, in `configs`."""
     scales = column_scales(board)
     grid = board.grid
@@ -85,7 +85,7 @@ def _details(board: Board, configs: dict[str, int]) -> dict[str, Any]:
     }
 
 
-def _failure_lines(cell: Cell) -> list[str]:
+def _failure_lines(cell: ScoreCell) -> list[str]:
     if not cell.applicable:
         return sorted({f"Not applicable: {reason}" for _, reason in cell.failures})
     return [

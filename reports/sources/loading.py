@@ -11,7 +11,7 @@ import pandas as pd
 from cosgnn.errors import InputError
 from reports.csv_text import TEXT_COLUMNS, read_csv
 from reports.options import Options
-from reports.sources.metrics import UNNAMED, Metric, canonical_name, describe_metric
+from reports.sources.metrics import UNNAMED, MetricInfo, canonical_name, describe_metric
 from reports.sources.published.scale import refuse_unlike_scales
 from reports.sources.published.table import read_table
 from reports.sources.shortfalls import as_reached
@@ -48,7 +48,7 @@ def load_sources(paths: Sequence[Path], options: Options) -> list[Source]:
     return _with_distinct_names(sources)
 
 
-def _named(source: Source) -> list[Metric]:
+def _named(source: Source) -> list[MetricInfo]:
     return [
         source.metrics.get(source.study.get("metric", "")) or metric
         for metric in source.metrics.values()
@@ -56,7 +56,7 @@ def _named(source: Source) -> list[Metric]:
     ]
 
 
-def _load(path: Path, unnamed: Metric) -> list[Source]:
+def _load(path: Path, unnamed: MetricInfo) -> list[Source]:
     if not path.exists():
         raise InputError(f"{path} does not exist. Name a run folder, a timing folder or a CSV.")
     if not path.is_dir():
@@ -129,7 +129,7 @@ def _read_record(path: Path) -> dict[str, Any]:
     return record
 
 
-def _declared_metrics(record: dict[str, Any]) -> dict[str, Metric]:
+def _declared_metrics(record: dict[str, Any]) -> dict[str, MetricInfo]:
     return {
         canonical_name(name): replace(
             describe_metric(canonical_name(name)),

@@ -10,7 +10,7 @@ UNNAMED_ERROR = "error"
 
 
 @dataclass(frozen=True)
-class Metric:
+class MetricInfo:
     name: str
     label: str
     higher_is_better: bool = True
@@ -21,12 +21,12 @@ class Metric:
     direction_assumed: bool = False
 
 
-def _fraction(name: str, label: str) -> Metric:
-    return Metric(name, label, unit="fraction")
+def _fraction(name: str, label: str) -> MetricInfo:
+    return MetricInfo(name, label, unit="fraction")
 
 
-def _cost(name: str, label: str, unit: str) -> Metric:
-    return Metric(name, label, higher_is_better=False, unit=unit, is_cost=True)
+def _cost(name: str, label: str, unit: str) -> MetricInfo:
+    return MetricInfo(name, label, higher_is_better=False, unit=unit, is_cost=True)
 
 
 KNOWN = {
@@ -42,12 +42,12 @@ KNOWN = {
         _fraction("micro_f1", "Micro F1"),
         _fraction("precision", "Precision"),
         _fraction("recall", "Recall"),
-        Metric("error_rate", "Error rate", higher_is_better=False, unit="fraction"),
-        Metric("mae", "MAE", higher_is_better=False),
-        Metric("rmse", "RMSE", higher_is_better=False),
-        Metric("mse", "MSE", higher_is_better=False),
-        Metric("r2", "R2"),
-        Metric("mcc", "MCC"),
+        MetricInfo("error_rate", "Error rate", higher_is_better=False, unit="fraction"),
+        MetricInfo("mae", "MAE", higher_is_better=False),
+        MetricInfo("rmse", "RMSE", higher_is_better=False),
+        MetricInfo("mse", "MSE", higher_is_better=False),
+        MetricInfo("r2", "R2"),
+        MetricInfo("mcc", "MCC"),
         _cost("train_epoch", "Training time per epoch", "seconds"),
         _cost("training_time", "Training time", ""),
         _cost("inference", "Inference time, whole set", "seconds"),
@@ -90,7 +90,7 @@ def canonical_name(text: str) -> str:
     return _ALIASES.get(name) or _ALIASES.get(bare) or (bare if bare in KNOWN else name)
 
 
-def describe_metric(name: str) -> Metric:
+def describe_metric(name: str) -> MetricInfo:
     if name in KNOWN:
         return KNOWN[name]
     words = set(name.split("_"))
@@ -98,7 +98,7 @@ def describe_metric(name: str) -> Metric:
     if words & _COST_WORDS:
         return _cost(name, label, "")
     if words & _ERROR_WORDS:
-        return Metric(name, label, higher_is_better=False)
+        return MetricInfo(name, label, higher_is_better=False)
     if any(KNOWN[word].unit == "fraction" for word in map(canonical_name, words) if word in KNOWN):
         return _fraction(name, label)
-    return Metric(name, label, direction_assumed=True)
+    return MetricInfo(name, label, direction_assumed=True)

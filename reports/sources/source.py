@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from reports.sources.metrics import Metric
+from reports.sources.metrics import MetricInfo
 
 KEY_PREFIX = "key:"
 """Starts the name of a column that tells apart settings of one data set, such as its split."""
@@ -25,7 +25,7 @@ class Source:
     """A CSV is `published` if it has one number a cell, and `scores` if it has folds or seeds."""
     scores: pd.DataFrame
     """TEXT_FIELDS, FIT_FIELDS, key columns, line, value and std. A missing value is NaN."""
-    metrics: dict[str, Metric]
+    metrics: dict[str, MetricInfo]
     record: dict[str, Any] = field(default_factory=dict)
     """The content of run.json or timing.json."""
     notes: list[str] = field(default_factory=list)

@@ -4,15 +4,15 @@ import math
 from collections.abc import Iterator
 from statistics import fmean, stdev
 
-from reports.analysis.grid import Cell
-from reports.analysis.leaderboard import Board
-from reports.text.tables import Entry, Table, column_scales, row_labels
+from reports.analysis.grid import ScoreCell
+from reports.analysis.leaderboard import Leaderboard
+from reports.text.tables import Entry, TextTable, column_scales, row_labels
 from reports.words import listed
 
 TITLE = "Without copies"
 
 
-def copies_table(board: Board) -> Table | None:
+def copies_table(board: Leaderboard) -> TextTable | None:
     """None if no test graph is known to have a copy."""
     shares = _shares(board)
     if not any(share > 0 for share in shares):
@@ -28,10 +28,10 @@ def copies_table(board: Board) -> Table | None:
         "as salts, stereoisomers or tautomers do. A fold without such a score is left out."
     )
     header = ["Method", *(column.label for column in board.grid.columns)]
-    return Table("copies", TITLE, caption, header, rows)
+    return TextTable("copies", TITLE, caption, header, rows)
 
 
-def copy_notes(board: Board) -> Iterator[str]:
+def copy_notes(board: Leaderboard) -> Iterator[str]:
     pairs = zip(board.grid.columns, _shares(board), strict=True)
     if found := list(dict.fromkeys(f"{_percent(s)} in {c.dataset}" for c, s in pairs if s > 0)):
         yield (
@@ -40,13 +40,13 @@ def copy_notes(board: Board) -> Iterator[str]:
         )
 
 
-def copy_sentences(board: Board) -> Iterator[str]:
+def copy_sentences(board: Leaderboard) -> Iterator[str]:
     pairs = zip(board.grid.columns, _shares(board), strict=True)
     if clean := list(dict.fromkeys(column.dataset for column, share in pairs if share == 0)):
         yield f"No test graph (0%) has a copy in training in {listed(clean, len(clean))}."
 
 
-def _shares(board: Board) -> list[float]:
+def _shares(board: Leaderboard) -> list[float]:
     """For each column, over the folds of the cell that has most; NaN where no run recorded it."""
     shares = []
     for column in range(len(board.grid.columns)):
@@ -64,7 +64,7 @@ def _is_counted(row: object) -> bool:
     return not math.isnan(getattr(row, "copies", math.nan))
 
 
-def _score_without(cell: Cell) -> tuple[float, float]:
+def _score_without(cell: ScoreCell) -> tuple[float, float]:
     """The mean and the deviation: over folds or, if there is one, over seeds."""
     seeds: dict[str, list[float]] = {}
     for row in filter(_is_counted, cell.rows):

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from decimal import ROUND_HALF_UP, Context, Decimal
 
-from reports.analysis.leaderboard import Board
+from reports.analysis.leaderboard import Leaderboard
 
 MISSING = "–"
 
@@ -51,7 +51,7 @@ class Scale:
         return ("+" if difference > 0 else "") + self.text(difference)
 
 
-def scale_of(board: Board, column: int | None = None) -> Scale:
+def scale_of(board: Leaderboard, column: int | None = None) -> Scale:
     """The scale of one column, or of the whole board."""
     metrics = board.metrics if column is None else [board.grid.columns[column].metric]
     units = {metric.unit for metric in metrics}
@@ -80,7 +80,7 @@ def scale_of(board: Board, column: int | None = None) -> Scale:
     return Scale(unit=unit, digits=3 if all(metric.is_cost for metric in metrics) else 4)
 
 
-def _needs_second_decimal(board: Board) -> bool:
+def _needs_second_decimal(board: Leaderboard) -> bool:
     """If a publication printed it, or if the best of a column would look tied with the second."""
     printed: dict[tuple[int, str], set[float]] = {}
     for entrant, cells, places in zip(

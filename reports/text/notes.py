@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from reports.analysis.grid import Cell, splits_identity
-from reports.analysis.leaderboard import Board
+from reports.analysis.grid import ScoreCell, splits_identity
+from reports.analysis.leaderboard import Leaderboard
 from reports.options import Options
 from reports.sources.names import dataset_key
 from reports.sources.shortfalls import failed_fit_notes, reached_sentences
@@ -20,7 +20,7 @@ _BUDGET = ["trials", "epochs", "repeats", "sampler", "pruning", "space"]
 _SETTING = ["task", "metric", "anomaly_validation", "features", "cliques"]
 
 
-def collect_notes(sources: list[Source], boards: list[Board], options: Options) -> list[str]:
+def collect_notes(sources: list[Source], boards: list[Leaderboard], options: Options) -> list[str]:
     main = boards[0]
     notes = [
         *(note for board in boards for note in _failures(board)),
@@ -33,9 +33,9 @@ def collect_notes(sources: list[Source], boards: list[Board], options: Options) 
         *_splits(main),
         *_budgets(main),
         *_hardware(sources),
-        *_strangers(main),
+        *_untested_rows(main),
         *_gaps(main, options),
-        *_reach(main, options),
+        *_too_few_datasets(main, options),
         *(note for board in boards for note in _assumptions(board)),
         *_dependence(main),
         *(note for source in sources for note in source.notes),
@@ -43,13 +43,13 @@ def collect_notes(sources: list[Source], boards: list[Board], options: Options) 
     return list(dict.fromkeys(notes))
 
 
-def _named_cells(board: Board) -> Iterator[tuple[str, Source, Cell]]:
+def _named_cells(board: Leaderboard) -> Iterator[tuple[str, Source, ScoreCell]]:
     for entrant, cells in zip(board.grid.entrants, board.grid.cells, strict=True):
         for column, cell in zip(board.grid.columns, cells, strict=True):
             yield f"{entrant.label} on {column.label}", entrant.source, cell
 
 
-def _failures(board: Board, limit: int = 8) -> Iterator[str]:
+def _failures(board: Leaderboard, limit: int = 8) -> Iterator[str]:
     places: dict[tuple[str, str], list[str]] = {}
     for name, source, cell in _named_cells(board):
         if source.kind == "published":
@@ -65,7 +65,7 @@ def _failures(board: Board, limit: int = 8) -> Iterator[str]:
         yield f"The other {len(places) - limit} reasons for missing scores are in cells.csv."
 
 
-def _unfinished(board: Board) -> Iterator[str]:
+def _unfinished(board: Leaderboard) -> Iterator[str]:
     cells = list(_named_cells(board))
     if not any(cell.is_scored for *_, cell in cells):
         yield "There are no scores yet."
@@ -97,12 +97,12 @@ def _unfinished(board: Board) -> Iterator[str]:
             yield f"Unfinished, failed or undefined folds: {listed(partial)}. {treatment}."
 
 
-def _sources(board: Board) -> list[Source]:
+def _sources(board: Leaderboard) -> list[Source]:
     by_name = {entrant.source.name: entrant.source for entrant in board.grid.entrants}
     return [by_name[name] for name in sorted(by_name)]
 
 
-def _origins(board: Board) -> Iterator[str]:
+def _origins(board: Leaderboard) -> Iterator[str]:
     sources = _sources(board)
     if published := [source.name for source in sources if source.kind == "published"]:
         rivals = "those of the other sources" if len(sources) > 1 else "one another"
@@ -119,7 +119,7 @@ def _origins(board: Board) -> Iterator[str]:
         )
 
 
-def _splits(board: Board) -> Iterator[str]:
+def _splits(board: Leaderboard) -> Iterator[str]:
     other_data, other_splits = [], []
     for position, column in enumerate(board.grid.columns):
         recorded = [
@@ -139,7 +139,7 @@ def _splits(board: Board) -> Iterator[str]:
             )
 
 
-def _budgets(board: Board) -> Iterator[str]:
+def _budgets(board: Leaderboard) -> Iterator[str]:
     runs = {
         source.name: source.record.get("sources", {}) | source.study
         for source in _sources(board)
@@ -172,7 +172,7 @@ def _hardware(sources: list[Source]) -> Iterator[str]:
             yield f"Times are not comparable: {names} ran on more than one kind of hardware."
 
 
-def _strangers(board: Board) -> Iterator[str]:
+def _untested_rows(board: Leaderboard) -> Iterator[str]:
     """Rows that cannot be tested, as when one study was run in parts."""
     if board.reference is None:
         untested = [entrant.label for entrant in board.grid.entrants]
@@ -194,7 +194,7 @@ def _strangers(board: Board) -> Iterator[str]:
         yield text
 
 
-def _gaps(board: Board, options: Options) -> Iterator[str]:
+def _gaps(board: Leaderboard, options: Options) -> Iterator[str]:
     missing = np.isnan(board.grid.signed_scores())
     if missing.any() and not missing.all():
         yield (
@@ -209,7 +209,7 @@ def gap_treatment(options: Options) -> str:
     return "A method's rank is averaged over the data sets on which it and a rival have a score."
 
 
-def _reach(board: Board, options: Options) -> Iterator[str]:
+def _too_few_datasets(board: Leaderboard, options: Options) -> Iterator[str]:
     tests, alpha = board.tests_in_family, options.alpha
     if not tests or board.metrics[0].is_cost:
         return
@@ -236,7 +236,7 @@ def _reach(board: Board, options: Options) -> Iterator[str]:
         )
 
 
-def _assumptions(board: Board) -> Iterator[str]:
+def _assumptions(board: Leaderboard) -> Iterator[str]:
     for metric in board.metrics:
         if metric.direction_assumed and board.grid.entrants:
             yield (
@@ -245,7 +245,7 @@ def _assumptions(board: Board) -> Iterator[str]:
             )
 
 
-def _dependence(board: Board) -> Iterator[str]:
+def _dependence(board: Leaderboard) -> Iterator[str]:
     datasets = {dataset_key(column.dataset) for column in board.grid.columns}
     samples = len({column.sample for column in board.grid.columns})
     if samples < len(board.grid.columns) and board.tests_in_family:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from reports.analysis.leaderboard import Board
+from reports.analysis.leaderboard import Leaderboard
 from reports.options import Options
 from reports.sources.metrics import describe_metric
 from reports.sources.shortfalls import reached_sentences
@@ -32,7 +32,7 @@ _ROTATING = ("stratified", "grouped")
 _FEATURES = {"both": "labels and attributes", "labels": "labels", "attributes": "attributes"}
 
 
-def methods_paragraph(sources: list[Source], board: Board, options: Options) -> str:
+def methods_paragraph(sources: list[Source], board: Leaderboard, options: Options) -> str:
     sentences = []
     for source in sorted(sources, key=lambda source: (source.kind != "run", source.name)):
         own = list(_describe(source))
@@ -42,7 +42,7 @@ def methods_paragraph(sources: list[Source], board: Board, options: Options) -> 
     return " ".join([*sentences, *_analysis(board, options)])
 
 
-def friedman_sentence(board: Board) -> str:
+def friedman_sentence(board: Leaderboard) -> str:
     if not (test := board.friedman):
         return ""
     p_value = p_text(test.p_value)
@@ -201,7 +201,7 @@ def _budget(study: dict[str, Any]) -> Iterator[str]:
     )
 
 
-def _analysis(board: Board, options: Options) -> Iterator[str]:
+def _analysis(board: Leaderboard, options: Options) -> Iterator[str]:
     cells = [cell for row in board.grid.cells for cell in row]
     yield from copy_sentences(board)
     if any(metric.name == "auprc" for metric in board.metrics):

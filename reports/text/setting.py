@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
-from reports.analysis.leaderboard import Board
+from reports.analysis.leaderboard import Leaderboard
 from reports.sources.shortfalls import reached_sentences
 from reports.sources.source import Source
 from reports.words import counted, listed
@@ -29,7 +29,7 @@ def of_each_run(
             yield f"[{source.name}] {sentence}" if len(sources) > 1 else sentence
 
 
-def caption_remarks(board: Board) -> list[str]:
+def caption_remarks(board: Leaderboard) -> list[str]:
     """What must travel with a table, wherever it is pasted."""
     sources = {entrant.source.name: entrant.source for entrant in board.grid.entrants}
     inside = board.metrics[0].name.endswith("_id_test")
@@ -50,7 +50,7 @@ def caption_remarks(board: Board) -> list[str]:
     return list(dict.fromkeys(remarks))
 
 
-def positive_classes(board: Board) -> Iterator[str]:
+def positive_classes(board: Leaderboard) -> Iterator[str]:
     classes = {
         f"{cell.about['positive_class']} for {column.dataset}": None
         for cells in board.grid.cells

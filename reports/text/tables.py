@@ -3,8 +3,8 @@
 import math
 from dataclasses import dataclass
 
-from reports.analysis.grid import Cell
-from reports.analysis.leaderboard import Board
+from reports.analysis.grid import ScoreCell
+from reports.analysis.leaderboard import Leaderboard
 from reports.options import Options
 from reports.text.formatting import MISSING, Scale, fixed, p_text, scale_of
 from reports.text.setting import caption_remarks
@@ -33,7 +33,7 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Table:
+class TextTable:
     name: str
     title: str
     caption: str
@@ -55,7 +55,7 @@ class Table:
         return " ".join(parts)
 
 
-def row_labels(board: Board) -> list[Entry]:
+def row_labels(board: Leaderboard) -> list[Entry]:
     """Published rows are marked if they stand among others."""
     entrants = board.grid.entrants
     published = [entrant.source.kind == "published" for entrant in entrants]
@@ -65,7 +65,7 @@ def row_labels(board: Board) -> list[Entry]:
     ]
 
 
-def score_table(board: Board, options: Options, with_tests: bool = True) -> Table:
+def score_table(board: Leaderboard, options: Options, with_tests: bool = True) -> TextTable:
     grid = board.grid
     scales = column_scales(board)
     modes = {row.mode for cells in grid.cells for cell in cells for row in cell.rows}
@@ -114,16 +114,16 @@ def score_table(board: Board, options: Options, with_tests: bool = True) -> Tabl
     name = "-".join(metric.name for metric in board.metrics)
     header += ["p", "p (Holm)"] if with_tests else []
     summaries = len(header) - 1 - len(grid.columns)
-    return Table(name, board.title, " ".join(caption), header, rows, summary_columns=summaries)
+    return TextTable(name, board.title, " ".join(caption), header, rows, summary_columns=summaries)
 
 
-def column_scales(board: Board) -> list[Scale]:
+def column_scales(board: Leaderboard) -> list[Scale]:
     of_metric = {column.metric: index for index, column in enumerate(board.grid.columns)}
     scales = {metric: scale_of(board, index) for metric, index in of_metric.items()}
     return [scales[column.metric] for column in board.grid.columns]
 
 
-def summary_line(board: Board, with_tests: bool = True) -> str:
+def summary_line(board: Leaderboard, with_tests: bool = True) -> str:
     text = scale_of(board).titled(board.title)
     if any(not math.isnan(cell.std) for row in board.grid.cells for cell in row):
         text += ", mean ± std"
@@ -137,14 +137,14 @@ def summary_line(board: Board, with_tests: bool = True) -> str:
     return text + "."
 
 
-def extent(board: Board) -> str:
+def extent(board: Leaderboard) -> str:
     """A data set may fill several columns."""
     columns = board.grid.columns
     whole = len({column.dataset for column in columns}) == len(columns)
     return counted(len(columns), "data set" if whole else "column")
 
 
-def reference_table(board: Board, options: Options) -> Table | None:
+def reference_table(board: Leaderboard, options: Options) -> TextTable | None:
     if not board.tests_in_family:
         return None
     labels = row_labels(board)
@@ -160,10 +160,10 @@ def reference_table(board: Board, options: Options) -> Table | None:
         family = f"these {tests} tests" if board.reference_given else f"all {tests} pairs"
         caption += f" Holm's correction is over {family}."
     header = ["Method", *_test_header(scale, options)]
-    return Table("reference", f"Against {_reference(board)}", caption, header, rows)
+    return TextTable("reference", f"Against {_reference(board)}", caption, header, rows)
 
 
-def pairs_table(board: Board, options: Options) -> Table | None:
+def pairs_table(board: Leaderboard, options: Options) -> TextTable | None:
     labels = row_labels(board)
     scale = scale_of(board)
     rows = [
@@ -174,10 +174,10 @@ def pairs_table(board: Board, options: Options) -> Table | None:
     ]
     caption = f"{_EFFECTS} Holm's correction is over all {len(rows)} pairs."
     header = ["Method", "Against", *_test_header(scale, options)]
-    return Table("pairs", "All pairs", caption, header, rows, 2) if len(rows) > 1 else None
+    return TextTable("pairs", "All pairs", caption, header, rows, 2) if len(rows) > 1 else None
 
 
-def fold_table(board: Board, options: Options) -> Table | None:
+def fold_table(board: Leaderboard, options: Options) -> TextTable | None:
     if not board.fold_tests:
         return None
     labels, scales = row_labels(board), column_scales(board)
@@ -199,7 +199,7 @@ def fold_table(board: Board, options: Options) -> Table | None:
         "of the corrected resampled t-test, Holm-corrected within each data set."
     )
     header = ["Method", *(board.grid.columns[column].label for column in columns)]
-    return Table("folds", "Within each data set", caption, header, rows)
+    return TextTable("folds", "Within each data set", caption, header, rows)
 
 
 _EFFECTS = (
@@ -208,11 +208,11 @@ _EFFECTS = (
 )
 
 
-def _reference(board: Board) -> str:
+def _reference(board: Leaderboard) -> str:
     return "" if board.reference is None else board.grid.entrants[board.reference].label
 
 
-def _cell_text(cell: Cell, scale: Scale) -> str:
+def _cell_text(cell: ScoreCell, scale: Scale) -> str:
     if cell.is_scored:
         return scale.text(cell.mean, cell.std)
     if not cell.applicable:
@@ -240,7 +240,7 @@ def _test_header(scale: Scale, options: Options) -> list[str]:
 
 
 def _test_entries(
-    board: Board, scale: Scale, entrant: int, against: int, p_holm: float, options: Options
+    board: Leaderboard, scale: Scale, entrant: int, against: int, p_holm: float, options: Options
 ) -> list[Entry]:
     test = board.pairs[entrant][against]
     interval = f"[{scale.signed(test.ci_low)}, {scale.signed(test.ci_high)}]"

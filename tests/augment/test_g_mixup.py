@@ -99,5 +99,5 @@ def test_huge_graphs_are_refused_up_front():
         graphs = pack([nx.empty_graph(size)])
         return Dataset(name="", graphs=graphs, labels=np.zeros(1, int), classes=("a",))
 
-    assert graphons.obstacle(dataset(4000)) is None
-    assert "4,001 nodes" in graphons.obstacle(dataset(4001))
+    assert graphons.unsupported_reason(dataset(4000)) is None
+    assert "4,001 nodes" in graphons.unsupported_reason(dataset(4001))

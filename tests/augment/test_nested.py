@@ -60,12 +60,14 @@ def test_large_batches_run_eagerly_in_parts(gpu, monkeypatch):
 
 
 def test_hubs_are_refused_up_front_with_what_they_would_need():
-    def obstacle(graph):
+    def unsupported_reason(graph):
         graphs = pack([graph])
-        return rooted.obstacle(Dataset(name="", graphs=graphs, labels=np.zeros(1), classes=("a",)))
+        return rooted.unsupported_reason(
+            Dataset(name="", graphs=graphs, labels=np.zeros(1), classes=("a",))
+        )
 
-    assert obstacle(nx.star_graph(500)) is None
-    assert "36 million nodes and need 8 GB" in obstacle(nx.star_graph(6000))
+    assert unsupported_reason(nx.star_graph(500)) is None
+    assert "36 million nodes and need 8 GB" in unsupported_reason(nx.star_graph(6000))
 
 
 def test_a_second_build_comes_from_the_cache(monkeypatch):

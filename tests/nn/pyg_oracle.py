@@ -1,4 +1,4 @@
-"""Runs a plain PyG module through `ForeignNetwork`, and a copy of it through PyG alone."""
+"""Runs a plain PyG module through `PyGAdapter`, and a copy of it through PyG alone."""
 
 import copy
 from collections import Counter

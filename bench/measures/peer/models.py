@@ -68,7 +68,7 @@ def sparse_adjacency(data: Batch) -> Tensor:
     )
 
 
-class Backbone(nn.Module):
+class PeerBackbone(nn.Module):
     def __init__(
         self,
         kind: str,
@@ -97,7 +97,7 @@ class Backbone(nn.Module):
         return self.classifier(torch.cat(pooled, dim=1))
 
 
-class CoS(nn.Module):
+class PeerCoS(nn.Module):
     """Takes statistics that were scaled beforehand."""
 
     def __init__(
@@ -114,7 +114,7 @@ class CoS(nn.Module):
         return self.classifier(torch.cat(parts, dim=1))
 
 
-class CoSGIN(CoS):
+class PeerCoSGIN(PeerCoS):
     def __init__(
         self, in_channels: int, width: int, classes: int, readout: str, dropout: float
     ) -> None:
@@ -134,7 +134,7 @@ class CoSGIN(CoS):
         return self.classify(self.projection(torch.cat(pooled, dim=1)), data)
 
 
-class CoSGCN(CoS):
+class PeerCoSGCN(PeerCoS):
     def __init__(
         self, in_channels: int, width: int, classes: int, readout: str, dropout: float, norm: bool
     ) -> None:
@@ -186,5 +186,9 @@ def build(
     """A three-layer model, by its method name. GIN has batch norm with or without `norm`."""
     arguments = (in_channels, width, classes, readout, dropout)
     if method == "cos-gin":
-        return CoSGIN(*arguments)
-    return CoSGCN(*arguments, norm) if method == "cos-gcn" else Backbone(method, *arguments, norm)
+        return PeerCoSGIN(*arguments)
+    return (
+        PeerCoSGCN(*arguments, norm)
+        if method == "cos-gcn"
+        else PeerBackbone(method, *arguments, norm)
+    )

@@ -77,5 +77,5 @@ def too_large(sizes: Indices) -> str | None:
     )
 
 
-def obstacle(dataset: Dataset) -> str | None:
+def unsupported_reason(dataset: Dataset) -> str | None:
     return too_large(np.diff(dataset.graphs.node_ptr))

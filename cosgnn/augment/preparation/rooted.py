@@ -37,7 +37,7 @@ def rooted_subgraphs(graphs: Graphs, hops: int) -> Arrays:
     return cached_arrays("rooted-1", key, lambda: _build(graphs, hops))
 
 
-def obstacle(dataset: Dataset) -> str | None:
+def unsupported_reason(dataset: Dataset) -> str | None:
     return _estimated_excess(dataset.graphs, FEWEST_HOPS)
 
 

@@ -75,10 +75,10 @@ class SoftPooling(SizedNetwork):
         self.assigners = nn.ModuleList(self.make_assigner(*at) for at in enumerate(self.clusters))
 
     def embed(self, batch: GraphBatch) -> Tensor:
-        return self._climb(batch, penalise=False)[0]
+        return self._pool_levels(batch, penalise=False)[0]
 
     def loss(self, batch: GraphBatch, criterion: Callable[[Tensor], Tensor]) -> Tensor:
-        embedding, penalties = self._climb(self.convert(batch), penalise=True)
+        embedding, penalties = self._pool_levels(self.convert(batch), penalise=True)
         return sum((part.mean() for part in penalties), criterion(self.classifier(embedding)))
 
     def graph_bytes(self, rows: NDArray[np.int64]) -> NDArray[Any]:
@@ -93,7 +93,7 @@ class SoftPooling(SizedNetwork):
     def node_features(self, batch: GraphBatch) -> Tensor:
         return batch.x
 
-    def _climb(self, batch: GraphBatch, *, penalise: bool) -> tuple[Tensor, list[Tensor]]:
+    def _pool_levels(self, batch: GraphBatch, *, penalise: bool) -> tuple[Tensor, list[Tensor]]:
         """The levels' joined readouts, and terms [G] to add to the loss."""
         x = self.node_features(batch)[None, None]
         level: Level = InputLevel(batch)

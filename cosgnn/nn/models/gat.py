@@ -13,7 +13,7 @@ from cosgnn.nn.blocks import Linear, activation
 from cosgnn.ops import Readout
 from cosgnn.options import Count, Dropout, Flag, checked
 
-UNHEARD = -1e4
+MASKED_SCORE = -1e4
 """A score that takes a removed node out of its neighbours' softmax."""
 
 
@@ -48,7 +48,7 @@ class GATLayer(nn.Module):
         by_head = (self.heads, -1)
         scores = self.scores(x).unflatten(1, by_head)
         if batch.present is not None:
-            scores = scores + UNHEARD * (1 - batch.present)[:, None, None]
+            scores = scores + MASKED_SCORE * (1 - batch.present)[:, None, None]
         x = ops.attend(x.unflatten(1, by_head), scores, batch.adjacency, cross_streams=self.paired)
         return self.activation(x.flatten(1), batch)
 

@@ -18,12 +18,12 @@ from cosgnn.nn.cos import ReadsStatistics
 from cosgnn.nn.encoder import FeatureEncoder
 from cosgnn.nn.network import GraphNetwork
 from cosgnn.nn.pyg.collation import as_pyg_batch
-from cosgnn.nn.pyg.signatures import Bundle, Constructor, forward_inputs
+from cosgnn.nn.pyg.signatures import Constructor, Namespace, forward_inputs
 
 
 @cache
 def as_network(kind: type) -> type[GraphNetwork]:
-    """The class itself if it is a `GraphNetwork`, or else a `ForeignNetwork` around it."""
+    """The class itself if it is a `GraphNetwork`, or else a `PyGAdapter` around it."""
     if issubclass(kind, GraphNetwork):
         return kind
     constructor = Constructor(kind)
@@ -36,10 +36,10 @@ def as_network(kind: type) -> type[GraphNetwork]:
         "__signature__": Signature(options),
         "__module__": kind.__module__,
     }
-    return type(kind.__name__, (ForeignNetwork,), members)
+    return type(kind.__name__, (PyGAdapter,), members)
 
 
-class ForeignNetwork(GraphNetwork):
+class PyGAdapter(GraphNetwork):
     """Hands the module real PyG batches. It is built once the edges' vocabulary is known."""
 
     rounds_products = False  # Its routed layers must give what PyG's own would.
@@ -50,7 +50,7 @@ class ForeignNetwork(GraphNetwork):
     """`x` and `edge_attr` are the labels' own whole numbers, for embedding tables."""
 
     module: nn.Module
-    bundle: Bundle
+    namespace: Namespace
 
     def __init__(
         self,
@@ -86,7 +86,7 @@ class ForeignNetwork(GraphNetwork):
         if self.raw_labels:
             sizes["label_columns"] = _code_columns(data.tables["node_labels"])
         self.resize(sizes | {"edges": encoder.shape})
-        self.constructor.check_reads(self.bundle)
+        self.constructor.check_reads(self.namespace)
         self.edge_encoder = encoder
         if self.uses_structure:
             self._fit_inner_scalers(data)
@@ -114,7 +114,7 @@ class ForeignNetwork(GraphNetwork):
         names = ("in_channels", "out_channels", "edge_dim", "num_node_stats", "num_graph_stats")
         given = {name: getattr(self, name) for name in names}
         given["deg"] = torch.tensor(sizes["degrees"])
-        self.module, self.bundle = self.constructor.build(given, self.options, meanings)
+        self.module, self.namespace = self.constructor.build(given, self.options, meanings)
         self._fused = FusedLayers()
         if any(map(is_lazy, [*self.module.parameters(), *self.module.buffers()])):
             self._size_lazy_layers()

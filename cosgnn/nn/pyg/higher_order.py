@@ -22,12 +22,12 @@ def neighbour_sum(
     self_loops: bool = False,
 ) -> Tensor:
     """Equals `ops.neighbour_sum` over a batch whose edges all have weight 1."""
-    return _NeighbourSum.apply(x, (batch, before, after, self_loops))
+    return _DifferentiableSum.apply(x, (batch, before, after, self_loops))
 
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
     """Equals `torch.nn.functional.linear` for x of shape [R, I] and a weight of shape [O, I]."""
-    return _Linear.apply(x, weight, bias)
+    return _DifferentiableLinear.apply(x, weight, bias)
 
 
 def with_fallback(
@@ -47,7 +47,7 @@ def _needs_torch(grad: Tensor) -> bool:
     return torch.is_grad_enabled() or not torch._C._has_storage(grad)
 
 
-class _NeighbourSum(torch.autograd.Function):
+class _DifferentiableSum(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, matrix: tuple) -> Tensor:
         ctx.matrix = matrix
@@ -76,7 +76,7 @@ def _sum_plainly(
     return total if after is None else total * after[:, None]
 
 
-class _Linear(torch.autograd.Function):
+class _DifferentiableLinear(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
         ctx.save_for_backward(x, weight)

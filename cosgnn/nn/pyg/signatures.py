@@ -39,7 +39,7 @@ SETTINGS = _meanings(
     dropout="dropout_rate dropout_ratio dropout_p drop_ratio",
 )
 """Constructor arguments that the shipped spaces vary, under the name that those use."""
-BUNDLES = ("dataset", "args", "config", "cfg")
+NAMESPACES = ("dataset", "args", "config", "cfg")
 """Constructor arguments that get one object, with the sizes and settings as attributes."""
 INPUTS = _meanings(
     x="h feat feats features node_features node_feats",
@@ -56,7 +56,7 @@ INPUTS = _meanings(
 """Arguments of `forward`, by the attribute of the batch that they get; "data" is the batch."""
 
 
-class Bundle(SimpleNamespace):
+class Namespace(SimpleNamespace):
     """Sizes and settings as attributes. It notes which of them are read."""
 
     __slots__ = ("names_read",)
@@ -69,9 +69,9 @@ class Bundle(SimpleNamespace):
         object.__getattribute__(self, "names_read").add(name)
         return super().__getattribute__(name)
 
-    def __deepcopy__(self, memo: object = None) -> "Bundle":
+    def __deepcopy__(self, memo: object = None) -> "Namespace":
         """What is read from a copy counts too."""
-        twin = Bundle(**object.__getattribute__(self, "__dict__"))
+        twin = Namespace(**object.__getattribute__(self, "__dict__"))
         twin.names_read = self.names_read
         return twin
 
@@ -84,10 +84,10 @@ class Constructor:
     def __init__(self, kind: type) -> None:
         self.kind, self.parameters = kind, _named(kind.__init__)  # type: ignore[misc]
         self.declared = [str(name) for name in getattr(kind, "search_space", None) or ()]
-        self.bundles = [
+        self.namespaces = [
             name
             for name, parameter in self.parameters.items()
-            if name in BUNDLES and parameter.default in (Parameter.empty, None)
+            if name in NAMESPACES and parameter.default in (Parameter.empty, None)
         ]
         self.ambiguity = ""
         """Why it cannot be told which argument takes a size. An earlier export still loads."""
@@ -97,9 +97,9 @@ class Constructor:
             if (name := self._argument_for(usual))
         }
         """The meaning of each argument that the data decides."""
-        names = [name for name in self.parameters if name not in (*self.sizes, *self.bundles)]
+        names = [name for name in self.parameters if name not in (*self.sizes, *self.namespaces)]
         kinds = [p.kind for p in inspect.signature(kind.__init__).parameters.values()]  # type: ignore[misc]
-        if self.bundles or Parameter.VAR_KEYWORD in kinds:
+        if self.namespaces or Parameter.VAR_KEYWORD in kinds:
             names += [name for name in self.declared if name not in (*names, *self.sizes)]
         self.settings: dict[str, str] = {}
         """The module's own name for each setting, by its name in a space."""
@@ -119,20 +119,20 @@ class Constructor:
 
     def build(
         self, sizes: Mapping[str, Any], options: Mapping[str, Any], meanings: Mapping[str, str]
-    ) -> tuple[Any, Bundle]:
-        """The module, and what its `bundles` got. `meanings` says which arguments get `sizes`."""
+    ) -> tuple[Any, Namespace]:
+        """The module, and what its `namespaces` got. `meanings` says which arguments get `sizes`."""
         settings = {self.settings[name]: value for name, value in options.items()}
-        bundle = Bundle(**{name: sizes[usual] for name, usual in SIZES.items()} | settings)
+        namespace = Namespace(**{name: sizes[usual] for name, usual in SIZES.items()} | settings)
         arguments = {name: sizes[usual] for name, usual in meanings.items()}
-        arguments |= dict.fromkeys(self.bundles, bundle)
+        arguments |= dict.fromkeys(self.namespaces, namespace)
         for name, value in settings.items():
-            if name in self.parameters or not self.bundles:
+            if name in self.parameters or not self.namespaces:
                 arguments[name] = value
-        return self.kind(**arguments), bundle
+        return self.kind(**arguments), namespace
 
-    def check_reads(self, bundle: Bundle) -> None:
+    def check_reads(self, namespace: Namespace) -> None:
         """Refuse a module that took one size under two names, of which one may mean a width."""
-        read = sorted(SIZES.keys() & bundle.names_read - {*self.settings.values()})
+        read = sorted(SIZES.keys() & namespace.names_read - {*self.settings.values()})
         taken = self.sizes | {name: SIZES[name] for name in read}
         for name in ALSO_WIDTHS.intersection(read):
             if len(aliases := [other for other in taken if taken[other] == SIZES[name]]) > 1:
@@ -148,7 +148,7 @@ class Constructor:
             and name.lower() not in searched
             and _may_be(usual, self.parameters[name].default)
         }
-        if any(map(self._is_required, self.bundles)) and usual != "edge_dim":
+        if any(map(self._is_required, self.namespaces)) and usual != "edge_dim":
             # The object holds the size, so beside it `out_dim=128` is taken for a width.
             evidence = {name: signs for name, signs in evidence.items() if any(signs)}
         surest = tuple(map(any, zip(*evidence.values(), strict=True)))

@@ -5,9 +5,9 @@ from dataclasses import replace
 import pandas as pd
 
 from cosgnn.errors import InputError
-from reports.sources.metrics import UNNAMED, UNNAMED_ERROR, Metric
+from reports.sources.metrics import UNNAMED, UNNAMED_ERROR, MetricInfo
 from reports.sources.names import is_regression_set, without_marks
-from reports.sources.published.sheet import Sheet
+from reports.sources.published.sheet import ScoreSheet
 from reports.sources.published.titles import (
     DOWN,
     UP,
@@ -39,7 +39,7 @@ def with_titles_split(scores: pd.DataFrame) -> pd.DataFrame:
 
 
 def with_errors_apart(
-    sheet: Sheet, scores: pd.DataFrame, unnamed: Metric
+    sheet: ScoreSheet, scores: pd.DataFrame, unnamed: MetricInfo
 ) -> tuple[pd.DataFrame, list[str]]:
     """Scores that name no metric cannot take one that runs the other way. Also returns notes."""
     if not (blank := scores["metric"].to_numpy() == "").any():
@@ -67,7 +67,7 @@ def with_errors_apart(
     return scores.assign(metric=metrics, arrow=arrows), notes
 
 
-def with_stated_direction(sheet: Sheet, rows: pd.DataFrame, metric: Metric) -> Metric:
+def with_stated_direction(sheet: ScoreSheet, rows: pd.DataFrame, metric: MetricInfo) -> MetricInfo:
     arrows = set(rows["arrow"]) - {""}
     if not metric.direction_assumed:
         arrows.add(UP if metric.higher_is_better else DOWN)

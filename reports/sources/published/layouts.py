@@ -8,7 +8,7 @@ from cosgnn.errors import InputError
 from reports.sources.metrics import canonical_name
 from reports.sources.names import ASIDES, SUMMARIES, find_titles, is_aside, looks_like_dataset
 from reports.sources.published.numbers import is_number, is_score
-from reports.sources.published.sheet import Sheet, is_long, role_of
+from reports.sources.published.sheet import ScoreSheet, is_long, role_of
 from reports.sources.published.titles import names_a_metric, split_title
 from reports.sources.source import FIT_FIELDS, KEY_PREFIX
 
@@ -16,7 +16,7 @@ _SPREAD_OF = re.compile(r"(.*?)[\W_]*(?<![a-z])(std|sd|stdev|±)\W*", re.IGNOREC
 _MEAN_SUFFIX = re.compile(r"(?<=\w)[\W_]+mean\W*$|\s*[(\[]%[)\]]$", re.IGNORECASE)
 
 
-def to_records(sheet: Sheet, verbatim: bool) -> tuple[pd.DataFrame, list[str]]:
+def to_records(sheet: ScoreSheet, verbatim: bool) -> tuple[pd.DataFrame, list[str]]:
     """The records, with columns named by role, and the titles that were left out."""
     long = is_long(sheet.header)
     records, left_out = (_long if long else _wide)(sheet, sheet.grid)
@@ -36,7 +36,7 @@ def to_records(sheet: Sheet, verbatim: bool) -> tuple[pd.DataFrame, list[str]]:
     return records.reset_index(), left_out
 
 
-def _positions(sheet: Sheet) -> tuple[dict[str, int], list[int]]:
+def _positions(sheet: ScoreSheet) -> tuple[dict[str, int], list[int]]:
     """The column of each role, and the columns that have none."""
     roles: dict[str, int] = {}
     others = []
@@ -53,7 +53,7 @@ def _positions(sheet: Sheet) -> tuple[dict[str, int], list[int]]:
     return roles, others
 
 
-def _long(sheet: Sheet, grid: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+def _long(sheet: ScoreSheet, grid: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     roles, others = _positions(sheet)
     if "mean" in roles and "value" in roles:
         raise InputError(f"{sheet.path} has both a value and a mean column. Keep one of them.")
@@ -74,7 +74,7 @@ def _long(sheet: Sheet, grid: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     return (_stack(shared, grid, "metric", scored) if scored else shared), []
 
 
-def _wide(sheet: Sheet, grid: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+def _wide(sheet: ScoreSheet, grid: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     roles, others = _positions(sheet)
     if not {"method", "dataset"} & roles.keys():
         first = _names_column(sheet, grid)
@@ -116,7 +116,7 @@ def _wide(sheet: Sheet, grid: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     return records, left_out
 
 
-def _names_column(sheet: Sheet, grid: pd.DataFrame) -> int:
+def _names_column(sheet: ScoreSheet, grid: pd.DataFrame) -> int:
     """The first column that holds something, after any that numbers the rows."""
     for position in (position for position in grid if grid[position].any()):
         cells = [cell for cell in grid[position] if cell]
@@ -136,7 +136,7 @@ def _holds_scores(column: pd.Series) -> bool:
     return any(map(is_number, filled)) or (bool(filled) and all(map(is_score, filled)))
 
 
-def _keys(sheet: Sheet, positions: list[int]) -> dict[str, int]:
+def _keys(sheet: ScoreSheet, positions: list[int]) -> dict[str, int]:
     titled = [position for position in positions if sheet.header[position]]
     return {KEY_PREFIX + canonical_name(sheet.header[position]): position for position in titled}
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from cosgnn.errors import InputError
-from reports.sources.metrics import Metric
+from reports.sources.metrics import MetricInfo
 from reports.sources.source import Source
 
 PERCENT_UNITS = ["%", "percent"]
@@ -21,7 +21,7 @@ def name_lines(rows: pd.DataFrame, limit: int = 5) -> str:
     return ", ".join(named) + (f" and {len(rows) - limit} more" if len(rows) > limit else "")
 
 
-def with_stated_unit(path: Path, rows: pd.DataFrame, metric: Metric) -> Metric:
+def with_stated_unit(path: Path, rows: pd.DataFrame, metric: MetricInfo) -> MetricInfo:
     stated = rows[~rows["unit"].isin(["", *PERCENT_UNITS])].replace({"unit": {"s": "seconds"}})
     firsts = stated.drop_duplicates("unit")
     if len(firsts) > 1:
@@ -51,7 +51,7 @@ def refuse_unlike_scales(sources: list[Source]) -> None:
                 )
 
 
-def in_percent(path: Path, rows: pd.DataFrame, metric: Metric) -> bool:
+def in_percent(path: Path, rows: pd.DataFrame, metric: MetricInfo) -> bool:
     """Whether the scores of one metric in one file are percentages."""
     rows = rows[rows["value"].notna()]
     if metric.unit != "fraction" and not rows["percent"].any():
@@ -75,7 +75,7 @@ def in_percent(path: Path, rows: pd.DataFrame, metric: Metric) -> bool:
     return bool(percent.any())
 
 
-def _refuse_two_scales(path: Path, rows: pd.DataFrame, metric: Metric) -> None:
+def _refuse_two_scales(path: Path, rows: pd.DataFrame, metric: MetricInfo) -> None:
     """A metric of unknown range is mixed if one data set has a gap that only a scale explains."""
     for _, column in rows.groupby("dataset"):
         small, large = column[column["value"] <= 1], column[column["value"] > 1]
@@ -84,7 +84,7 @@ def _refuse_two_scales(path: Path, rows: pd.DataFrame, metric: Metric) -> None:
 
 
 def _refuse_mixture(
-    path: Path, metric: Metric, percentages: pd.DataFrame, fractions: pd.DataFrame
+    path: Path, metric: MetricInfo, percentages: pd.DataFrame, fractions: pd.DataFrame
 ) -> None:
     raise InputError(
         f"{path} mixes percentages and fractions of {metric.name}. Percentages: "

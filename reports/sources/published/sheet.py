@@ -33,7 +33,7 @@ _ROLE_OF = {word: role for role, words in _ROLES.items() for word in words}
 
 
 @dataclass(frozen=True)
-class Sheet:
+class ScoreSheet:
     path: Path
     separator: str
     header: list[str]
@@ -54,7 +54,7 @@ def is_long(header: list[str]) -> bool:
     return {"method", "dataset"} <= set(map(role_of, header))
 
 
-def read_sheet(path: Path) -> Sheet:
+def read_sheet(path: Path) -> ScoreSheet:
     try:
         with path.open("rb") as stream:
             sheet = tables.read_sheet(str(path), stream, _evidence, _SEPARATORS, MAX_BYTES)
@@ -94,7 +94,7 @@ def read_sheet(path: Path) -> Sheet:
     if sheet.others:
         notes.append(f"Not read in {path.name}: {', '.join(sheet.others)}.")
     text = " ".join([*map(" ".join, above), *captions.values()])
-    return Sheet(path, sheet.separator, header[:width], grid.iloc[:, :width], text, notes)
+    return ScoreSheet(path, sheet.separator, header[:width], grid.iloc[:, :width], text, notes)
 
 
 def _texts(cells: list[object]) -> list[str]:

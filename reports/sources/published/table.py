@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from cosgnn.errors import InputError
-from reports.sources.metrics import UNNAMED, Metric, canonical_name, describe_metric
+from reports.sources.metrics import UNNAMED, MetricInfo, canonical_name, describe_metric
 from reports.sources.names import dataset_key, method_key, unify
 from reports.sources.published.directions import (
     with_errors_apart,
@@ -22,7 +22,7 @@ from reports.sources.published.numbers import (
     without_ranks,
 )
 from reports.sources.published.scale import PERCENT_UNITS, in_percent, name_lines, with_stated_unit
-from reports.sources.published.sheet import Sheet, read_sheet
+from reports.sources.published.sheet import ScoreSheet, read_sheet
 from reports.sources.source import FIT_FIELDS, KEY_PREFIX, TEXT_FIELDS, Source, key_columns
 from reports.stats.ties import NOISE
 
@@ -30,7 +30,9 @@ _ALWAYS_KEYS = {"task", "split", "selected_on", "domain", "shift", "validation"}
 _IDENTITY = ["method", "variant", "dataset", "metric", "fold", "seed"]
 
 
-def read_table(path: Path, unnamed: Metric, declared: dict[str, Metric] | None = None) -> Source:
+def read_table(
+    path: Path, unnamed: MetricInfo, declared: dict[str, MetricInfo] | None = None
+) -> Source:
     """Read a table in the long or the wide layout.
 
     Args:
@@ -117,7 +119,7 @@ def _with_one_spelling(scores: pd.DataFrame) -> pd.DataFrame:
     return scores
 
 
-def _with_numbers(sheet: Sheet, scores: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+def _with_numbers(sheet: ScoreSheet, scores: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     """Also returns the cells of which a mark was dropped."""
     texts = dict.fromkeys([*scores["value"], *scores["std"]])
     unranked = without_ranks(texts)
