@@ -1,4 +1,7 @@
-"""Every add-on on every backbone that suits it, named after the two: `MVPoolCoSGCN`."""
+"""Gives each add-on on a backbone an import path, named after the two: `MVPoolCoSGCN`.
+
+The method registry decides which of these pairs are offered. A class is made when it is first used.
+"""
 
 from itertools import product
 
@@ -18,13 +21,14 @@ from cosgnn.nn.models.gat import GAT
 from cosgnn.nn.models.gcn import GCN
 from cosgnn.nn.models.gin import GIN
 from cosgnn.nn.models.sage import GraphSAGE
+from cosgnn.nn.network import GraphNetwork
 
+_ADD_ONS = (Dummy, GMixup, GSN, LA, MVPool, Nested, Random)
 _BACKBONES = (GCN, GIN, GraphSAGE, GAT, CoSGCN, CoSGIN, CoSSAGE, CoSGAT)
-_PAIRS = (
-    *product((GMixup, Dummy, MVPool), _BACKBONES),
-    *product((Nested, LA), (GCN, GIN)),
-    (Random, GIN),
-    (GSN, GIN),
-)
 
-globals().update({combine(*pair).__name__: combine(*pair) for pair in _PAIRS})
+
+def __getattr__(name: str) -> type[GraphNetwork]:
+    for add_on, backbone in product(_ADD_ONS, _BACKBONES):
+        if name == add_on.__name__ + backbone.__name__:
+            return combine(add_on, backbone)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -26,7 +26,10 @@ _BACKBONES = {method.name: method for method in (*backbones.METHODS, *_COS)}
 
 
 class _AddOn(NamedTuple):
-    """A backbone's name fills the {} of `name` and `summary`, and its cost scales `cost`."""
+    """An add-on, and the backbones on which it is offered as a method.
+
+    The backbone's name fills the {} of `name` and `summary`, and its cost multiplies `cost`.
+    """
 
     class_name: str
     name: str
