@@ -12,7 +12,7 @@ from reports.text.formatting import p_text
 from reports.text.tables import TextTable
 
 BACKBONES = {"cos-gin": "gin", "cos-gcn": "gcn"}
-PAPER, ERRICA = "CoS-GNN paper, TextTable 2", "Errica et al. 2020"
+PAPER, ERRICA = "CoS-GNN paper, Table 2", "Errica et al. 2020"
 AUTO_TARGET, TOLERANCE = 0.77, 0.01
 FAR = 2
 """Standard errors of our mean."""

@@ -1,6 +1,7 @@
 import pytest
 
 from reports import InputError
+from tests.reports.runs import write_run
 from tests.reports.views import means, note, ranking, shown
 
 EXPECTED = {("GIN", "MUTAG"): 0.85, ("GIN", "DD"): 0.75, ("GCN", "MUTAG"): 0.805}
@@ -159,3 +160,18 @@ def test_sources_of_an_unknown_metric_on_two_scales_are_refused(report_of):
     head = "method,dataset,metric,value\n"
     with pytest.raises(InputError, match="different scales"):
         report_of(head + "A,X,hits,0.5\n", head + "B,X,hits,60\n")
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (lambda text: text + text.splitlines()[-1], "given twice"),
+        (lambda text: text + "gin,MUT", "lacks its method, data set or metric"),
+        (lambda text: text.replace("value", "worth", 1), "value"),
+    ],
+)
+def test_a_runs_own_results_are_not_guessed_at(report_of, tmp_path, damage, cause):
+    results = write_run(tmp_path / "run", ["gin", "gcn"], ["MUTAG"]) / "results.csv"
+    results.write_text(damage(results.read_text()))
+    with pytest.raises(InputError, match=f"not as cosgnn wrote it.*{cause}"):
+        report_of(results.parent)

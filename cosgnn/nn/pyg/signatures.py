@@ -120,7 +120,7 @@ class Constructor:
     def build(
         self, sizes: Mapping[str, Any], options: Mapping[str, Any], meanings: Mapping[str, str]
     ) -> tuple[Any, Namespace]:
-        """The module, and what its `namespaces` got. `meanings` says which arguments get `sizes`."""
+        """Return the module and its namespace. `meanings` says which arguments get `sizes`."""
         settings = {self.settings[name]: value for name, value in options.items()}
         namespace = Namespace(**{name: sizes[usual] for name, usual in SIZES.items()} | settings)
         arguments = {name: sizes[usual] for name, usual in meanings.items()}

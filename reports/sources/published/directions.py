@@ -6,7 +6,7 @@ import pandas as pd
 
 from cosgnn.errors import InputError
 from reports.sources.metrics import UNNAMED, UNNAMED_ERROR, MetricInfo
-from reports.sources.names import is_regression_set, without_marks
+from reports.sources.published.headings import is_regression_set, without_marks
 from reports.sources.published.sheet import ScoreSheet
 from reports.sources.published.titles import (
     DOWN,

@@ -6,7 +6,13 @@ import pandas as pd
 
 from cosgnn.errors import InputError
 from reports.sources.metrics import canonical_name
-from reports.sources.names import ASIDES, SUMMARIES, find_titles, is_aside, looks_like_dataset
+from reports.sources.published.headings import (
+    NON_SCORES,
+    SUMMARIES,
+    find_titles,
+    is_non_score,
+    looks_like_dataset,
+)
 from reports.sources.published.numbers import is_number, is_score
 from reports.sources.published.sheet import ScoreSheet, is_long, role_of
 from reports.sources.published.titles import names_a_metric, split_title
@@ -16,23 +22,23 @@ _SPREAD_OF = re.compile(r"(.*?)[\W_]*(?<![a-z])(std|sd|stdev|±)\W*", re.IGNOREC
 _MEAN_SUFFIX = re.compile(r"(?<=\w)[\W_]+mean\W*$|\s*[(\[]%[)\]]$", re.IGNORECASE)
 
 
-def to_records(sheet: ScoreSheet, verbatim: bool) -> tuple[pd.DataFrame, list[str]]:
+def to_records(sheet: ScoreSheet) -> tuple[pd.DataFrame, list[str]]:
     """The records, with columns named by role, and the titles that were left out."""
     long = is_long(sheet.header)
     records, left_out = (_long if long else _wide)(sheet, sheet.grid)
     if long:
-        patterns = dict.fromkeys([] if verbatim else ["dataset", "fold", "seed"], SUMMARIES)
+        patterns = dict.fromkeys(["dataset", "fold", "seed"], SUMMARIES)
     else:
-        patterns = dict.fromkeys(["method", "dataset", "fold", "seed"], ASIDES)
+        patterns = dict.fromkeys(["method", "dataset", "fold", "seed"], NON_SCORES)
     if long and len(nowhere := records[records["dataset"] == ""]):
         # A spreadsheet's row of totals, or of units, belongs to no data set.
         is_units = (nowhere["method"] == "") & ~nowhere["value"].map(is_number)
-        lines = nowhere.index[nowhere["method"].map(is_aside) | is_units].unique()
+        lines = nowhere.index[nowhere["method"].map(is_non_score) | is_units].unique()
         records, left_out = records.drop(index=lines), [f"line {line}" for line in lines]
     for role in records.columns.intersection(list(patterns)):
-        asides = find_titles(records[role].unique(), patterns[role])
-        records = records[~records[role].isin(asides)]
-        left_out += asides
+        non_scores = find_titles(records[role].unique(), patterns[role])
+        records = records[~records[role].isin(non_scores)]
+        left_out += non_scores
     return records.reset_index(), left_out
 
 
@@ -98,8 +104,10 @@ def _wide(sheet: ScoreSheet, grid: pd.DataFrame) -> tuple[pd.DataFrame, list[str
         raise InputError(
             f"{sheet.path} has metrics ({', '.join(scored)}) but no {across_role} column. Add one."
         )
-    asides = find_titles(scored, ASIDES) + [t for t in scored if not split_title(t.strip()).name]
-    scored = {title: pair for title, pair in scored.items() if title not in asides}
+    non_scores = find_titles(scored, NON_SCORES) + [
+        t for t in scored if not split_title(t.strip()).name
+    ]
+    scored = {title: pair for title, pair in scored.items() if title not in non_scores}
     if not scored:
         raise InputError(f"{sheet.path} has no column of scores. Give each {across_role} one.")
     kept = {role: at for role, at in roles.items() if role not in ("mean", *FIT_FIELDS)}

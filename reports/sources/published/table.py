@@ -30,31 +30,20 @@ _ALWAYS_KEYS = {"task", "split", "selected_on", "domain", "shift", "validation"}
 _IDENTITY = ["method", "variant", "dataset", "metric", "fold", "seed"]
 
 
-def read_table(
-    path: Path, unnamed: MetricInfo, declared: dict[str, MetricInfo] | None = None
-) -> Source:
-    """Read a table in the long or the wide layout.
-
-    Args:
-        unnamed: The metric of scores that name none.
-        declared: For a file that cosgnn wrote, what it recorded of the metrics. The names in
-            such a file are taken as they stand.
-    """
+def read_table(path: Path, unnamed: MetricInfo) -> Source:
+    """Read a table in the long or the wide layout. Scores that name no metric get `unnamed`."""
     sheet = read_sheet(path)
-    scores, left_out = to_records(sheet, verbatim=declared is not None)
-    scores = _with_all_fields(path, scores)
-    scores = scores.assign(arrow="") if declared is not None else with_titles_split(scores)
+    scores, left_out = to_records(sheet)
+    scores = with_titles_split(_with_all_fields(path, scores))
     names = {text: canonical_name(text) for text in scores["metric"].unique()}
     scores["metric"] = scores["metric"].map(names)
     nameless = scores["metric"] == ""
     scores, notes = with_errors_apart(sheet, scores, unnamed)
     given = frozenset(name or unnamed.name for name in scores.loc[nameless, "metric"].unique())
-    if declared is None:
-        scores = _with_one_spelling(scores)
-    scores, marked = _with_numbers(sheet, scores)
+    scores, marked = _with_numbers(sheet, _with_one_spelling(scores))
     scores, ignored = _with_needed_keys(scores)
 
-    if declared is None and (left_out := left_out + ignored):
+    if left_out := left_out + ignored:
         notes.append(f"Left out of {path.name}: {', '.join(left_out)}.")
     if marked:
         notes.append(
@@ -65,7 +54,7 @@ def read_table(
 
     metrics = {}
     for name, rows in scores.groupby("metric"):
-        metric = (declared or {}).get(name) or (describe_metric(name) if name else unnamed)
+        metric = describe_metric(name) if name else unnamed
         metric = with_stated_direction(sheet, rows, metric)
         if metric.name == UNNAMED and metric.higher_is_better and _within_percent(rows):
             metric = replace(metric, unit="fraction")

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from cosgnn.errors import InputError
 from reports.sources.metrics import KNOWN, canonical_name, describe_metric
-from reports.sources.names import is_aside
+from reports.sources.published.headings import is_non_score
 
 UP, DOWN = "↑", "↓"
 
@@ -91,16 +91,16 @@ def join_header_rows(path: Path, upper: list[str], lower: list[str]) -> list[str
             titles.append(top if at < len(lower) else "")
         elif _MEAN.fullmatch(title) and span and (is_repeated[at] or title == lower[corner]):
             titles.append(span)
-        elif _SPREAD.fullmatch(title) or (is_aside(title) and not _is_measure(title)):
+        elif _SPREAD.fullmatch(title) or (is_non_score(title) and not _is_measure(title)):
             titles.append(title)
-        elif not split_title(title).name and (is_repeated[at] or top or not is_aside(title)):
+        elif not split_title(title).name and (is_repeated[at] or top or not is_non_score(title)):
             if not span:
                 raise InputError(
                     f"{path} has a header in two rows, but nothing above {title!r} in column "
                     f"{at + 1}. Put each name above the first of its columns."
                 )
             titles.append(f"{span} ({title})")
-        elif span and not split_title(span).name and not is_aside(title):
+        elif span and not split_title(span).name and not is_non_score(title):
             titles.append(f"{title} ({span})")
         else:
             titles.append(f"{span} / {title}" if span and is_repeated[at] else title)
