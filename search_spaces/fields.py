@@ -10,6 +10,7 @@ from pydantic import BeforeValidator, Field
 
 _SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
 _AMOUNT = r"(\d+(?:\.\d+)?)\s*(d(?:ays?)?|h(?:ours?|rs?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?)\s*"
+_NAMES_ONLY = "should be a list of names, with their settings under `per_dataset:`"
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ def split_names(value: Any) -> Any:
     items = value.split(",") if isinstance(value, str) else value
     if not isinstance(items, list | tuple):
         items = [items]
-    if not all(isinstance(item, str | int | Path | None) for item in items):
+    if not all(map(_is_name, items)):
         raise ValueError("should be a list of names")
     names = (str(item).strip() for item in items if item is not None)
     return list(dict.fromkeys(filter(None, names)))
@@ -69,13 +70,13 @@ def _sources(value: Any) -> Any:
     """Names and paths; from Python also data sets, or a mapping from names to them."""
     if isinstance(value, Mapping):
         if any(_is_name(item) or isinstance(item, Mapping) for item in value.values()):
-            raise ValueError("should be a list of names, with their settings under `per_dataset:`")
+            raise ValueError(_NAMES_ONLY)
         return [InMemory(str(name), graphs) for name, graphs in value.items()]
     items = value if isinstance(value, list | tuple) else [value]
     if all(map(_is_name, items)):
         return split_names(value)
     if any(isinstance(item, Mapping | float) for item in items):
-        raise ValueError("should be a list of names, with their settings under `per_dataset:`")
+        raise ValueError(_NAMES_ONLY)
     if _is_graph(items[0]):
         items = [items]
     sources = [item if _is_name(item) else _in_memory(item) for item in items if item is not None]

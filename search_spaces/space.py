@@ -230,10 +230,6 @@ def _parse_range(section: Section, place: str) -> Range:
     low, high, log, first = (unquote(({"log": False} | section).get(key)) for key in keys)
     if not (_is_number(low) and _is_number(high)):
         raise InputError(f"{place} needs the numbers low and high.")
-    return _make_range(low, high, log, first, place)
-
-
-def _make_range(low: float, high: float, log: object, first: Any, place: str) -> Range:
     if low >= high:
         raise InputError(f"{place} needs low below high, got {low} and {high}.")
     if not isinstance(log, bool) or (log and low <= 0):

@@ -83,7 +83,8 @@ class CoSNetwork(ReadsStatistics):
             them. "raw" leaves them as they are.
         num_node_stats: Columns of `node_stats`.
         num_graph_stats: Columns of `graph_stats`.
-        pooled_channels: Width of what `pass_messages` returns.
+        pooled_channels: Width of what `pass_messages` returns; by default that of the readouts of
+            both streams at every layer.
     """
 
     merges_twins = True
@@ -101,10 +102,11 @@ class CoSNetwork(ReadsStatistics):
         scaling: Scaling,
         num_node_stats: int,
         num_graph_stats: int,
-        pooled_channels: int,
+        pooled_channels: int | None = None,
     ) -> None:
         super().__init__(hidden_channels, num_layers, readout, dropout)
         self.add_scalers(scaling, num_node_stats, num_graph_stats)
+        pooled_channels = pooled_channels or 2 * num_layers * hidden_channels
         self.learned_mlp = mlp([pooled_channels, hidden_channels, hidden_channels])
         self.statistics_mlp = mlp([num_graph_stats, hidden_channels, hidden_channels])
         self.classifier = classifier(2 * hidden_channels, hidden_channels, out_channels, dropout)

@@ -80,6 +80,11 @@ class Grid:
     cells: list[list[ScoreCell]]
     """[entrants][columns]"""
 
+    @property
+    def sources(self) -> list[Source]:
+        """The sources that have a row here, in the order of their first rows."""
+        return list({entrant.source.name: entrant.source for entrant in self.entrants}.values())
+
     def signed_scores(self) -> np.ndarray:
         """[entrants, columns]; higher is better, and NaN is a cell that does not count."""
         means = [[cell.mean if cell.comparable else np.nan for cell in row] for row in self.cells]

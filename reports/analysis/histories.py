@@ -33,14 +33,14 @@ class Histories:
 
 
 def read_histories(grid: Grid) -> Histories:
-    runs = {e.source.name: e.source for e in grid.entrants if e.source.kind == "run"}
-    selected = [_selected_on(run) for run in runs.values()]
+    runs = [source for source in grid.sources if source.kind == "run"]
+    selected = [_selected_on(run) for run in runs]
     metric = next(filter(None, selected), None)
     # Searches that watched another metric cannot share an axis with these.
-    alike = [run for run, own in zip(runs.values(), selected, strict=True) if own == metric]
+    alike = [run for run, own in zip(runs, selected, strict=True) if own == metric]
     fits = _read(grid, alike, "fits.csv", ["fold", "number", "score"], ["config"])
     losses = ["train_loss", "validation_loss"]
-    curves = _read(grid, list(runs.values()), "curves.csv", ["epoch", *losses], [])
+    curves = _read(grid, runs, "curves.csv", ["epoch", *losses], [])
     return Histories(
         progress=_progress(fits, metric is None or metric.higher_is_better),
         selected_on=metric,

@@ -76,6 +76,7 @@ class Leaderboard:
 def compute_leaderboard(
     grid: Grid, metrics: list[MetricInfo], options: Options, given: Entrant | None = None
 ) -> Leaderboard:
+    """Rank and test the rows of `grid`. `given` is the reference, if the user named one."""
     ranks, ranked_on = _average_ranks(grid.signed_scores(), options)
     order = np.argsort(ranks, kind="stable")
     grid, ranks, ranked_on = grid.reordered(order.tolist()), ranks[order], ranked_on[order]

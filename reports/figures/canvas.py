@@ -112,6 +112,14 @@ def panels_per_row(count: int) -> int:
     return count if count <= 3 else 2 if count == 4 else 3 if count <= 9 else 4 + (count > 16)
 
 
+def line_panels(count: int, labels: list[str]) -> tuple[Figure, list[Axes], float]:
+    """Lay out line plots above a legend of these labels. Also return the legend's height."""
+    per_row = panels_per_row(count)
+    size = (4.2, 2.4) if count == 1 else (2.5, 1.7) if per_row == 2 else (1.9, 1.35)
+    below = legend_height(labels, (size[0] + 0.5) * per_row + 0.3)
+    return *panels(count, size, per_row=per_row, left=0.68, bottom=below + 0.48), below
+
+
 def label_figure(figure: Figure, x: str = "", y: str = "", above: float = 0.0) -> None:
     """Name the axes once for all panels. `above` is the height of what lies below the x label."""
     width, height = figure.get_size_inches()

@@ -19,10 +19,8 @@ from reports.figures.canvas import (
     few_ticks,
     first_panels,
     label_figure,
-    legend_height,
+    line_panels,
     method_names,
-    panels,
-    panels_per_row,
     shorten,
 )
 from reports.result import Report
@@ -37,7 +35,7 @@ def search_progress(report: Report) -> Plot | None:
     percent = metric is not None and metric.unit == "fraction"
     progress = progress.assign(score=progress["score"] * (100 if percent else 1))
     label = f"Best validation {metric.name if metric else 'score'}{' (%)' if percent else ''}"
-    figure, remark = _line_panels(report, progress, "fits", {"score": "-"}, "Fits tried", label)
+    figure, remark = _plot_by_dataset(report, progress, "fits", {"score": "-"}, "Fits tried", label)
     caption = (
         f"The best validation score so far in each fold's search, averaged over folds.{remark}"
     )
@@ -49,7 +47,7 @@ def training_curves(report: Report) -> Plot | None:
     if curves.empty:
         return None
     lines = {"validation_loss": "-", "train_loss": "--"}
-    figure, remark = _line_panels(report, curves, "epoch", lines, "Epoch", "Loss")
+    figure, remark = _plot_by_dataset(report, curves, "epoch", lines, "Epoch", "Loss")
     caption = (
         "The loss of each fold's chosen configuration, averaged over folds for as long as half "
         f"of them still train. Losses far above the rest are cut off.{remark}"
@@ -57,7 +55,7 @@ def training_curves(report: Report) -> Plot | None:
     return Plot("curves", "Training and validation curves", caption, figure)
 
 
-def _line_panels(
+def _plot_by_dataset(
     report: Report, frame: pd.DataFrame, x: str, lines: dict[str, str], x_label: str, y_label: str
 ) -> tuple[Figure, str]:
     """Draw the columns in `lines`, each in its line style. Returns a remark for the caption."""
@@ -80,10 +78,7 @@ def _line_panels(
 
     by_dataset = dict(iter(frame.groupby("dataset")))
     datasets = sorted(by_dataset, key=natural_order)[:MAX_PANELS]
-    per_row = panels_per_row(len(datasets))
-    size = (4.2, 2.4) if len(datasets) == 1 else (2.5, 1.7) if per_row == 2 else (1.9, 1.35)
-    below = legend_height(labels, (size[0] + 0.5) * per_row + 0.3)
-    figure, all_axes = panels(len(datasets), size, per_row=per_row, left=0.68, bottom=below + 0.48)
+    figure, all_axes, below = line_panels(len(datasets), labels)
     for axes, dataset in zip(all_axes, datasets, strict=True):
         _draw(axes, by_dataset[dataset], x, lines, styles)
         axes.set_title(shorten(dataset, 30))

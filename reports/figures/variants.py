@@ -16,9 +16,7 @@ from reports.figures.canvas import (
     few_ticks,
     first_panels,
     label_figure,
-    legend_height,
-    panels,
-    panels_per_row,
+    line_panels,
     shorten,
 )
 from reports.result import Report
@@ -43,11 +41,7 @@ def variant_curves(report: Report) -> Plot | None:
         for colour, marker in zip(COLOURS, MARKERS, strict=True)
     ][: len(labels)]
     names = [shorten(label) for label in labels]
-    count = min(len(grid.columns), MAX_PANELS)
-    per_row = panels_per_row(count)
-    size = (4.2, 2.4) if count == 1 else (2.5, 1.7) if per_row == 2 else (1.9, 1.35)
-    below = legend_height(names, (size[0] + 0.5) * per_row + 0.3)
-    figure, all_axes = panels(count, size, per_row=per_row, left=0.68, bottom=below + 0.48)
+    figure, all_axes, below = line_panels(min(len(grid.columns), MAX_PANELS), names)
     scale, (title, factor) = scale_of(report.board), _AXES.get(axis, (axis, 1))
     ticks = sorted({factor * x for points in lines.values() for x, _ in points})
     for column, axes in enumerate(all_axes):
@@ -96,7 +90,7 @@ def _lines(
     grid: Grid, settings: list[dict[str, Any]], axis: str
 ) -> dict[str, list[tuple[float, int]]]:
     """For each method under each value of the other settings: positions on the axis, and rows."""
-    several = len({entrant.source.name for entrant in grid.entrants}) > 1
+    several = len(grid.sources) > 1
     lines: dict[str, list[tuple[float, int]]] = {}
     for index, (entrant, own) in enumerate(zip(grid.entrants, settings, strict=True)):
         if type(own.get(axis)) in (int, float):

@@ -6,6 +6,7 @@ from statistics import fmean, stdev
 
 from reports.analysis.grid import ScoreCell
 from reports.analysis.leaderboard import Leaderboard
+from reports.text.formatting import MISSING
 from reports.text.tables import Entry, TextTable, column_scales, row_labels
 from reports.words import listed
 
@@ -77,5 +78,5 @@ def _score_without(cell: ScoreCell) -> tuple[float, float]:
 
 def _percent(share: float) -> str:
     if math.isnan(share):
-        return "–"
+        return MISSING
     return "<0.1%" if 0 < share < 0.001 else f"{100 * share:.1f}%"

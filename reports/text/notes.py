@@ -98,8 +98,7 @@ def _unfinished(board: Leaderboard) -> Iterator[str]:
 
 
 def _sources(board: Leaderboard) -> list[Source]:
-    by_name = {entrant.source.name: entrant.source for entrant in board.grid.entrants}
-    return [by_name[name] for name in sorted(by_name)]
+    return sorted(board.grid.sources, key=lambda source: source.name)
 
 
 def _origins(board: Leaderboard) -> Iterator[str]:

@@ -19,6 +19,7 @@ from reports.text.setting import (
     datasets_by,
     positive_classes,
 )
+from reports.text.tables import holm_family
 from reports.words import counted, listed
 
 _SAMPLERS = {"tpe": "the TPE sampler", "random": "random search", "grid": "grid search"}
@@ -228,9 +229,8 @@ def _analysis(board: Leaderboard, options: Options) -> Iterator[str]:
         f"Each method was compared with {reference}{chosen} by the {exact}two-sided Wilcoxon "
         "signed-rank test on the data sets that both have, dropping zero differences."
     )
-    if (tests := board.tests_in_family) > 1:
-        family = f"these {tests} tests" if board.reference_given else f"all {tests} pairs"
-        yield f"P-values were corrected by Holm's method over {family}."
+    if board.tests_in_family > 1:
+        yield f"P-values were corrected by Holm's method over {holm_family(board)}."
     yield f"The significance level is {options.alpha:g}."
     if board.fold_tests:
         yield (

@@ -31,10 +31,9 @@ def of_each_run(
 
 def caption_remarks(board: Leaderboard) -> list[str]:
     """What must travel with a table, wherever it is pasted."""
-    sources = {entrant.source.name: entrant.source for entrant in board.grid.entrants}
     inside = board.metrics[0].name.endswith("_id_test")
-    remarks = list(of_each_run(sources.values(), reached_sentences))
-    for source in sources.values():
+    remarks = list(of_each_run(board.grid.sources, reached_sentences))
+    for source in board.grid.sources:
         if not inside and datasets_by(source, lambda about: about.get("shift")):
             remarks.append(
                 "Under a shift, scores are of the out-of-distribution test set, and a column "

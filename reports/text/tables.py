@@ -137,6 +137,12 @@ def summary_line(board: Leaderboard, with_tests: bool = True) -> str:
     return text + "."
 
 
+def holm_family(board: Leaderboard) -> str:
+    """Name the tests that Holm's correction is over."""
+    tests = board.tests_in_family
+    return f"these {tests} tests" if board.reference_given else f"all {tests} pairs"
+
+
 def extent(board: Leaderboard) -> str:
     """A data set may fill several columns."""
     columns = board.grid.columns
@@ -156,9 +162,8 @@ def reference_table(board: Leaderboard, options: Options) -> TextTable | None:
         if index != board.reference
     ]
     caption = f"Each method against {_reference(board)}, across data sets. {_EFFECTS}"
-    if (tests := board.tests_in_family) > 1:
-        family = f"these {tests} tests" if board.reference_given else f"all {tests} pairs"
-        caption += f" Holm's correction is over {family}."
+    if board.tests_in_family > 1:
+        caption += f" Holm's correction is over {holm_family(board)}."
     header = ["Method", *_test_header(scale, options)]
     return TextTable("reference", f"Against {_reference(board)}", caption, header, rows)
 

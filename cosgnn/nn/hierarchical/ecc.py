@@ -82,8 +82,7 @@ class ECC(SizedNetwork):
         dropout: Dropout = 0.05,
     ) -> None:
         super().__init__(hidden_channels, num_layers, readout, dropout)
-        self.in_channels, self.width = in_channels, hidden_channels
-        self.num_layers, self.dropout = num_layers, dropout
+        self.in_channels, self.width, self.dropout = in_channels, hidden_channels, dropout
         depths = [num_layers] * (REDUCTIONS - 1) + [1]
         self.reduced = nn.ModuleList(Block(self.width, self.width, 1, n, dropout) for n in depths)
         self.classifier = head(hidden_channels, hidden_channels, out_channels, dropout)

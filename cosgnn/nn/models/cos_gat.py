@@ -28,9 +28,15 @@ class CoSGAT(CoSNetwork):
     ) -> None:
         width = hidden_channels
         super().__init__(
-            width, out_channels, num_layers, readout, dropout, scaling,
-            num_node_stats, num_graph_stats, pooled_channels=2 * num_layers * width,
-        )  # fmt: skip
+            width,
+            out_channels,
+            num_layers,
+            readout,
+            dropout,
+            scaling,
+            num_node_stats,
+            num_graph_stats,
+        )
         self.layers = nn.ModuleList(
             GATLayer(linear, width, heads=heads, norm=norm, paired=True)
             for linear in stream_linears(

@@ -62,8 +62,14 @@ class CoSGCN(CoSNetwork):
     ) -> None:
         width = hidden_channels
         super().__init__(
-            width, out_channels, num_layers, readout, dropout, scaling,
-            num_node_stats, num_graph_stats, pooled_channels=2 * num_layers * width,
-        )  # fmt: skip
+            width,
+            out_channels,
+            num_layers,
+            readout,
+            dropout,
+            scaling,
+            num_node_stats,
+            num_graph_stats,
+        )
         linears = stream_linears(in_channels, num_node_stats, width, num_layers, glorot=True)
         self.layers = nn.ModuleList(CoSGCNLayer(linear, width, norm=norm) for linear in linears)

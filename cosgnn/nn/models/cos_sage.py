@@ -55,9 +55,15 @@ class CoSSAGE(CoSNetwork):
     ) -> None:
         width = hidden_channels
         super().__init__(
-            width, out_channels, num_layers, readout, dropout, scaling,
-            num_node_stats, num_graph_stats, pooled_channels=2 * num_layers * width,
-        )  # fmt: skip
+            width,
+            out_channels,
+            num_layers,
+            readout,
+            dropout,
+            scaling,
+            num_node_stats,
+            num_graph_stats,
+        )
         sizes = in_channels, num_node_stats, width, num_layers
         pairs = zip(stream_linears(*sizes), stream_linears(*sizes), strict=True)
         self.layers = nn.ModuleList(CoSSAGELayer(*pair, width, norm) for pair in pairs)

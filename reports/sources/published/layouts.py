@@ -25,7 +25,7 @@ _MEAN_SUFFIX = re.compile(r"(?<=\w)[\W_]+mean\W*$|\s*[(\[]%[)\]]$", re.IGNORECAS
 def to_records(sheet: ScoreSheet) -> tuple[pd.DataFrame, list[str]]:
     """The records, with columns named by role, and the titles that were left out."""
     long = is_long(sheet.header)
-    records, left_out = (_long if long else _wide)(sheet, sheet.grid)
+    records, left_out = (_long if long else _wide)(sheet)
     if long:
         patterns = dict.fromkeys(["dataset", "fold", "seed"], SUMMARIES)
     else:
@@ -59,7 +59,7 @@ def _positions(sheet: ScoreSheet) -> tuple[dict[str, int], list[int]]:
     return roles, others
 
 
-def _long(sheet: ScoreSheet, grid: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+def _long(sheet: ScoreSheet) -> tuple[pd.DataFrame, list[str]]:
     roles, others = _positions(sheet)
     if "mean" in roles and "value" in roles:
         raise InputError(f"{sheet.path} has both a value and a mean column. Keep one of them.")
@@ -76,16 +76,18 @@ def _long(sheet: ScoreSheet, grid: pd.DataFrame) -> tuple[pd.DataFrame, list[str
             )
     used = {position for pair in scored.values() for position in pair}
     extras = _keys(sheet, [position for position in others if position not in used])
-    shared = pd.DataFrame({name: grid[position] for name, position in (roles | extras).items()})
-    return (_stack(shared, grid, "metric", scored) if scored else shared), []
+    shared = pd.DataFrame(
+        {name: sheet.grid[position] for name, position in (roles | extras).items()}
+    )
+    return (_stack(shared, sheet.grid, "metric", scored) if scored else shared), []
 
 
-def _wide(sheet: ScoreSheet, grid: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+def _wide(sheet: ScoreSheet) -> tuple[pd.DataFrame, list[str]]:
     roles, others = _positions(sheet)
     if not {"method", "dataset"} & roles.keys():
-        first = _names_column(sheet, grid)
+        first = _names_column(sheet)
         others = [position for position in others if position > first]
-        down, across = (sum(map(looks_like_dataset, x)) for x in (grid[first], sheet.header))
+        down, across = (sum(map(looks_like_dataset, x)) for x in (sheet.grid[first], sheet.header))
         roles["dataset" if down > across else "method"] = first
     down_role, across_role = ("method", "dataset") if "method" in roles else ("dataset", "method")
     spreads = [at for at in others if role_of(sheet.header[at]) == "std"]
@@ -96,7 +98,7 @@ def _wide(sheet: ScoreSheet, grid: pd.DataFrame) -> tuple[pd.DataFrame, list[str
 
     # An untitled column on the left holds row numbers.
     others = [at for at in others if at > roles[down_role] or sheet.header[at] not in ("", "#")]
-    candidates = [position for position in others if _holds_scores(grid[position])]
+    candidates = [position for position in others if _holds_scores(sheet.grid[position])]
     if unnamed := [position for position in candidates if not sheet.header[position]]:
         raise InputError(f"{sheet.path}: column {unnamed[0] + 1} has scores but no title. Name it.")
     scored = _with_spreads(sheet.header, candidates)
@@ -114,8 +116,8 @@ def _wide(sheet: ScoreSheet, grid: pd.DataFrame) -> tuple[pd.DataFrame, list[str
     kept |= _keys(sheet, [position for position in others if position not in candidates])
     used = {*kept.values(), *(position for pair in scored.values() for position in pair)}
     left_out = [title for at, title in enumerate(sheet.header) if title and at not in used]
-    shared = pd.DataFrame({role: grid[position] for role, position in kept.items()})
-    records = _stack(shared, grid, across_role, scored)
+    shared = pd.DataFrame({role: sheet.grid[position] for role, position in kept.items()})
+    records = _stack(shared, sheet.grid, across_role, scored)
     # One method may be named for its loss, as in GIN (MSE). If all are, these are metrics.
     if across_role == "method" and all(split_title(title).metric for title in scored):
         titles = {text: split_title(text) for text in records["method"].unique()}
@@ -124,10 +126,11 @@ def _wide(sheet: ScoreSheet, grid: pd.DataFrame) -> tuple[pd.DataFrame, list[str
     return records, left_out
 
 
-def _names_column(sheet: ScoreSheet, grid: pd.DataFrame) -> int:
+def _names_column(sheet: ScoreSheet) -> int:
     """The first column that holds something, after any that numbers the rows."""
-    for position in (position for position in grid if grid[position].any()):
-        cells = [cell for cell in grid[position] if cell]
+    for position, column in sheet.grid.items():
+        if not (cells := [cell for cell in column if cell]):
+            continue
         if 2 * sum(map(is_score, cells)) <= len(cells):
             return position
         title = sheet.header[position].casefold().strip("#.")
