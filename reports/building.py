@@ -1,3 +1,5 @@
+"""Builds a report: analyses the sources, renders every format and writes the files."""
+
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -24,10 +26,11 @@ def build(
     alpha: float = 0.05,
     figures: bool = True,
 ) -> Report:
-    """Rank and test the methods of `sources`, and write the report into the folder `out`.
+    r"""Rank and test the methods of `sources`, and write the report into the folder `out`.
 
     Args:
         sources: Run folders, timing folders and CSV files, in any mix.
+        out: The folder for the report. Files in it that no report wrote are never replaced.
         metric: What to rank by. By default, the metric that most sources have, and of those the
             one on which the runs selected.
         reference: The method against which the others are tested. By default the best ranked,
@@ -38,8 +41,20 @@ def build(
         alpha: The significance level.
         figures: Whether to draw the figures, which take most of the time.
 
+    Returns:
+        The result from which the files were rendered.
+
     Raises:
         InputError: A source or an option is at fault. Nothing has been written.
+
+    Example:
+        >>> import tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     table = Path(folder, "published.csv")
+        ...     _ = table.write_text("Method,MUTAG,NCI1\nGCN,80.5,76.0\nGIN,85.0,80.1\n")
+        ...     report = build(table, Path(folder, "report"), metric="accuracy", figures=False)
+        >>> report.leaderboard()[["Method", "MUTAG", "Rank"]].values.tolist()
+        [['GIN', '85.0', '1.00'], ['GCN', '80.5', '2.00']]
     """
     listed = [sources] if isinstance(sources, str | Path) else sources
     paths = [Path(source).expanduser() for source in listed]

@@ -23,10 +23,12 @@ _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 
 
 def protect(text: str) -> str:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
     return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
 
 
 def restore(text: str) -> str:
+    """Undo `protect`."""
     return text[1:] if text.startswith("'") and protect(text[1:]) == text else text
 
 
@@ -44,11 +46,19 @@ def write_csv(frame: pd.DataFrame, path: str | Path) -> None:
 
 
 def read_csv(path: str | Path, text: Collection[str] = TEXT_COLUMNS) -> pd.DataFrame:
-    """Read what `write_csv` wrote.
+    """Read a CSV file of a run or a report, with its text and every digit as they were written.
 
     Args:
+        path: A file that `write_csv` wrote, such as a run's results.csv.
         text: Columns that stay text even if they look like numbers. Their empty cells are "";
             those of other columns are NaN.
+
+    Example:
+        >>> import tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     write_csv(pd.DataFrame({"method": ["=1+1", "007"]}), f"{folder}/results.csv")
+        ...     read_csv(f"{folder}/results.csv")["method"].tolist()
+        ['=1+1', '007']
     """
     read = partial(pd.read_csv, keep_default_na=False, na_values=[""], low_memory=False)
     content = Path(path).read_bytes()

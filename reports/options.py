@@ -1,3 +1,5 @@
+"""The options of a report. They are checked by hand, as importing pydantic would slow a report."""
+
 from dataclasses import dataclass
 
 from cosgnn.errors import InputError

@@ -27,20 +27,28 @@ MAX_DATASETS = 500
 
 @dataclass(frozen=True)
 class Report:
+    """The result of `reports.build`, whose docstring has an example.
+
+    Attributes:
+        sources: The run folders, timing folders and tables that were read.
+        options: What the caller asked for.
+        boards: The leaderboard of the ranked metric, followed by one for each further metric.
+        notes: What a reader must know before quoting the numbers.
+    """
+
     sources: list[Source]
     options: Options
     boards: list[Leaderboard]
-    """The leaderboard, then a board for each further metric."""
     notes: list[str]
-    """What a reader must know before quoting the numbers."""
 
     @property
     def board(self) -> Leaderboard:
+        """The leaderboard of the ranked metric, with all its statistics."""
         return self.boards[0]
 
     @cached_property
     def score_tables(self) -> list[TextTable]:
-        """One for each board."""
+        """A table of scores for each of `boards`."""
         return [
             score_table(board, self.options, with_tests=not board.metrics[0].is_cost)
             for board in self.boards
@@ -58,7 +66,7 @@ class Report:
 
     @cached_property
     def further_tables(self) -> list[TextTable]:
-        """All that follow the leaderboard in a document."""
+        """The tables that follow the leaderboard in a document."""
         return [*self.test_tables, *filter(None, [self.copies_table]), *self.score_tables[1:]]
 
     @cached_property
@@ -83,12 +91,13 @@ class Report:
         return self.score_tables[0].caption
 
     def leaderboard(self) -> pd.DataFrame:
-        """The leaderboard as it is printed, best method first."""
+        """Return the leaderboard as it is printed: as text, with the best row first."""
         table = self.score_tables[0]
         return pd.DataFrame([list(map(str, row)) for row in table.rows], columns=table.header)
 
 
 def analyse(paths: Sequence[Path], options: Options) -> Report:
+    """Read the sources and compute a report's numbers, without rendering or writing anything."""
     sources = load_sources(paths, options)
     scores = pool_scores(sources)
     _check_size(len(scores.drop_duplicates(["source", "method", "variant"])), MAX_METHODS, "method")

@@ -1,4 +1,4 @@
-"""YAML files as people type them."""
+"""Reads the YAML files of studies and spaces, and remembers the line of each key for errors."""
 
 import math
 import re
@@ -76,14 +76,14 @@ class _Loader(yaml.SafeLoader):
         return section
 
     def construct_whole(self, node: yaml.ScalarNode) -> int:
-        """YAML 1.1 reads 016 as octal."""
+        """Read 016 as sixteen, although YAML 1.1 would take it for octal."""
         return int(node.value) if node.value.isdigit() else self.construct_yaml_int(node)
 
 
 _Loader.add_constructor("tag:yaml.org,2002:map", _Loader.construct_section)
 _Loader.add_constructor("tag:yaml.org,2002:int", _Loader.construct_whole)
 _Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
-# YAML 1.1 reads 1e-3 as text.
+# Read 1e-3 as a number, although YAML 1.1 would take it for text.
 _Loader.add_implicit_resolver(
     "tag:yaml.org,2002:float",
     re.compile(r"^[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+$"),

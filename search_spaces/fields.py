@@ -101,7 +101,7 @@ def _in_memory(item: Any) -> InMemory:
 
 
 def _columns(value: Any) -> Any:
-    """Commas are kept, since a column's name may hold them."""
+    """Take one column name or several. Text is not split, since a name may hold commas."""
     several = isinstance(value, Iterable) and not isinstance(value, str | Mapping)
     return tuple(map(_text, value if several else [value]))
 

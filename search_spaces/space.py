@@ -169,7 +169,7 @@ def load_spaces(source: str | Path | Mapping[str, Any]) -> Spaces:
 
 
 def ignored_axes(method: str) -> list[str]:
-    """The axes that do not reach this method when they are given for all methods."""
+    """Return the axes that this method ignores when they are given for all methods."""
     return family_entries().get(method, Section()).get("ignores", [])
 
 
@@ -195,7 +195,7 @@ def parse_space(mapping: Mapping[str, Any], skip: tuple[str, ...] = ()) -> Space
 
 
 def unquote_all(values: Sequence[Value]) -> list[Value]:
-    """The distinct values meant. Among other words, "off" or "no" is a word too."""
+    """Read texts such as "0.25" as values, without repeats. Among words, "off" stays a word."""
     read = [unquote(value) for value in values]
     if any(isinstance(value, str) for value in read):
         read = [old if type(new) is bool else new for old, new in zip(values, read, strict=True)]

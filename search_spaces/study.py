@@ -174,6 +174,7 @@ def load_study(
 
 
 def validated(keys: type[Keys], section: Section) -> Keys:
+    """Build the model `keys` from a section. An error names the place of the key at fault."""
     for key in section:
         if key not in keys.model_fields:
             hint = suggest(key, keys.model_fields)
@@ -185,7 +186,7 @@ def validated(keys: type[Keys], section: Section) -> Keys:
 
 
 def shipped_studies() -> dict[str, str]:
-    """Descriptions, by name."""
+    """Return the description of each shipped study, by its name."""
     return {name: load_study(name).description for name in shipped("studies")}
 
 
@@ -201,7 +202,7 @@ def _may_have_row(study: Study, overrides: Mapping[str, Any]) -> bool:
 
 
 def _per_dataset(entries: Section, study: Study, beaten: set[str]) -> dict[str, dict[str, Any]]:
-    """Checked, and without the keys that a flag sets for all data sets."""
+    """Check each data set's entry, and drop the keys that a flag sets for all data sets."""
     named = {stem(source): str(source) for source in study.datasets}
     checked = {}
     for key, entry in entries.items():
@@ -215,7 +216,7 @@ def _per_dataset(entries: Section, study: Study, beaten: set[str]) -> dict[str, 
 
 
 def _anchor_paths(section: Section, folder: Path) -> None:
-    """Paths in a file start from that file's folder."""
+    """Make the paths in a study file relative to that file's folder."""
 
     def anchored(name: str) -> str:
         beside = "." in name and (folder / name).is_file()

@@ -29,7 +29,19 @@ def from_options(kind: type[T], options: Mapping[str, Any]) -> T:
 
 @cache
 def combine(add_on: type[AddOn], backbone: type[GraphNetwork]) -> type[GraphNetwork]:
-    """A network class that takes the options of both."""
+    """Make a network class that is `backbone` with `add_on`, and takes the options of both.
+
+    Args:
+        add_on: A subclass of `AddOn`, such as `Dummy` or `MVPool`.
+        backbone: The network class whose hooks the add-on overrides.
+
+    Example:
+        >>> from cosgnn.augment.mvpool import MVPool
+        >>> from cosgnn.nn.models.gcn import GCN
+        >>> network = combine(MVPool, GCN)(in_channels=4, num_layers=2, pool_ratio=0.5)
+        >>> type(network).__name__
+        'MVPoolGCN'
+    """
     own = inspect.signature(add_on).parameters.values()
     parameters = [
         *inspect.signature(backbone).parameters.values(),

@@ -20,9 +20,9 @@ AUXILIARY_SHARE = 0.25
 GROUP_BYTES = {"cpu": 2**25, "cuda": 2**28}
 """Runs are computed in groups of about this size, which on a CPU stays in the cache."""
 HELD_BYTES = 2**28
-"""Past this for all runs, each group is computed again for its gradients."""
+"""If all runs together need more than this, each group is recomputed in the backward pass."""
 MAX_DRAW_BYTES = 8e9
-"""For drawing which nodes each run drops, which is done for all runs at once."""
+"""The memory limit for drawing which nodes to drop, which is done for all runs at once."""
 
 _BYTES_PER_DRAW = 24
 
@@ -35,7 +35,7 @@ class DropGNN(GIN):
     arguments; the readout is "mean" or "sum", as only these let each run be pooled alone.
 
     Args:
-        runs: How many; 0 for m.
+        runs: The number of copies, or 0 for m.
         drop: "nodes" removes them, as the paper does. "inputs" only blanks their features, as its
             code does.
     """

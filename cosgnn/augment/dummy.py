@@ -49,7 +49,7 @@ class AddDummy:
                 node_ptr=graphs.node_ptr + np.arange(graphs.num_graphs + 1),
                 edge_ptr=np.append(0, degree.cumsum()),
                 neighbours=neighbours.astype(np.int32),
-                # A neighbour's label keeps the vocabulary as it is; the network blanks it.
+                # The dummy copies a real label, so the vocabulary stays. `Dummy.embed` zeroes it.
                 node_labels=with_dummy(labels, labels[ends - 1]),
                 node_attributes=with_dummy(attributes),
                 edge_labels=np.empty((len(neighbours), 0), np.int64),
@@ -65,7 +65,7 @@ class Dummy(AddOn):
     """Adds a node that neighbours all others, has a label of its own and joins the readout.
 
     Args:
-        dummy_weight: Of its edges.
+        dummy_weight: The weight of the dummy node's edges.
     """
 
     @checked

@@ -75,7 +75,7 @@ class LA(AddOn):
         probabilities = torch.stack(draws).softmax(dim=2)
         sharp = probabilities.detach().mean(dim=0).square()
         distance = (probabilities - sharp / sharp.sum(dim=1, keepdim=True)).square().sum(dim=2)
-        is_graph = batch.segments.ptr.diff() > 0  # and not padding
+        is_graph = batch.segments.ptr.diff() > 0  # Padding graphs have no rows.
         spread = (distance.mean(dim=0) * is_graph).sum() / is_graph.sum()
         return (
             torch.stack([criterion(logits) for logits in draws]).mean() + self.consistency * spread

@@ -1,1 +1,1 @@
-"""Layers and whole models."""
+"""The base classes and building blocks of networks. The shipped networks are in subpackages."""

@@ -1,4 +1,4 @@
-"""The frame of the plain backbones."""
+"""The base class of networks that are a stack of message-passing layers."""
 
 from collections.abc import Callable
 
@@ -15,19 +15,28 @@ class Backbone(GraphNetwork):
     """A stack of layers, read out at every depth, under a three-layer classifier.
 
     Args:
-        make_layer: Builds a layer from its input and output widths.
+        make_layer: Builds a layer from its input and output widths. The layer is called as
+            layer(x, batch), with a `GraphBatch`.
         in_channels: Width of the node features.
         hidden_channels: Width of every layer.
         out_channels: Number of classes.
         num_layers: Number of layers.
         readout: "mean", "max" or "sum".
-        dropout: Probability, in the classifier.
+        dropout: Probability of dropout in the classifier.
+
+    Example:
+        >>> import torch
+        >>> from torch_geometric.data import Data
+        >>> path = Data(x=torch.ones(3, 4), edge_index=torch.tensor([[0, 1], [1, 2]]))
+        >>> from cosgnn.nn.models.gcn import GCNLayer
+        >>> Backbone(GCNLayer, 4, 16, 3, num_layers=2, readout="mean", dropout=0.5)(path).shape
+        torch.Size([1, 3])
     """
 
     merges_twins = True
     capturable = True
     reads_input = False
-    """The node features themselves are read out too."""
+    """Whether the node features themselves are read out too."""
 
     def __init__(
         self,

@@ -11,11 +11,14 @@ from cosgnn.errors import InputError
 from cosgnn.ops import Adjacency, Segments, neighbour_sum
 
 VIRTUAL = "virtual"
-"""The node table that is 1 for nodes which a preparation made up."""
+"""The node table that is 1 for nodes that a preparation added, such as the dummy node."""
 
 
 class GraphBatch(NamedTuple):
-    """G graphs in R rows. A row is a node, a class of twin nodes, or padding."""
+    """G graphs in R rows. `from_pyg` makes one from PyG graphs.
+
+    A row is a node, padding, or a set of twins: nodes that colour refinement cannot tell apart.
+    """
 
     x: Tensor
     """[R, channels]."""
@@ -34,7 +37,7 @@ class GraphBatch(NamedTuple):
     """[R]; 0 for the nodes that `induced` has removed."""
 
     def real_weight(self) -> Tensor:
-        """How many of the data's own nodes each row stands for: what scalers are fitted on."""
+        """Return how many of the data's own nodes each row stands for, to fit scalers with."""
         weight = self.segments.weight
         return weight * (1 - self.tables[VIRTUAL][:, 0]) if VIRTUAL in self.tables else weight
 
@@ -50,7 +53,7 @@ class GraphBatch(NamedTuple):
         )
 
     def edges(self) -> tuple[Tensor, Tensor]:
-        """PyG's `edge_index` and each edge's place in the edge arrays. It cannot be captured."""
+        """Return `edge_index` and each edge's place in the edge arrays. This cannot be recorded."""
         start, stop, offset, *_ = self.adjacency
         counts = stop - start
         row = torch.repeat_interleave(counts)
@@ -60,7 +63,18 @@ class GraphBatch(NamedTuple):
 
 
 def from_pyg(data: Any, dtype: torch.dtype = torch.float32) -> GraphBatch:
-    """Convert a PyG `Batch` or `Data`, making its graphs simple and undirected."""
+    """Convert PyG graphs. Edges are mirrored, and duplicates and self-loops are dropped.
+
+    Args:
+        data: A `Batch` or `Data` with `x`. It may also have `node_stats` and `graph_stats`.
+        dtype: float32, or on a CPU float64.
+
+    Example:
+        >>> from torch_geometric.data import Data
+        >>> path = Data(x=torch.ones(3, 4), edge_index=torch.tensor([[0, 1], [1, 2]]))
+        >>> from_pyg(path).degree.tolist()
+        [1.0, 2.0, 1.0]
+    """
     if data.x is None:
         raise InputError(
             "The graphs have no node features `x`. Add some, for example with PyG's "

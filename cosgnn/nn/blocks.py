@@ -13,7 +13,18 @@ from cosgnn.options import Flag, checked
 
 
 class Linear(nn.Module):
-    """A linear map without bias, with its own weights for each of `streams` side-by-side inputs."""
+    """A linear map without bias, on the fast kernels.
+
+    Args:
+        in_channels: Input width of one stream.
+        out_channels: Output width of one stream.
+        streams: How many inputs lie side by side. Each has its own weights.
+        glorot: Whether to initialise as Glorot does, and not as `torch.nn.Linear` does.
+
+    Example:
+        >>> Linear(4, 8, streams=2)(torch.ones(5, 2 * 4)).shape
+        torch.Size([5, 16])
+    """
 
     def __init__(
         self, in_channels: int, out_channels: int, streams: int = 1, *, glorot: bool = False
@@ -28,7 +39,18 @@ class Linear(nn.Module):
 
 
 class NormRelu(nn.Module):
-    """Batch norm over nodes, then ReLU."""
+    """Batch norm over the nodes, then ReLU. It ignores padding, and counts merged twins in full.
+
+    Args:
+        channels: Width of the input.
+
+    Example:
+        >>> from torch_geometric.data import Data
+        >>> from cosgnn.nn.batch import from_pyg
+        >>> batch = from_pyg(Data(x=torch.tensor([[-1.0], [1.0]])))
+        >>> NormRelu(1)(batch.x, batch).round().tolist()
+        [[0.0], [1.0]]
+    """
 
     running: Tensor
 
@@ -39,7 +61,7 @@ class NormRelu(nn.Module):
 
     @property
     def nodes_seen(self) -> Tensor:
-        """Set to zero, it lets the coming batches alone decide the running moments."""
+        """The count behind the running moments. Setting it to zero restarts them."""
         return self.running[2]
 
     def forward(self, x: Tensor, batch: GraphBatch) -> Tensor:
@@ -47,7 +69,11 @@ class NormRelu(nn.Module):
 
 
 class BiasRelu(nn.Module):
-    """A bias that starts at zero, then ReLU; takes the place of `NormRelu`."""
+    """A bias that starts at zero, then ReLU. It is called like `NormRelu`, and can replace it.
+
+    Args:
+        channels: Width of the input.
+    """
 
     def __init__(self, channels: int) -> None:
         super().__init__()
@@ -59,11 +85,18 @@ class BiasRelu(nn.Module):
 
 @checked
 def activation(channels: int, norm: Flag) -> nn.Module:
+    """Return a `NormRelu` if `norm` is true, and otherwise a `BiasRelu`."""
     return NormRelu(channels) if norm else BiasRelu(channels)
 
 
 class Dense(Linear):
-    """Linear, ReLU and dropout, for rows that are whole graphs."""
+    """A linear map with bias, ReLU and dropout, for rows that are whole graphs.
+
+    Args:
+        in_channels: Width of the input.
+        out_channels: Width of the output.
+        dropout: Probability of dropping an output in training.
+    """
 
     key: Tensor
 
@@ -82,11 +115,31 @@ class Dense(Linear):
 
 
 def mlp(channels: Sequence[int], dropout: float = 0.0) -> nn.Sequential:
-    """`Dense` layers from channels[0] to channels[-1]."""
+    """Stack `Dense` layers.
+
+    Args:
+        channels: The width of the input, followed by that of each layer.
+        dropout: Probability of dropout after each layer.
+
+    Example:
+        >>> mlp([4, 16, 8])(torch.ones(5, 4)).shape
+        torch.Size([5, 8])
+    """
     return nn.Sequential(*(Dense(a, b, dropout) for a, b in pairwise(channels)))
 
 
 def classifier(in_channels: int, width: int, out_channels: int, dropout: float) -> nn.Sequential:
-    """The paper's three-layer head."""
+    """Build the CoS-GNN paper's three-layer head, which maps graph embeddings to logits.
+
+    Args:
+        in_channels: Width of the embeddings.
+        width: Width of the first hidden layer. The second has half, and at least `out_channels`.
+        out_channels: Number of classes or targets.
+        dropout: Probability of dropout after each hidden layer.
+
+    Example:
+        >>> classifier(4, 16, 3, dropout=0.5)(torch.ones(5, 4)).shape
+        torch.Size([5, 3])
+    """
     narrow = max(width // 2, out_channels)
     return mlp([in_channels, width, narrow], dropout).append(nn.Linear(narrow, out_channels))

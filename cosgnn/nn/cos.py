@@ -1,4 +1,4 @@
-"""The frame of CoS-GNN: a stream for node features, one for node statistics, and their fusion."""
+"""What the CoS networks share: a stream of features, one of statistics, and their fusion."""
 
 from typing import Any, Literal
 
@@ -33,7 +33,7 @@ class StreamInput(nn.Module):
 def stream_linears(
     in_channels: int, num_stats: int, width: int, num_layers: int, *, glorot: bool = False
 ) -> list[nn.Module]:
-    """For each layer, a map with one matrix for each stream."""
+    """Return a linear map for each layer, with a matrix for each of the two streams."""
     first = StreamInput(in_channels, num_stats, width, glorot=glorot)
     return [first, *(Linear(width, width, 2, glorot=glorot) for _ in range(num_layers - 1))]
 
@@ -78,7 +78,7 @@ class CoSNetwork(ReadsStatistics):
         out_channels: Number of classes.
         num_layers: Number of message-passing layers.
         readout: "mean", "max" or "sum".
-        dropout: Probability, in the classifier.
+        dropout: Probability of dropout in the classifier.
         scaling: "log" takes log(1 + x) of the statistics and, after `fit_scalers`, standardises
             them. "raw" leaves them as they are.
         num_node_stats: Columns of `node_stats`.

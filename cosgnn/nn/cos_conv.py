@@ -11,11 +11,22 @@ from cosgnn.options import Count, Dropout, Flag
 
 
 class CoSConv(CoSNetwork):
-    """A subclass's `make_conv`, run on two copies of the graph with each node linked to its twin.
+    """Runs any PyG convolution on two copies of the graph, each node linked to its counterpart.
 
-    One copy carries the features and the other the node statistics. Before each convolution, each
-    stream is mapped by its own weights. `CoSNetwork` explains the arguments; with `norm`, batch
-    norm takes the place of each layer's bias.
+    A subclass defines `make_conv`. One copy carries the features and the other the node statistics.
+    Before each convolution, each stream is mapped by its own weights. The arguments are those of
+    `cosgnn.CoSGCN`, but `norm` is on by default.
+
+    Example:
+        >>> from torch_geometric.data import Data
+        >>> from torch_geometric.nn import GraphConv
+        >>> from cosgnn import AddStructure
+        >>> class CoSGraphConv(CoSConv):
+        ...     def make_conv(self, channels):
+        ...         return GraphConv(channels, channels)
+        >>> path = Data(x=torch.ones(3, 4), edge_index=torch.tensor([[0, 1], [1, 2]]))
+        >>> CoSGraphConv(in_channels=4, out_channels=3)(AddStructure()(path)).shape
+        torch.Size([1, 3])
     """
 
     merges_twins = False
@@ -52,7 +63,7 @@ class CoSConv(CoSNetwork):
         self.activations = nn.ModuleList(activation(2 * width, norm) for _ in linears)
 
     def make_conv(self, channels: int) -> nn.Module:
-        """A layer that is called as conv(x, edge_index) and keeps the width."""
+        """Return a layer that is called as conv(x, edge_index) and keeps the width."""
         raise NotImplementedError
 
     def pass_messages(self, inputs: tuple[Tensor, Tensor], batch: GraphBatch) -> Tensor:

@@ -1,4 +1,4 @@
-"""What every whole model shares."""
+"""The base class of every network that the training loop can train."""
 
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, ClassVar
@@ -19,18 +19,35 @@ class GraphNetwork(nn.Module):
     """Maps a batch of graphs to logits: a subclass's `embed`, then its `classifier`.
 
     In a sweep, the global random generators are seeded for each fit, and belong to that fit alone.
+
+    Args:
+        hidden_channels: Width of the hidden layers.
+        num_layers: Number of message-passing layers.
+        readout: How `read_out` pools a graph's nodes: "mean", "max" or "sum".
+        dropout: Probability of dropout. It is only checked here; the subclass applies it.
+
+    Example:
+        >>> from torch_geometric.data import Data
+        >>> class FeatureSum(GraphNetwork):
+        ...     def __init__(self, in_channels, out_channels):
+        ...         super().__init__(in_channels, num_layers=1, readout="sum", dropout=0.0)
+        ...         self.classifier = nn.Linear(in_channels, out_channels)
+        ...     def embed(self, batch):
+        ...         return self.read_out(batch.x, batch)
+        >>> FeatureSum(4, 3)(Data(x=torch.ones(5, 4))).shape
+        torch.Size([1, 3])
     """
 
     uses_structure: ClassVar[bool] = False
-    """It reads `node_stats` and `graph_stats`, and takes their widths as arguments."""
+    """Whether it reads `node_stats` and `graph_stats`, and takes their widths as arguments."""
     merges_twins: ClassVar[bool] = False
-    """It gives nodes that colour refinement cannot tell apart equal embeddings, and honours
-    row and edge weights, so one row may stand for them all."""
+    """Whether one row may stand for a set of twins: nodes that colour refinement cannot tell apart.
+    The network must give twins equal embeddings, and honour the weights of rows and edges."""
     capturable: ClassVar[bool] = False
-    """Its step can be recorded and replayed: it ignores padding, never reads a tensor's value on
-    the host, keeps no state in Python, and takes its noise from a key, as `ops.bias_relu` does."""
+    """Whether its step can be recorded and replayed. The network must ignore padding, never read a
+    tensor's value on the host, keep no state in Python, and draw noise as `ops.bias_relu` does."""
     rounds_products: ClassVar[bool] = True
-    """A study's precision may round its large `ops.linear` products to bfloat16 in training."""
+    """Whether a study's precision may round its large products to bfloat16 in training."""
 
     classifier: nn.Module
 
@@ -50,17 +67,17 @@ class GraphNetwork(nn.Module):
         raise NotImplementedError
 
     def loss(self, batch: GraphBatch, criterion: Callable[[Tensor], Tensor]) -> Tensor:
-        """What training minimises, given the task's mean loss as a function of the logits."""
+        """Return the training loss. `criterion` maps logits to the task's mean loss."""
         return criterion(self(batch))
 
     @classmethod
     def preparation(cls, options: Mapping[str, Any]) -> Preparation | None:
-        """The preprocessing that a network built with these options needs."""
+        """Return the preprocessing that a network with these options needs, if any."""
         return None
 
     @classmethod
     def synthesis(cls, options: Mapping[str, Any]) -> Synthesis | None:
-        """What makes further training graphs, with soft labels, at the start of each fit."""
+        """Return what makes extra training graphs with soft labels for each fit, if anything."""
         return None
 
     def adapt(self, training: GraphBatch) -> None:
@@ -71,11 +88,11 @@ class GraphNetwork(nn.Module):
         self.fit_scalers(training)
 
     def sizes(self) -> dict[str, Any]:
-        """What `adapt` found that the state dict does not hold, as JSON values, for an export."""
+        """Return what `adapt` found and the state dict lacks, as JSON values for an export."""
         return {}
 
     def resize(self, sizes: Mapping[str, Any]) -> None:
-        """Take the place of `adapt` when an export is loaded. The state dict follows."""
+        """Restore `sizes` in place of `adapt`, before an export's state dict is loaded."""
 
     def graph_bytes(self, rows: NDArray[np.int64]) -> NDArray[Any] | None:
         """A heavy model's estimate of the memory that graphs of so many rows take in training.
@@ -88,6 +105,7 @@ class GraphNetwork(nn.Module):
         """Fit whatever scales the inputs, on one batch that holds all the training graphs."""
 
     def convert(self, data: Any) -> GraphBatch:
+        """Return a PyG `Batch` or `Data` as a `GraphBatch`, in this network's precision."""
         if isinstance(data, GraphBatch):
             return data
         return from_pyg(data, next(self.parameters()).dtype)
@@ -104,8 +122,9 @@ class GraphNetwork(nn.Module):
         return torch.cat(pooled, dim=1)
 
     def coarsen(self, depth: int, x: Tensor, batch: GraphBatch) -> tuple[Tensor, GraphBatch]:
-        """What is left of a layer's output and its graphs, for the readout and the next layer."""
+        """Drop or pool nodes after the layer at `depth`. By default, all of them stay."""
         return x, batch
 
     def read_out(self, x: Tensor, batch: GraphBatch) -> Tensor:
+        """Pool the node rows to one row for each graph."""
         return ops.pool(x, batch.segments, self.readout)

@@ -22,15 +22,22 @@ def neighbour_sum(
 
     Args:
         x: [R, C].
-        adjacency: A.
-        before: Factors of the sending rows, [R]; constants.
-        after: Factors of the receiving rows, [R]; constants.
+        adjacency: The matrix A.
+        before: Factors of the sending rows, [R]. They get no gradient.
+        after: Factors of the receiving rows, [R]. They get no gradient.
         self_loops: Each row also receives from itself.
         cross_streams: The halves of the channels are two copies of the graph, and each row also
             receives from its counterpart in the other half.
 
     Returns:
         [R, C].
+
+    Example:
+        >>> from torch_geometric.data import Data
+        >>> from cosgnn.nn.batch import from_pyg
+        >>> path = from_pyg(Data(x=torch.ones(3, 1), edge_index=torch.tensor([[0, 1], [1, 2]])))
+        >>> neighbour_sum(path.x, path.adjacency, self_loops=True).tolist()
+        [[2.0], [3.0], [2.0]]
     """
     matrix = (adjacency, before, after, self_loops, cross_streams)
     return _NeighbourSum.apply(x, matrix) if torch.is_grad_enabled() else _multiply(x, *matrix)

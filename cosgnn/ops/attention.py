@@ -28,6 +28,14 @@ def attend(
 
     Returns:
         [R, heads, C].
+
+    Example:
+        >>> from torch_geometric.data import Data
+        >>> from cosgnn.nn.batch import from_pyg
+        >>> path = from_pyg(Data(x=torch.ones(3, 1), edge_index=torch.tensor([[0, 1], [1, 2]])))
+        >>> x, equal_scores = torch.tensor([0.0, 2.0, 4.0]).view(3, 1, 1), torch.zeros(3, 1, 2)
+        >>> attend(x, equal_scores, path.adjacency).flatten().tolist()
+        [1.0, 2.0, 3.0]
     """
     out, log_total = _Attend.apply(x.contiguous(), scores.contiguous(), adjacency)
     if not cross_streams:

@@ -11,7 +11,19 @@ from cosgnn.ops.precision import may_round
 
 
 def linear(x: Tensor, weight: Tensor) -> Tensor:
-    """Multiply S side-by-side streams by a matrix each: [R, S * I] and [S, I, O] to [R, S * O]."""
+    """Multiply each of S side-by-side streams by its own matrix.
+
+    Args:
+        x: [R, S * I].
+        weight: [S, I, O]. An ordinary linear map has S = 1.
+
+    Returns:
+        [R, S * O].
+
+    Example:
+        >>> linear(torch.ones(1, 2), torch.tensor([[[2.0]], [[3.0]]])).tolist()
+        [[2.0, 3.0]]
+    """
     streams, in_channels, out_channels = weight.shape
     if x.shape[1] != streams * in_channels:
         raise InputError(
@@ -23,10 +35,20 @@ def linear(x: Tensor, weight: Tensor) -> Tensor:
 
 
 def bias_relu(x: Tensor, bias: Tensor, dropout: float = 0.0, key: Tensor | None = None) -> Tensor:
-    """Compute dropout(ReLU(x + bias)) for x of shape [R, C].
+    """Compute dropout(ReLU(x + bias)).
 
-    The mask is a hash of `key` (one int64) and the element's position. It needs no random
-    generator, so it is the same on every device and whatever else is running.
+    The mask is a hash of `key` and the element's position. It needs no random generator, so it is
+    the same on every device and whatever else is running.
+
+    Args:
+        x: [R, C].
+        bias: [C].
+        dropout: The probability of dropping an element.
+        key: One int64, which should change at every step. Without it, nothing is dropped.
+
+    Example:
+        >>> bias_relu(torch.tensor([[-3.0, 1.0]]), torch.ones(2)).tolist()
+        [[0.0, 2.0]]
     """
     return _BiasRelu.apply(x.contiguous(), bias, dropout, key)
 

@@ -27,6 +27,12 @@ def norm_relu(
 
     Returns:
         [R, C].
+
+    Example:
+        >>> affine, running = torch.tensor([[1.0], [0.0]]), torch.tensor([[0.0], [1.0], [0.0]])
+        >>> x, row_weight = torch.tensor([[1.0], [5.0], [99.0]]), torch.tensor([1.0, 1.0, 0.0])
+        >>> norm_relu(x, row_weight, affine, running, training=True)[:2].round().tolist()
+        [[0.0], [1.0]]
     """
     if not running.is_contiguous():
         raise InputError("norm_relu updates `running` in place, so that must be contiguous.")

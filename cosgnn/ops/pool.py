@@ -13,15 +13,39 @@ READOUTS = get_args(Readout)
 
 
 def pool(x: Tensor, segments: Segments, readout: str) -> Tensor:
-    """Pool [R, C] to [G, C], each row counting as often as its weight says.
+    """Pool each graph's rows, each row counting as often as its weight says.
 
-    A graph without nodes gives zeros. Nodes that tie for a maximum share its gradient equally.
+    Args:
+        x: [R, C].
+        segments: Which rows belong to which graph.
+        readout: "mean", "max" or "sum". Nodes that tie for a maximum share its gradient equally.
+
+    Returns:
+        [G, C]. A graph without nodes gives zeros.
+
+    Example:
+        >>> segments = Segments(torch.tensor([0, 2, 3]), torch.tensor([0, 0, 1]), torch.ones(3))
+        >>> pool(torch.tensor([[1.0], [3.0], [5.0]]), segments, "mean").tolist()
+        [[2.0], [5.0]]
     """
     return _Pool.apply(x.contiguous(), segments, readout)
 
 
 def spread(x: Tensor, segments: Segments) -> Tensor:
-    """Give each row its graph's values times its weight, [G, C] to [R, C]: a sum's transpose."""
+    """Give each row its graph's values, times the row's weight. This is a sum's transpose.
+
+    Args:
+        x: [G, C].
+        segments: Which rows belong to which graph.
+
+    Returns:
+        [R, C].
+
+    Example:
+        >>> segments = Segments(torch.tensor([0, 2, 3]), torch.tensor([0, 0, 1]), torch.ones(3))
+        >>> spread(torch.tensor([[2.0], [5.0]]), segments).tolist()
+        [[2.0], [2.0], [5.0]]
+    """
     return _Spread.apply(x.contiguous(), segments)
 
 

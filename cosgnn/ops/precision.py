@@ -12,7 +12,7 @@ _allowed = ContextVar("bf16", default=False)
 
 @contextmanager
 def bf16_products(allowed: bool) -> Iterator[None]:
-    """It holds for the products that are made within, in this thread, and for their gradients."""
+    """Allow or forbid rounding for this thread's products in the block, and their gradients."""
     token = _allowed.set(allowed)
     try:
         yield

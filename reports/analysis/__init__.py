@@ -1,0 +1,1 @@
+"""Arranges scores as methods by data sets, and computes their ranks and tests."""

@@ -27,6 +27,8 @@ class Entrant:
 
 @dataclass(frozen=True, eq=False)
 class DatasetColumn:
+    """A column of the leaderboard: one data set, in one setting and under one metric."""
+
     label: str
     dataset: str
     metric: MetricInfo
@@ -36,6 +38,8 @@ class DatasetColumn:
 
 @dataclass(frozen=True)
 class ScoreCell:
+    """The scores of one row of the leaderboard in one of its columns."""
+
     mean: float = math.nan
     std: float = math.nan
     folds: dict[str, float] = field(default_factory=dict)
@@ -75,6 +79,8 @@ class ScoreCell:
 
 @dataclass(frozen=True)
 class Grid:
+    """The cells of a leaderboard, before they are ranked."""
+
     entrants: list[Entrant]
     columns: list[DatasetColumn]
     cells: list[list[ScoreCell]]
@@ -86,7 +92,7 @@ class Grid:
         return list({entrant.source.name: entrant.source for entrant in self.entrants}.values())
 
     def signed_scores(self) -> np.ndarray:
-        """[entrants, columns]; higher is better, and NaN is a cell that does not count."""
+        """Return [entrants, columns], where higher is better and NaN does not count."""
         means = [[cell.mean if cell.comparable else np.nan for cell in row] for row in self.cells]
         signs = [1 if column.metric.higher_is_better else -1 for column in self.columns]
         return np.array(means, dtype=float).reshape(len(self.entrants), len(signs)) * signs
@@ -122,6 +128,7 @@ def pool_scores(sources: list[Source]) -> pd.DataFrame:
 
 
 def _unscored_plan(source: Source) -> pd.DataFrame:
+    """Return a row without a value for each score that a run planned and does not have."""
     seen = set(zip(*(source.scores[key] for key in ("method", "variant", "dataset")), strict=True))
     scored = source.scores.groupby("method")["variant"].unique()
     recorded = source.record.get("methods", {})
@@ -224,7 +231,7 @@ def _summarise(rows: list[Any], source: Source) -> ScoreCell:
 
 
 def _mark_incomparable(entrants: list[Entrant], cells: list[list[ScoreCell]]) -> None:
-    """Folds differ in difficulty, so a mean over some of them cannot be ranked beside the rest."""
+    """Mark the cells that lack folds which their rivals have, since folds differ in difficulty."""
     for position, column in enumerate(zip(*cells, strict=True)):
         splits = [splits_identity(e, cell) for e, cell in zip(entrants, column, strict=True)]
         known: dict[str, set[str]] = {}
@@ -239,7 +246,7 @@ def _mark_incomparable(entrants: list[Entrant], cells: list[list[ScoreCell]]) ->
 
 
 def splits_identity(entrant: Entrant, cell: ScoreCell) -> str:
-    """Equal for cells of one column whose folds are known to hold the same graphs."""
+    """Return a key that two cells of a column share if their folds hold the same graphs."""
     if fingerprint := cell.about.get("splits_fingerprint"):
         return f"{cell.about.get('fingerprint')} {fingerprint}"
     return entrant.source.name

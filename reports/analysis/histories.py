@@ -22,7 +22,7 @@ _SEARCH = ["entrant", "dataset", "fold"]
 
 @dataclass(frozen=True)
 class Histories:
-    """`entrant` is a position in the leaderboard's grid."""
+    """The searches and training curves. `entrant` is a row's position in the leaderboard."""
 
     progress: pd.DataFrame
     """entrant, dataset, fits, score: the best validation score so far, averaged over folds."""
@@ -50,7 +50,10 @@ def read_histories(grid: Grid) -> Histories:
 
 
 def _selected_on(run: Source) -> MetricInfo | None:
-    """The metrics of one task agree in direction and unit, so any stands for a mix of them."""
+    """Return the metric on which a run selected.
+
+    If that differs between its data sets, any will do, as they agree in direction and unit.
+    """
     if name := run.study.get("metric"):
         return run.metrics.get(name)
     mixed = (run.metrics[name] for name in run.selection_metrics.values())
@@ -99,7 +102,7 @@ def _progress(fits: pd.DataFrame, higher_is_better: bool) -> pd.DataFrame:
 
 
 def _mean_while_half_run(frame: pd.DataFrame, step: str, values: list[str]) -> pd.DataFrame:
-    """Fits stop early at different epochs; the few that run longest do not speak for the rest."""
+    """Average each step over the fits, for as long as at least half of them still train."""
     steps = frame.groupby(["entrant", "dataset", step])
     running = steps.size()
     enough = 2 * running >= running.groupby(["entrant", "dataset"]).transform("max")

@@ -18,7 +18,7 @@ from reports.stats.wilcoxon import SignedRank, signed_rank
 
 @dataclass(frozen=True)
 class FoldTest:
-    """Two entrants on the folds of one column; all three are positions in the grid."""
+    """A test of two rows on the folds of one column. All three are positions in the grid."""
 
     column: int
     entrant: int
@@ -31,12 +31,14 @@ class FoldTest:
 
 @dataclass(frozen=True, kw_only=True)
 class Leaderboard:
-    """Entrants are in the order of their rank. Every difference is an advantage: above zero
-    means better, also where the metric is lower-is-better."""
+    """One metric's ranks and tests. The rows of `grid` are in the order of their rank.
+
+    Every difference is an advantage: above zero means better, also where lower scores are better.
+    """
 
     grid: Grid
     metrics: list[MetricInfo]
-    """Several if each data set has a metric of its own."""
+    """There are several if each data set has a metric of its own."""
     ranks: Floats
     """[entrants]: the average over the columns."""
     ranked_on: NDArray[np.int64]
@@ -44,7 +46,7 @@ class Leaderboard:
     places: Floats
     """[entrants, columns]: 1 for the best score, 2 for the next, ties sharing a place."""
     reference: int | None
-    """None if nothing is scored yet."""
+    """The row that the others are tested against, or None if nothing is scored yet."""
     reference_given: bool
     pairs: list[list[SignedRank]]
     pairs_holm: Floats
@@ -91,7 +93,7 @@ def compute_leaderboard(
     pairs_holm = holm_over_pairs(p_values)
     differs = pairs_holm <= options.alpha
 
-    # A row that has yet to catch up owes its rank to a few data sets, so the others come first.
+    # A row at another budget is ranked on few data sets, so it is the last choice of reference.
     behind = [any(cell.other_budget for cell in cells) for cells in grid.cells]
     best = min(np.flatnonzero(ranked_on).tolist(), key=behind.__getitem__, default=None)
     reference = grid.entrants.index(given) if given else best

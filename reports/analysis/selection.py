@@ -15,7 +15,7 @@ from reports.sources.source import Source
 def choose_metrics(
     sources: list[Source], scores: pd.DataFrame, options: Options
 ) -> list[list[MetricInfo]]:
-    """The metrics of each board, the leaderboard's first."""
+    """Return the metrics of each leaderboard, starting with the one that is ranked by."""
     metrics: dict[str, MetricInfo] = {}
     for source in sorted(sources, key=lambda source: source.kind != "run"):
         metrics = source.metrics | metrics
@@ -49,7 +49,7 @@ def choose_metrics(
 
 
 def _directed(metrics: list[MetricInfo], sources: list[Source], higher: bool) -> list[MetricInfo]:
-    """Where several metrics share the leaderboard, those that state their direction keep it."""
+    """Apply the user's direction. Of several metrics, those that state their own keep it."""
     unknown = [metric for metric in metrics if len(metrics) == 1 or metric.direction_assumed]
     opposed = [metric.name for metric in metrics if metric.higher_is_better != higher]
     if opposed and not unknown and not any(source.unnamed for source in sources):

@@ -38,7 +38,7 @@ def pareto_front(scores: Floats, times: Floats) -> NDArray[np.bool_]:
 
 
 def find_tradeoffs(boards: list[Leaderboard]) -> list[Tradeoff]:
-    """For training and for inference: from a timing source if there is one, else from the runs."""
+    """Pair scores with training and inference times, from a timing or else from the runs."""
     main = boards[0]
     directions = {metric.higher_is_better for metric in main.metrics}
     if main.metrics[0].is_cost or len(directions) > 1:

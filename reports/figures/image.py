@@ -1,3 +1,5 @@
+"""A figure as bytes, so that the renderers need not import Matplotlib."""
+
 from dataclasses import dataclass
 
 

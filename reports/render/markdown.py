@@ -1,3 +1,5 @@
+"""Renders a report as Markdown."""
+
 import re
 
 from reports.figures.image import Image

@@ -103,7 +103,7 @@ def _with_copies(scores: pd.DataFrame, path: Path) -> pd.DataFrame:
 
 
 def _with_id_tests_apart(run: Source) -> Source:
-    """Under a shift, the leaderboard is of the OOD test. The ID test becomes another metric."""
+    """Under a shift, make the in-distribution test a further metric, so that OOD is ranked."""
     scores, split = run.scores.copy(), KEY_PREFIX + "split"
     if split not in scores or not (inside := scores[split] == "id_test").any():
         return run

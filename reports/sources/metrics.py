@@ -11,6 +11,8 @@ UNNAMED_ERROR = "error"
 
 @dataclass(frozen=True)
 class MetricInfo:
+    """How a metric is labelled, scaled and ranked in a report."""
+
     name: str
     label: str
     higher_is_better: bool = True
@@ -84,13 +86,14 @@ _ERROR_WORDS = {"loss", "error", "err", "mae", "mse", "rmse", "mape", "nll", "ec
 
 
 def canonical_name(text: str) -> str:
-    """One spelling for "ROC-AUC (%)", "test auc" and "auroc"."""
+    """Return one spelling for all of "ROC-AUC (%)", "test auc" and "auroc"."""
     name = "_".join(re.findall(r"[\w@]+", unicodedata.normalize("NFKC", text).casefold()))
     bare = name.removeprefix("test_")
     return _ALIASES.get(name) or _ALIASES.get(bare) or (bare if bare in KNOWN else name)
 
 
 def describe_metric(name: str) -> MetricInfo:
+    """Look a metric up by its canonical name, or else infer its direction from its words."""
     if name in KNOWN:
         return KNOWN[name]
     words = set(name.split("_"))

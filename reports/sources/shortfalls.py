@@ -1,4 +1,4 @@
-"""What a run lacks, from its run.json: the rest of its budget, and the fits that failed."""
+"""Says what a run lacks, from its run.json: the rest of its budget, and the fits that failed."""
 
 import json
 from collections.abc import Iterator
@@ -12,7 +12,10 @@ _NOUNS = {"trials": "configuration", "repeats": "seed"}
 
 
 def as_reached(record: Record) -> Record:
-    """The record of a finished run with the same scores; `planned` keeps the budgets asked for."""
+    """Rewrite an unfinished run's record as if the budget that it reached had been asked for.
+
+    The budgets that were really asked for are kept under "planned".
+    """
     if not (reached := record.get("reached")):
         return record
     study, datasets = record["study"], record["datasets"]
@@ -42,7 +45,7 @@ def _planned(record: Record) -> dict[str, dict[str, int]]:
 
 
 def reached_sentences(record: Record) -> Iterator[str]:
-    """Nothing if all scores have the budget that was asked for."""
+    """Say which scores fall short of the budget that was asked for, if any do."""
     if not (reached := record.get("reached")):
         return
     planned = _planned(record)
@@ -67,7 +70,7 @@ def _share(entry: Record, planned: dict[str, int]) -> str:
 
 
 def failed_fit_notes(record: Record, limit: int = 8) -> Iterator[str]:
-    """For the methods and data sets with the most failed fits: how many, and why."""
+    """Say how many fits failed and why, for the methods and data sets that had the most."""
     entries = sorted(record.get("failed_fits", []), key=_count, reverse=True)
     for entry in entries[:limit]:
         seeds = entry["further_seeds"]
@@ -89,7 +92,7 @@ def failed_fit_notes(record: Record, limit: int = 8) -> Iterator[str]:
 
 
 def timed_out_notes(record: Record, limit: int = 8) -> Iterator[str]:
-    """The configurations that were stopped for making no progress."""
+    """Name the configurations that were stopped for making no progress."""
     entries = record.get("failed_fits", [])
     stopped = [(e, r) for e in entries for r in e["reasons"] if r["status"] == "timed_out"][:limit]
     for entry, reason in stopped:

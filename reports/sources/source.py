@@ -1,3 +1,5 @@
+"""The one form into which every run, timing and published table is read."""
+
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -19,6 +21,8 @@ FIT_FIELDS = ["train_seconds", "inference_seconds", "epoch", "parameters"]
 
 @dataclass(frozen=True, kw_only=True)
 class Source:
+    """The scores of one run, timing or table, and what is known of how they were made."""
+
     name: str
     path: Path
     kind: Literal["run", "timing", "published", "scores"]

@@ -1,0 +1,1 @@
+"""The tables, notes and methods paragraph, as plain text that each renderer only escapes."""

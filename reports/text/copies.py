@@ -14,7 +14,7 @@ TITLE = "Without copies"
 
 
 def copies_table(board: Leaderboard) -> TextTable | None:
-    """None if no test graph is known to have a copy."""
+    """Tabulate the scores without copies, or return None if no test graph is known to have one."""
     shares = _shares(board)
     if not any(share > 0 for share in shares):
         return None
@@ -48,7 +48,10 @@ def copy_sentences(board: Leaderboard) -> Iterator[str]:
 
 
 def _shares(board: Leaderboard) -> list[float]:
-    """For each column, over the folds of the cell that has most; NaN where no run recorded it."""
+    """Return each column's share of test graphs that have a copy, or NaN if it was not recorded.
+
+    The share is taken from the column's cell that has the most folds.
+    """
     shares = []
     for column in range(len(board.grid.columns)):
         counted = (
@@ -66,7 +69,7 @@ def _is_counted(row: object) -> bool:
 
 
 def _score_without(cell: ScoreCell) -> tuple[float, float]:
-    """The mean and the deviation: over folds or, if there is one, over seeds."""
+    """Return the mean and deviation without copies: over folds or, on one split, over seeds."""
     seeds: dict[str, list[float]] = {}
     for row in filter(_is_counted, cell.rows):
         if not math.isnan(row.value_without_copies):

@@ -81,7 +81,7 @@ def scale_of(board: Leaderboard, column: int | None = None) -> Scale:
 
 
 def _needs_second_decimal(board: Leaderboard) -> bool:
-    """If a publication printed it, or if the best of a column would look tied with the second."""
+    """Whether a publication printed two decimals, or one would make the best two look tied."""
     printed: dict[tuple[int, str], set[float]] = {}
     for entrant, cells, places in zip(
         board.grid.entrants, board.grid.cells, board.places, strict=True

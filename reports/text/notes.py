@@ -172,7 +172,7 @@ def _hardware(sources: list[Source]) -> Iterator[str]:
 
 
 def _untested_rows(board: Leaderboard) -> Iterator[str]:
-    """Rows that cannot be tested, as when one study was run in parts."""
+    """Name the rows that share no data set with the reference, and so cannot be tested."""
     if board.reference is None:
         untested = [entrant.label for entrant in board.grid.entrants]
     else:
@@ -209,6 +209,7 @@ def gap_treatment(options: Options) -> str:
 
 
 def _too_few_datasets(board: Leaderboard, options: Options) -> Iterator[str]:
+    """Say if there are too few data sets for any test to be significant."""
     tests, alpha = board.tests_in_family, options.alpha
     if not tests or board.metrics[0].is_cost:
         return

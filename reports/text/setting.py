@@ -1,4 +1,4 @@
-"""What runs recorded of their task and data that changes what a score means."""
+"""Describes the task and data of a run, where they change what a score means."""
 
 from collections.abc import Callable, Collection, Iterator
 from typing import Any
@@ -12,7 +12,7 @@ About = dict[str, Any]
 
 
 def datasets_by(source: Source, fact: Callable[[About], Any]) -> dict[Any, str]:
-    """For each value of a fact, the data sets that have it, in words."""
+    """Group a run's data sets by a recorded fact, and list each group's names in words."""
     groups: dict[Any, list[str]] = {}
     for name in source.record.get("datasets", {}):
         if value := fact(source.about(name)):
@@ -30,7 +30,7 @@ def of_each_run(
 
 
 def caption_remarks(board: Leaderboard) -> list[str]:
-    """What must travel with a table, wherever it is pasted."""
+    """Return what a caption must say, so that the table is understood wherever it is pasted."""
     inside = board.metrics[0].name.endswith("_id_test")
     remarks = list(of_each_run(board.grid.sources, reached_sentences))
     for source in board.grid.sources:

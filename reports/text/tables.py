@@ -56,7 +56,7 @@ class TextTable:
 
 
 def row_labels(board: Leaderboard) -> list[Entry]:
-    """Published rows are marked if they stand among others."""
+    """Label each row. Published rows get a mark if there are other rows too."""
     entrants = board.grid.entrants
     published = [entrant.source.kind == "published" for entrant in entrants]
     return [
@@ -144,7 +144,7 @@ def holm_family(board: Leaderboard) -> str:
 
 
 def extent(board: Leaderboard) -> str:
-    """A data set may fill several columns."""
+    """Count the data sets in words, or the columns if a data set fills several."""
     columns = board.grid.columns
     whole = len({column.dataset for column in columns}) == len(columns)
     return counted(len(columns), "data set" if whole else "column")
@@ -229,7 +229,7 @@ def _cell_text(cell: ScoreCell, scale: Scale) -> str:
 
 
 def _emphasis(place: float, entrants: int) -> str:
-    """Being best of one or second of two is no distinction."""
+    """Emphasise the first and the second place, unless that is also the last place."""
     return {1.0: "best", 2.0: "second"}.get(place, "") if place < entrants else ""
 
 

@@ -69,6 +69,8 @@ def sparse_adjacency(data: Batch) -> Tensor:
 
 
 class PeerBackbone(nn.Module):
+    """GCN, GraphSAGE, GAT or GIN with three layers, from PyG's own convolutions."""
+
     def __init__(
         self,
         kind: str,
@@ -98,7 +100,7 @@ class PeerBackbone(nn.Module):
 
 
 class PeerCoS(nn.Module):
-    """Takes statistics that were scaled beforehand."""
+    """The classifier that the CoS models share. The statistics must be scaled beforehand."""
 
     def __init__(
         self, pooled_channels: int, width: int, classes: int, readout: str, dropout: float

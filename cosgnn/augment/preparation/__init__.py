@@ -1,0 +1,1 @@
+"""What the add-ons compute from the graphs before training."""

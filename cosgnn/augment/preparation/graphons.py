@@ -12,7 +12,7 @@ Indices = NDArray[np.int64]
 
 THRESHOLD = 0.2
 MAX_RESOLUTION = 4_000
-"""Nodes of a graphon. Estimating one takes time in proportion to their cube."""
+"""The most nodes in a graphon. The time to estimate one grows with the cube of this number."""
 
 
 class Ranking(NamedTuple):
@@ -78,4 +78,5 @@ def too_large(sizes: Indices) -> str | None:
 
 
 def unsupported_reason(dataset: Dataset) -> str | None:
+    """Say why the data set's graphs are too large for G-Mixup, or return None."""
     return too_large(np.diff(dataset.graphs.node_ptr))

@@ -12,18 +12,18 @@ from cosgnn.errors import InputError
 from cosgnn.training.device.twins import read_only_structure
 
 FEWEST_HOPS = 2
-"""Of the shipped spaces."""
+"""The smallest radius that the shipped spaces try."""
 MAX_BYTES = 6e9
-"""For the subgraphs, which leaves 2 of 8 GB to a batch and to Python."""
+"""The memory limit for the subgraphs. It leaves 2 of 8 GB to a batch and to Python."""
 MAX_BALL = 8_000
-"""Nodes of one subgraph. Its resistances take a dense matrix."""
+"""The most nodes in one subgraph, whose resistance distances need a dense matrix."""
 MAX_STEPS = 2e12
-"""For all resistances."""
+"""The most arithmetic steps for the resistance distances of all subgraphs."""
 
 _ROW_BYTES, _COLUMN_BYTES, _EDGE_BYTES = 170, 16, 28
 _SAMPLED_ROOTS = 5_000
 _ROWS_PER_CALL = 500_000
-"""Python sees Ctrl-C only between calls."""
+"""The kernel is called in parts, because Python sees Ctrl-C only between calls."""
 
 
 def rooted_subgraphs(graphs: Graphs, hops: int) -> Arrays:
@@ -38,6 +38,7 @@ def rooted_subgraphs(graphs: Graphs, hops: int) -> Arrays:
 
 
 def unsupported_reason(dataset: Dataset) -> str | None:
+    """Say why the data set's subgraphs would be too large, or return None."""
     return _estimated_excess(dataset.graphs, FEWEST_HOPS)
 
 
@@ -69,7 +70,7 @@ def _measure(graphs: Graphs, roots: np.ndarray, hops: int) -> np.ndarray:
 
 
 def _estimated_excess(graphs: Graphs, hops: int) -> str | None:
-    """From a sample of roots, since even counting all would take long where the answer is no."""
+    """Apply `_excess` to a sample of roots, as even counting huge subgraphs takes long."""
     count = min(graphs.num_nodes, _SAMPLED_ROOTS)
     roots = np.random.default_rng(0).choice(graphs.num_nodes, count, replace=False)
     return _excess(graphs, hops, *_measure(graphs, roots, hops))

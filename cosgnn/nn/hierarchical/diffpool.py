@@ -32,7 +32,7 @@ class GCNStep(nn.Module):
     def __init__(self, in_channels: int, out_channels: int) -> None:
         super().__init__()
         self.linear = RowLinear(in_channels, out_channels, glorot=True)
-        # Not zero, as the gradient of scaling to unit length is unbounded there.
+        # The bias does not start at zero, where scaling to unit length has an unbounded gradient.
         self.bias = nn.Parameter(torch.empty(out_channels).uniform_(-0.1, 0.1))
 
     def forward(self, x: Tensor, level: Level) -> Tensor:
@@ -71,8 +71,8 @@ class DiffPool(SoftPooling):
         assign_ratio: A level's nodes as a share of those below, from the largest training graph.
         steps: The layers of each stack.
         max_clusters: The most nodes in a pooled graph; 0 for no limit.
-        entropy_weight: Of the assignments' mean row entropy, in the loss.
-        link_weight: Of ||A - S S^T||_F / n^2, in the loss.
+        entropy_weight: The weight in the loss of the assignments' mean row entropy.
+        link_weight: The weight in the loss of ||A - S S^T||_F / n^2.
     """
 
     step: ClassVar[type[nn.Module]] = SAGEStep

@@ -126,7 +126,10 @@ class ECC(SizedNetwork):
 
 
 def pool_into_heirs(x: Tensor, batch: GraphBatch, level: int) -> Tensor:
-    """Max-pool the rows that enter reduction `level` (from 0) into those that survive it."""
+    """Max-pool the rows that enter reduction `level` (from 0) into those that survive it.
+
+    A node's heir is the surviving node into which it is pooled.
+    """
     depth = batch.tables["depth"][:, 0]
     rows, number = (depth >= level).nonzero()[:, 0], (depth > level).cumsum(0)
     heirs = rows + batch.tables["heir"][rows, 0] * (depth[rows] == level)

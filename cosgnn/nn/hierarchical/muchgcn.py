@@ -24,7 +24,7 @@ from cosgnn.ops import Readout
 from cosgnn.options import Count, Dropout, NonNegative, NonNegativeInt, Proportion, checked
 
 MAX_CHANNELS = 64
-"""At the top level. Work grows with the square of this number."""
+"""The most channels at the top level. Work grows with the square of this number."""
 
 
 class MultiChannelLayer(nn.Module):
@@ -67,7 +67,7 @@ class MuchGCN(SoftPooling):
         assign_ratio: r; a level's nodes as a share of those below, from the largest training graph.
         steps: K, the message-passing steps of a level.
         max_clusters: The most nodes in a pooled channel; 0 for no limit.
-        entropy_weight: Of the assignments' mean row entropy, in the loss.
+        entropy_weight: The weight in the loss of the assignments' mean row entropy.
     """
 
     @checked

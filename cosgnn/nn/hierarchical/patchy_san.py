@@ -16,7 +16,7 @@ from cosgnn.options import Count, Dropout, checked
 
 FIELD_SIZE = 10
 KERNEL = 10
-"""Of the second convolution, so also the fewest fields."""
+"""The kernel size of the second convolution, and so the fewest fields that a graph gets."""
 
 
 class PatchySAN(SizedNetwork):
@@ -25,7 +25,7 @@ class PatchySAN(SizedNetwork):
     It takes as many fields as the training graphs have nodes on average.
 
     Args:
-        hidden_channels: Of the first convolution; the second has half as many.
+        hidden_channels: Width of the first convolution; the second is half as wide.
         field_size: k, the nodes in a field.
     """
 

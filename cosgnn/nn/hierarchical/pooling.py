@@ -1,4 +1,4 @@
-"""The frame that MuchGCN and DiffPool share: embed, read out, assign to clusters, pool, repeat."""
+"""What MuchGCN and DiffPool share: embed, read out, assign to clusters, pool, repeat."""
 
 import math
 from collections.abc import Callable, Mapping
@@ -16,7 +16,7 @@ from cosgnn.ops import Readout
 from cosgnn.options import Count, Dropout, NonNegative, NonNegativeInt, Proportion, checked
 
 MAX_GRAPH_BYTES = 8 * 10**9
-"""A batch can be split but a graph cannot, and a system out of memory kills the whole worker."""
+"""The memory limit for one graph, which cannot be split. Running out would kill the worker."""
 
 
 class SoftPooling(SizedNetwork):

@@ -44,7 +44,31 @@ class CoSGCNLayer(nn.Module):
 
 
 class CoSGCN(CoSNetwork):
-    """`CoSGCNLayer`s whose readouts are joined (Eq. 5). `CoSNetwork` explains the arguments."""
+    """GCN on two linked streams: one of node features, and one of node statistics.
+
+    The readouts of all layers are joined (Eq. 5), and then joined with the graph statistics.
+
+    Args:
+        in_channels: Width of the node features.
+        hidden_channels: Width of each of the two streams.
+        out_channels: Number of classes or targets.
+        num_layers: Number of message-passing layers.
+        readout: "mean", "max" or "sum".
+        dropout: Probability of dropout in the classifier.
+        norm: Whether batch norm takes the place of each layer's bias.
+        scaling: "log" takes log(1 + x) of the statistics and, after `fit_scalers`, standardises
+            them. "raw" leaves them as they are.
+        num_node_stats: Columns of `node_stats`, which `cosgnn.AddStructure` adds to a graph.
+        num_graph_stats: Columns of `graph_stats`, which it also adds.
+
+    Example:
+        >>> import torch
+        >>> from torch_geometric.data import Data
+        >>> path = Data(x=torch.ones(3, 4), edge_index=torch.tensor([[0, 1], [1, 2]]))
+        >>> from cosgnn import AddStructure
+        >>> CoSGCN(in_channels=4, out_channels=3)(AddStructure()(path)).shape
+        torch.Size([1, 3])
+    """
 
     def __init__(
         self,

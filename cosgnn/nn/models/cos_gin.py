@@ -11,10 +11,31 @@ from cosgnn.options import Count, Dropout, Flag
 
 
 class CoSGIN(CoSNetwork):
-    """Paired `GINLayer`s (Eq. 6) whose readouts are projected and added (Eq. 7 and 8).
+    """GIN on two linked streams: one of node features, and one of node statistics.
 
-    Eq. 6 adds the two streams, so both are first brought to `hidden_channels`. `train_eps` learns
-    each layer's epsilon, which is otherwise 0. `CoSNetwork` explains the other arguments.
+    Eq. 6 adds the two streams, so both are first brought to `hidden_channels`. The layers' readouts
+    are projected and added (Eq. 7 and 8), and then joined with the graph statistics.
+
+    Args:
+        in_channels: Width of the node features.
+        hidden_channels: Width of each of the two streams.
+        out_channels: Number of classes or targets.
+        num_layers: Number of message-passing layers.
+        readout: "mean", "max" or "sum".
+        dropout: Probability of dropout in the classifier.
+        train_eps: Whether to learn each layer's epsilon, which is otherwise 0.
+        scaling: "log" takes log(1 + x) of the statistics and, after `fit_scalers`, standardises
+            them. "raw" leaves them as they are.
+        num_node_stats: Columns of `node_stats`, which `cosgnn.AddStructure` adds to a graph.
+        num_graph_stats: Columns of `graph_stats`, which it also adds.
+
+    Example:
+        >>> import torch
+        >>> from torch_geometric.data import Data
+        >>> path = Data(x=torch.ones(3, 4), edge_index=torch.tensor([[0, 1], [1, 2]]))
+        >>> from cosgnn import AddStructure
+        >>> CoSGIN(in_channels=4, out_channels=3)(AddStructure()(path)).shape
+        torch.Size([1, 3])
     """
 
     def __init__(

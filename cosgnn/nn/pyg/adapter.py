@@ -1,4 +1,4 @@
-"""A user's plain PyG module, dressed as a `GraphNetwork` so that the shared loop can train it."""
+"""Wraps a user's plain PyG module as a `GraphNetwork`, so that the shared loop can train it."""
 
 from collections.abc import Mapping
 from contextlib import ExitStack
@@ -23,7 +23,7 @@ from cosgnn.nn.pyg.signatures import Constructor, Namespace, forward_inputs
 
 @cache
 def as_network(kind: type) -> type[GraphNetwork]:
-    """The class itself if it is a `GraphNetwork`, or else a `PyGAdapter` around it."""
+    """Return the class itself if it is a `GraphNetwork`, or else a `PyGAdapter` class around it."""
     if issubclass(kind, GraphNetwork):
         return kind
     constructor = Constructor(kind)
@@ -40,7 +40,10 @@ def as_network(kind: type) -> type[GraphNetwork]:
 
 
 class PyGAdapter(GraphNetwork):
-    """Hands the module real PyG batches. It is built once the edges' vocabulary is known."""
+    """Calls a plain PyG module with real PyG batches. `as_network` makes a subclass for each.
+
+    The module is built only in `resize`, because its sizes depend on the training graphs.
+    """
 
     rounds_products = False  # Its routed layers must give what PyG's own would.
 
@@ -92,7 +95,7 @@ class PyGAdapter(GraphNetwork):
             self._fit_inner_scalers(data)
 
     def _fit_inner_scalers(self, data: GraphBatch) -> None:
-        """A shipped network inside the module would otherwise not standardise its statistics."""
+        """Fit the scalers of any shipped network inside the module, which nothing else would."""
         for inner in self.module.modules():
             if isinstance(inner, ReadsStatistics):
                 widths = len(inner.node_scaler.mean), len(inner.graph_scaler.mean)
@@ -127,7 +130,7 @@ class PyGAdapter(GraphNetwork):
         return sum(penalties, criterion(outputs))
 
     def embed(self, batch: GraphBatch) -> Tensor:
-        """What went into the last linear layer, if that had a row a graph; or else the outputs."""
+        """Return the last linear layer's input if it has a row a graph, or else the outputs."""
         from torch_geometric.nn import Linear
 
         seen: list[Tensor] = []
@@ -198,7 +201,7 @@ class PyGAdapter(GraphNetwork):
 
     @torch.no_grad()
     def _size_lazy_layers(self) -> None:
-        """Layers of width -1 get their weights from a first batch: here, two single edges."""
+        """Run a batch of two single edges, from which layers of width -1 get their weights."""
         dtype = torch.int64 if self.raw_labels else torch.float32
         fields = {"x": torch.zeros(4, self.in_channels, dtype=dtype)}
         if self.edge_dim:

@@ -23,7 +23,7 @@ def as_pyg_batch(fields: dict[str, Tensor], edge_index: Tensor, graph: Tensor, p
 
 @cache
 def _empty_batch() -> Any:
-    """Copied for each step, as constructing one defines a class."""
+    """Return a `Batch` to copy at each step, as constructing one is slow: it defines a class."""
     from torch_geometric.data import Batch
 
     return Batch()

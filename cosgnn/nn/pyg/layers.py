@@ -23,7 +23,7 @@ from cosgnn.ops.attention import NEGATIVE_SLOPE
 MIN_PRODUCT = 2**21
 """In a matrix product of fewer multiplications, calling our kernel costs more than it saves."""
 MIN_MASK = 2**12
-"""Likewise for a dropout mask of fewer elements."""
+"""For a dropout mask of fewer elements, our way of drawing it saves nothing."""
 
 _STEPS = ("propagate", "message", "aggregate", "message_and_aggregate", "edge_update")
 _STEP_HOOKS = [f"_{step}_forward{when}_hooks" for step in _STEPS for when in ("_pre", "")]
@@ -226,7 +226,7 @@ def _attend_plainly(edge_index: Tensor, x: Tensor, attention: Tensor) -> Tensor:
 
 
 def _linear(layer: Any, _: _Graphs, x: Any, /) -> Tensor | None:
-    """On a GPU, or with several threads, torch's own product is the faster one."""
+    """Multiply with our kernel on one CPU thread. Elsewhere, torch's own product is faster."""
     weight = layer.weight
     if (
         not _is_matrix(x)

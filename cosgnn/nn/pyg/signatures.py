@@ -57,7 +57,7 @@ INPUTS = _meanings(
 
 
 class Namespace(SimpleNamespace):
-    """Sizes and settings as attributes. It notes which of them are read."""
+    """What an argument such as `args` or `config` gets. It records which attributes are read."""
 
     __slots__ = ("names_read",)
 
@@ -70,7 +70,7 @@ class Namespace(SimpleNamespace):
         return super().__getattribute__(name)
 
     def __deepcopy__(self, memo: object = None) -> "Namespace":
-        """What is read from a copy counts too."""
+        """Share the record with the copy, so that what is read from the copy counts too."""
         twin = Namespace(**object.__getattribute__(self, "__dict__"))
         twin.names_read = self.names_read
         return twin
@@ -79,7 +79,7 @@ class Namespace(SimpleNamespace):
 
 
 class Constructor:
-    """A module's `__init__`."""
+    """Tells which arguments of a module's `__init__` are sizes and which are settings."""
 
     def __init__(self, kind: type) -> None:
         self.kind, self.parameters = kind, _named(kind.__init__)  # type: ignore[misc]
@@ -139,7 +139,7 @@ class Constructor:
                 raise InputError(self._two_readings(aliases))
 
     def _argument_for(self, usual: str) -> str | None:
-        """Of a size's aliases, the one that is most surely meant. The others are settings."""
+        """Pick the argument that most surely means this size. Its other aliases are settings."""
         searched = [name.lower() for name in self.declared]
         evidence = {
             name: (self._is_required(name), name.lower() not in ALSO_WIDTHS)

@@ -41,7 +41,10 @@ def with_titles_split(scores: pd.DataFrame) -> pd.DataFrame:
 def with_errors_apart(
     sheet: ScoreSheet, scores: pd.DataFrame, unnamed: MetricInfo
 ) -> tuple[pd.DataFrame, list[str]]:
-    """Scores that name no metric cannot take one that runs the other way. Also returns notes."""
+    """Set apart the scores without a metric whose direction is opposite to that of `unnamed`.
+
+    They get a metric of their own. Returns the scores, and notes on what was assumed.
+    """
     if not (blank := scores["metric"].to_numpy() == "").any():
         return scores, []
     arrows, notes = scores["arrow"].to_numpy(copy=True), []

@@ -32,7 +32,7 @@ NON_SCORES = (
     rf"{SUMMARIES}|{_AVERAGE} (acc|accuracy|score)|no|index|(train|training|inference) (s|ms|h)"
     rf"|(({_QUALIFIER}) )*({_QUANTITY})( ({_QUALIFIER}|{_QUANTITY}))*|(number|num|no) of .+"
 )
-"""All that papers print beside the scores: a quantity, with words that only qualify it."""
+"""Matches the headings of what papers print beside the scores, such as "Training time (s)"."""
 
 
 def _words(name: str) -> str:
@@ -47,7 +47,7 @@ def is_non_score(name: str) -> bool:
 def find_titles(names: Collection[str], pattern: str) -> list[str]:
     """The names that match `pattern` in any case and punctuation, unless all do."""
     words = {name: _words(without_marks(name)) for name in names}
-    # Beside Max or Sum, Mean is a readout.
+    # Next to a row called "Max" or "Sum", "Mean" names a readout and is not a summary.
     readouts = {"mean", "average", "avg"} if {"max", "sum"} & set(words.values()) else set()
     found = [n for n, word in words.items() if re.fullmatch(pattern, word) and word not in readouts]
     return found if len(found) < len(names) else []

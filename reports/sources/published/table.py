@@ -109,7 +109,7 @@ def _with_one_spelling(scores: pd.DataFrame) -> pd.DataFrame:
 
 
 def _with_numbers(sheet: ScoreSheet, scores: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
-    """Also returns the cells of which a mark was dropped."""
+    """Parse the cells into numbers. Also return the cells from which a mark was dropped."""
     texts = dict.fromkeys([*scores["value"], *scores["std"]])
     unranked = without_ranks(texts)
     marks = decimal_marks(texts) or {"," if sheet.separator == ";" else "."}
@@ -163,7 +163,7 @@ def _with_needed_keys(scores: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
 
 
 def _refuse_unplaced(path: Path, scores: pd.DataFrame) -> None:
-    """A row without a fold among rows with one would count as one more fold."""
+    """Refuse a row without a fold among rows with one, as it would count as one more fold."""
     scored = scores[scores["value"].notna()]
     cells = [
         scored[name] for name in ["method", "variant", "dataset", "metric", *key_columns(scored)]

@@ -1,0 +1,1 @@
+"""What ECC and PATCHY-SAN compute from the graphs before training."""
