@@ -7,17 +7,7 @@ or a union that has one of these. Values are never converted.
 import inspect
 from collections.abc import Callable
 from functools import cache, wraps
-from typing import (
-    Annotated,
-    Any,
-    Literal,
-    TypeVar,
-    Union,
-    cast,
-    get_args,
-    get_origin,
-    get_type_hints,
-)
+from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
 
 from pydantic import BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationError
 
@@ -60,7 +50,7 @@ def checked(function: Function) -> Function:
         _check_values(function, dict(zip(positional, args, strict=False)) | kwargs)
         return function(*args, **kwargs)
 
-    return cast(Function, with_checks)
+    return with_checks  # type: ignore[return-value]
 
 
 def check_fields(instance: Any) -> None:

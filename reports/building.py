@@ -58,14 +58,7 @@ def build(
     """
     listed = [sources] if isinstance(sources, str | Path) else sources
     paths = [Path(source).expanduser() for source in listed]
-    options = Options(
-        metric=metric,
-        reference=reference,
-        ties=ties,
-        gaps=gaps,
-        lower_is_better=lower_is_better,
-        alpha=alpha,
-    )
+    options = Options(metric, reference, ties, gaps, lower_is_better, alpha)
     report = analyse(paths, options)
     kept = write_files(Path(out).expanduser(), _render(report, figures), paths)
     return replace(report, notes=report.notes + kept) if kept else report

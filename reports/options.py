@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from cosgnn.errors import InputError
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Options:
     """What the user asked of a report; `reports.build` describes each field."""
 

@@ -13,9 +13,7 @@ from cosgnn.augment.combine import AddOn, from_options
 from cosgnn.data.graphs import Graphs
 from cosgnn.data.prepared import Prepared, node_inputs
 from cosgnn.nn.batch import VIRTUAL, GraphBatch
-from cosgnn.options import (
-    checked,
-)
+from cosgnn.options import checked
 
 
 @dataclass(frozen=True)

@@ -20,9 +20,7 @@ from cosgnn.data.graphs import Graphs
 from cosgnn.data.packing import pack_graphs
 from cosgnn.data.prepared import Prepared, Synthetic
 from cosgnn.errors import InputError
-from cosgnn.options import (
-    checked,
-)
+from cosgnn.options import checked
 from cosgnn.structure.table import Structure
 
 MIXTURES = 10

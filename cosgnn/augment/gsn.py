@@ -10,10 +10,7 @@ from pydantic import Field
 from cosgnn.augment.combine import AddOn, from_options
 from cosgnn.augment.preparation.substructures import count_cliques, count_cycles
 from cosgnn.data.prepared import Prepared, node_inputs
-from cosgnn.options import (
-    Flag,
-    checked,
-)
+from cosgnn.options import Flag, checked
 
 PatternSize = Annotated[int, Field(ge=3, le=20)]
 

@@ -11,11 +11,7 @@ from cosgnn.augment.combine import AddOn
 from cosgnn.augment.cvae import LATENT_CHANNELS, NeighbourGenerator
 from cosgnn.nn.batch import GraphBatch
 from cosgnn.nn.noise import Noise
-from cosgnn.options import (
-    Count,
-    check_option,
-    checked,
-)
+from cosgnn.options import Count, check_option, checked
 
 _SplitWidth = Annotated[int, Field(ge=2)]
 """The real and the generated features need a channel each."""

@@ -10,9 +10,7 @@ from torch.nn.functional import pad
 from cosgnn import ops
 from cosgnn.augment.combine import AddOn
 from cosgnn.nn.batch import GraphBatch
-from cosgnn.options import (
-    checked,
-)
+from cosgnn.options import checked
 
 TELEPORT, PAGE_RANK_STEPS = 0.1, 10
 

@@ -1,6 +1,8 @@
 """The base class of networks that are a stack of message-passing layers."""
 
 from collections.abc import Callable
+from functools import partial
+from typing import ClassVar
 
 from torch import Tensor, nn
 
@@ -8,7 +10,7 @@ from cosgnn.nn.batch import GraphBatch
 from cosgnn.nn.blocks import classifier
 from cosgnn.nn.network import GraphNetwork
 from cosgnn.ops import Readout
-from cosgnn.options import Count, Dropout
+from cosgnn.options import Count, Dropout, Flag
 
 
 class Backbone(GraphNetwork):
@@ -57,3 +59,25 @@ class Backbone(GraphNetwork):
 
     def embed(self, batch: GraphBatch) -> Tensor:
         return self.pool_layers(self.layers, batch.x, batch, with_input=self.reads_input)
+
+
+class OptionalNormBackbone(Backbone):
+    """A `Backbone` of `layer_class`, in which `norm` puts batch norm in place of each bias."""
+
+    layer_class: ClassVar[type[nn.Module]]
+
+    def __init__(
+        self,
+        in_channels: int,
+        hidden_channels: Count = 64,
+        out_channels: int = 2,
+        *,
+        num_layers: Count = 3,
+        readout: Readout = "max",
+        dropout: Dropout = 0.5,
+        norm: Flag = False,
+    ) -> None:
+        layer = partial(self.layer_class, norm=norm)
+        super().__init__(
+            layer, in_channels, hidden_channels, out_channels, num_layers, readout, dropout
+        )

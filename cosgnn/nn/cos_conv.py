@@ -46,17 +46,8 @@ class CoSConv(CoSNetwork):
         num_node_stats: int = 7,
         num_graph_stats: int = 6,
     ) -> None:
-        width = hidden_channels
-        super().__init__(
-            width,
-            out_channels,
-            num_layers,
-            readout,
-            dropout,
-            scaling,
-            num_node_stats,
-            num_graph_stats,
-        )
+        width, stats = hidden_channels, (num_node_stats, num_graph_stats)
+        super().__init__(width, out_channels, num_layers, readout, dropout, scaling, *stats)
         linears = stream_linears(in_channels, num_node_stats, width, num_layers, glorot=True)
         self.linears = nn.ModuleList(linears)
         self.convs = nn.ModuleList(self.make_conv(width) for _ in linears)

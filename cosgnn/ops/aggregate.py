@@ -53,20 +53,7 @@ def _multiply(
 ) -> Tensor:
     x = x.contiguous()
     out = torch.empty_like(x)
-    start, stop, offset, weight, _ = adjacency
-    launch(
-        "neighbour_sum",
-        x,
-        start,
-        stop,
-        offset,
-        weight,
-        before,
-        after,
-        self_loops,
-        cross_streams,
-        out,
-    )
+    launch("neighbour_sum", x, *adjacency[:4], before, after, self_loops, cross_streams, out)
     return out
 
 

@@ -45,18 +45,8 @@ class _NormRelu(torch.autograd.Function):
         ctx.row_weight, running, ctx.training = constants
         out = torch.empty_like(x)
         moments = affine.new_empty(affine.shape)  # mean and reciprocal standard deviation
-        launch(
-            "norm_relu",
-            x,
-            ctx.row_weight,
-            affine,
-            running,
-            ctx.training,
-            MOMENTUM,
-            EPSILON,
-            out,
-            moments,
-        )
+        inputs = x, ctx.row_weight, affine, running, ctx.training, MOMENTUM, EPSILON
+        launch("norm_relu", *inputs, out, moments)
         ctx.save_for_backward(x, affine, moments)
         return out
 
@@ -64,15 +54,6 @@ class _NormRelu(torch.autograd.Function):
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor, None]:
         x, affine, moments = ctx.saved_tensors
         grad_x, grad_affine = torch.empty_like(x), affine.new_empty(affine.shape)
-        launch(
-            "norm_relu_backward",
-            grad,
-            x,
-            ctx.row_weight,
-            affine,
-            moments,
-            ctx.training,
-            grad_x,
-            grad_affine,
-        )
+        inputs = grad, x, ctx.row_weight, affine, moments, ctx.training
+        launch("norm_relu_backward", *inputs, grad_x, grad_affine)
         return grad_x, grad_affine, None

@@ -7,27 +7,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from reports.analysis.grid import ScoreCell
-from reports.figures.canvas import (
-    BLUE,
-    COLOURS,
-    FAINT,
-    GREY,
-    INK,
-    MARKERS,
-    MAX_PANELS,
-    Plot,
-    add_legend,
-    few_ticks,
-    first_panels,
-    label_figure,
-    legend_height,
-    log_ticks,
-    method_names,
-    panels,
-    panels_per_row,
-    shorten,
-    widest,
-)
+from reports.figures import canvas
+from reports.figures.canvas import BLUE, COLOURS, FAINT, GREY, INK, MARKERS, MAX_PANELS, Plot
 from reports.result import Report
 from reports.text.formatting import scale_of
 from reports.text.tables import column_scales
@@ -40,7 +21,7 @@ def fold_scores(report: Report) -> Plot | None:
     columns = [c for c in range(len(board.grid.columns)) if any(samples[row][c] for row in rows)]
     if not rows or board.metrics[0].is_cost:
         return None
-    names, scales = method_names(board), column_scales(board)
+    names, scales = canvas.method_names(board), column_scales(board)
     figure, all_axes = _rows_of_methods([names[row] for row in rows], len(columns[:MAX_PANELS]))
     for axes, column in zip(all_axes, columns, strict=False):
         drawn = {
@@ -58,14 +39,14 @@ def fold_scores(report: Report) -> Plot | None:
         )
         means = [values.mean() for values in drawn.values()]
         axes.plot(means, list(drawn), "|", color=INK, markersize=thickness + 3, markeredgewidth=1.3)
-        axes.set_title(shorten(board.grid.columns[column].label, 30))
-        few_ticks(axes.xaxis)
-    label_figure(figure, x=scale_of(board).titled(board.title))
+        axes.set_title(canvas.shorten(board.grid.columns[column].label, 30))
+        canvas.few_ticks(axes.xaxis)
+    canvas.label_figure(figure, x=scale_of(board).titled(board.title))
     caption = (
         "A dot is one fold's test score, averaged over its seeds (on a single split, one seed's). "
-        f"The band spans the middle half, and the stroke is the mean.{first_panels(len(columns))}"
+        "The band spans the middle half, and the stroke is the mean."
     )
-    return Plot("folds", "Scores of the folds", caption, figure)
+    return Plot("folds", "Scores of the folds", caption + canvas.first_panels(len(columns)), figure)
 
 
 def costs(report: Report) -> Plot | None:
@@ -79,8 +60,12 @@ def costs(report: Report) -> Plot | None:
     labels = list(dict.fromkeys(e.label for board in boards for e in board.grid.entrants))
     datasets = list(dict.fromkeys(c.label for board in boards for c in board.grid.columns))
     named = len(datasets) <= len(COLOURS)
-    legend = [shorten(name) for name in datasets] if named else ["One data set", "Geometric mean"]
-    figure, all_axes = _rows_of_methods([*map(shorten, labels)], len(boards), legend, width=2.5)
+    legend = (
+        [canvas.shorten(name) for name in datasets] if named else ["One data set", "Geometric mean"]
+    )
+    figure, all_axes = _rows_of_methods(
+        [*map(canvas.shorten, labels)], len(boards), legend, width=2.5
+    )
     styles = [
         {"marker": marker, "color": colour, "markersize": 4, "linestyle": "", "alpha": 0.9}
         for marker, colour in zip(MARKERS, COLOURS, strict=True)
@@ -103,9 +88,9 @@ def costs(report: Report) -> Plot | None:
             if (shared := ~np.isnan(values).any(axis=0)).any():
                 axes.plot(np.exp(np.log(values[:, shared]).mean(axis=1)), ys, **styles[1])
         axes.set_xlim(np.nanmin(values) / 1.4, np.nanmax(values) * 1.4)
-        log_ticks(axes.xaxis, *axes.get_xlim())
-        axes.set_title(shorten(scale.titled(board.title), 44))
-    add_legend(figure, [Line2D([], [], **style) for style in styles[: len(legend)]], legend)
+        canvas.log_ticks(axes.xaxis, *axes.get_xlim())
+        axes.set_title(canvas.shorten(scale.titled(board.title), 44))
+    canvas.add_legend(figure, [Line2D([], [], **style) for style in styles[: len(legend)]], legend)
     caption = "Lower is better, and the axes are logarithmic. A zero or a gap has no mark."
     caption += "" if named else " The geometric mean is over the data sets that all methods have."
     return Plot("costs", "Time and memory", caption, figure)
@@ -118,11 +103,13 @@ def _sample(cell: ScoreCell) -> list[float]:
 def _rows_of_methods(
     names: list[str], count: int, legend: list[str] | None = None, width: float = 1.9
 ) -> tuple[Figure, list[Axes]]:
-    per_row = panels_per_row(count) if legend is None else min(3, panels_per_row(count))
+    per_row = (
+        canvas.panels_per_row(count) if legend is None else min(3, canvas.panels_per_row(count))
+    )
     size = (4 if count == 1 else width, (0.24 if len(names) <= 12 else 0.135) * len(names) + 0.15)
-    left = widest(names) + 0.2
-    bottom = 0.5 if legend is None else 0.3 + legend_height(legend, size[0] * per_row)
-    figure, all_axes = panels(
+    left = canvas.widest(names) + 0.2
+    bottom = 0.5 if legend is None else 0.3 + canvas.legend_height(legend, size[0] * per_row)
+    figure, all_axes = canvas.panels(
         count, size, per_row=per_row, left=left, right=0.2, bottom=bottom, gap=(0.25, 0.58)
     )
     for index, axes in enumerate(all_axes):

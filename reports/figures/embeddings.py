@@ -6,18 +6,8 @@ from matplotlib.lines import Line2D
 from cosgnn.errors import InputError
 from cosgnn.sorting import natural_order
 from reports.csv_text import read_csv
-from reports.figures.canvas import (
-    COLOURS,
-    GREY,
-    MARKERS,
-    MAX_PANELS,
-    Plot,
-    add_legend,
-    legend_height,
-    panels,
-    panels_per_row,
-    shorten,
-)
+from reports.figures import canvas
+from reports.figures.canvas import COLOURS, GREY, MARKERS, MAX_PANELS, Plot
 from reports.result import Report
 
 _SIDE = 1.9
@@ -33,13 +23,13 @@ def embeddings(report: Report) -> Plot | None:
         name: {"color": colour, "marker": marker}
         for name, colour, marker in zip(classes, COLOURS, MARKERS, strict=False)
     }
-    labels = [shorten(f"class {name}") if name else "graphs" for name in styles]
+    labels = [canvas.shorten(f"class {name}") if name else "graphs" for name in styles]
     other = {"color": GREY, "marker": "."}
     keys = [*styles.values(), *[other] * (len(classes) > len(styles))]
     labels += ["other classes"] * (len(keys) - len(labels))
-    per_row = panels_per_row(len(shown))
-    below = legend_height(labels, _SIDE * per_row) + 0.1
-    figure, all_axes = panels(
+    per_row = canvas.panels_per_row(len(shown))
+    below = canvas.legend_height(labels, _SIDE * per_row) + 0.1
+    figure, all_axes = canvas.panels(
         len(shown),
         (_SIDE, _SIDE),
         per_row=per_row,
@@ -51,9 +41,15 @@ def embeddings(report: Report) -> Plot | None:
     for axes, (dataset, label, points) in zip(all_axes, shown, strict=True):
         for name, own in points.groupby("class"):
             axes.scatter(own["x"], own["y"], s=7, alpha=0.7, lw=0, **styles.get(name, other))
-        axes.set(title=f"{shorten(label, 30)}\n{shorten(dataset, 30)}", xticks=[], yticks=[])
+        axes.set(
+            title=f"{canvas.shorten(label, 30)}\n{canvas.shorten(dataset, 30)}",
+            xticks=[],
+            yticks=[],
+        )
         axes.spines[:].set_visible(True)
-    add_legend(figure, [Line2D([], [], linestyle="", markersize=4, **key) for key in keys], labels)
+    canvas.add_legend(
+        figure, [Line2D([], [], linestyle="", markersize=4, **key) for key in keys], labels
+    )
     caption = (
         "t-SNE of the graph embeddings of the first fold's winner, on that fold's validation and "
         "test graphs. Distances between clusters carry no meaning."

@@ -7,17 +7,8 @@ from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from reports.figures.canvas import (
-    BLUE,
-    FAINT,
-    INK,
-    ORANGE,
-    Plot,
-    method_names,
-    panels,
-    shorten,
-    widest,
-)
+from reports.figures import canvas
+from reports.figures.canvas import BLUE, FAINT, INK, ORANGE, Plot
 from reports.result import Report
 from reports.text.formatting import p_text
 
@@ -28,7 +19,7 @@ def significance(report: Report) -> Plot | None:
     board, alpha = report.board, report.options.alpha
     if not board.tests_in_family:
         return None
-    names = method_names(board)
+    names = canvas.method_names(board)
     p_values = np.array([[test.p_value for test in row] for row in board.pairs])
     sides = np.sign([[test.rank_biserial for test in row] for row in board.pairs])
     levels = sides * ((p_values <= alpha).astype(int) + board.differs)
@@ -69,7 +60,7 @@ def importance(report: Report) -> Plot | None:
     found = report.histories.importance
     if not found:
         return None
-    names = method_names(report.board)
+    names = canvas.method_names(report.board)
     settings = sorted(
         {setting for shares in found.values() for setting in shares},
         key=lambda setting: (-sum(shares.get(setting, 0) for shares in found.values()), setting),
@@ -78,8 +69,8 @@ def importance(report: Report) -> Plot | None:
         [[row.get(name, np.nan) for name in settings] for row in found.values()]
     )
     rows = [names[entrant] for entrant in found]
-    columns = [shorten(name) for name in settings]
-    upright = max(0.6, widest(columns) + 0.1)
+    columns = [canvas.shorten(name) for name in settings]
+    upright = max(0.6, canvas.widest(columns) + 0.1)
     cell = (upright if upright * len(columns) < 6 else 0.6, 0.24)
     figure, axes = _matrix(rows, columns, cell, right=0.15)
     largest = max(float(np.nanmax(shares)), 10)
@@ -100,11 +91,11 @@ def _matrix(
     rows: list[str], columns: list[str], cell: tuple[float, float], right: float
 ) -> tuple[Figure, Axes]:
     size = (cell[0] * len(columns), cell[1] * len(rows))
-    slanted = widest(columns) > cell[0] - 0.05
-    reach = 0.72 * widest(columns) if slanted else 0.0
-    left = max(widest(rows), reach) + 0.2
+    slanted = canvas.widest(columns) > cell[0] - 0.05
+    reach = 0.72 * canvas.widest(columns) if slanted else 0.0
+    left = max(canvas.widest(rows), reach) + 0.2
     bottom = max(reach + 0.3, 1.0 - size[1] if right > 1 else 0)
-    figure, (axes,) = panels(1, size, left=left, right=right, top=0.1, bottom=bottom)
+    figure, (axes,) = canvas.panels(1, size, left=left, right=right, top=0.1, bottom=bottom)
     axes.set_xticks(np.arange(len(columns)) + 0.5, columns)
     if slanted:
         for label in axes.get_xticklabels():

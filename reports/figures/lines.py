@@ -9,20 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from cosgnn.sorting import natural_order
-from reports.figures.canvas import (
-    COLOURS,
-    INK,
-    MARKERS,
-    MAX_PANELS,
-    Plot,
-    add_legend,
-    few_ticks,
-    first_panels,
-    label_figure,
-    line_panels,
-    method_names,
-    shorten,
-)
+from reports.figures import canvas
+from reports.figures.canvas import COLOURS, INK, MARKERS, MAX_PANELS, Plot
 from reports.result import Report
 
 _OTHERS = "#ccd2d9"
@@ -65,7 +53,7 @@ def _plot_by_dataset(
         entrant: {"color": colour, "marker": marker, "markersize": 3, "linewidth": 1.1}
         for entrant, colour, marker in zip(entrants, COLOURS, MARKERS, strict=False)
     }
-    names = method_names(report.board)
+    names = canvas.method_names(report.board)
     keys = [(names[entrant], style) for entrant, style in styles.items()]
     remark = ""
     if others := len(entrants) - len(styles):
@@ -78,13 +66,13 @@ def _plot_by_dataset(
 
     by_dataset = dict(iter(frame.groupby("dataset")))
     datasets = sorted(by_dataset, key=natural_order)[:MAX_PANELS]
-    figure, all_axes, below = line_panels(len(datasets), labels)
+    figure, all_axes, below = canvas.line_panels(len(datasets), labels)
     for axes, dataset in zip(all_axes, datasets, strict=True):
         _draw(axes, by_dataset[dataset], x, lines, styles)
-        axes.set_title(shorten(dataset, 30))
-    label_figure(figure, x_label, y_label, above=below)
-    add_legend(figure, [Line2D([], [], **style) for _, style in keys], labels)
-    return figure, remark + first_panels(len(by_dataset))
+        axes.set_title(canvas.shorten(dataset, 30))
+    canvas.label_figure(figure, x_label, y_label, above=below)
+    canvas.add_legend(figure, [Line2D([], [], **style) for _, style in keys], labels)
+    return figure, remark + canvas.first_panels(len(by_dataset))
 
 
 def _draw(
@@ -110,5 +98,5 @@ def _draw(
         values = frame[list(lines)].stack()
         if 0 <= values.min() < (ceiling := 2 * values.quantile(0.9)) < values.max():
             axes.set_ylim(0, ceiling)
-    few_ticks(axes.xaxis, integer=True)
-    few_ticks(axes.yaxis)
+    canvas.few_ticks(axes.xaxis, integer=True)
+    canvas.few_ticks(axes.yaxis)

@@ -4,17 +4,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.transforms import Bbox
 
-from reports.figures.canvas import (
-    BLUE,
-    GREY,
-    INK,
-    Plot,
-    few_ticks,
-    log_ticks,
-    method_names,
-    panels,
-    widest,
-)
+from reports.figures import canvas
+from reports.figures.canvas import BLUE, GREY, INK, Plot
 from reports.result import Report
 from reports.sources.source import AUTO
 from reports.text.formatting import scale_of
@@ -27,10 +18,10 @@ _LINE = 0.125
 def score_against_time(report: Report) -> Plot | None:
     if not report.tradeoffs:
         return None
-    names, scale = method_names(report.board), scale_of(report.board)
+    names, scale = canvas.method_names(report.board), scale_of(report.board)
     crowded = max(len(tradeoff.entrants) for tradeoff in report.tradeoffs) > 12
     size = (6.5, 4) if crowded else (3.1, 2.4)
-    figure, all_axes = panels(
+    figure, all_axes = canvas.panels(
         len(report.tradeoffs), size, per_row=2 - crowded, left=0.68, top=0.15, gap=(0.8, 0.65)
     )
     for axes, tradeoff in zip(all_axes, report.tradeoffs, strict=True):
@@ -44,8 +35,8 @@ def score_against_time(report: Report) -> Plot | None:
         axes.set_xlim(times.min() / np.exp(margin), times.max() * np.exp(margin))
         axes.margins(y=0.14)
         axes.set(xlabel=tradeoff.label, ylabel=scale.titled(f"{report.board.title}, mean"))
-        log_ticks(axes.xaxis, *axes.get_xlim())
-        few_ticks(axes.yaxis, 6)
+        canvas.log_ticks(axes.xaxis, *axes.get_xlim())
+        canvas.few_ticks(axes.yaxis, 6)
         labels = [names[entrant] for entrant in tradeoff.entrants]
         _label_points(axes, np.column_stack([times, scores]), labels, front)
 
@@ -84,7 +75,7 @@ def _label_points(axes: Axes, points: np.ndarray, labels: list[str], front: np.n
         [0, *(side * lift for lift in np.arange(0.8, 9, 0.6) for side in (1, -1))]
     )
     for index in np.argsort(~front, kind="stable"):
-        (x, y), width = spots[index], widest([labels[index]]) * 7.5 / 8
+        (x, y), width = spots[index], canvas.widest([labels[index]]) * 7.5 / 8
         sides = (-0.07 - width, 0.07) if front[index] else (0.07, -0.07 - width)
         places = [
             Bbox.from_bounds(x + shift, y + lift - _LINE / 2, width, _LINE)

@@ -7,18 +7,8 @@ from typing import Any
 from matplotlib.lines import Line2D
 
 from reports.analysis.grid import Grid
-from reports.figures.canvas import (
-    COLOURS,
-    MARKERS,
-    MAX_PANELS,
-    Plot,
-    add_legend,
-    few_ticks,
-    first_panels,
-    label_figure,
-    line_panels,
-    shorten,
-)
+from reports.figures import canvas
+from reports.figures.canvas import COLOURS, MARKERS, MAX_PANELS, Plot
 from reports.result import Report
 from reports.text.formatting import scale_of
 
@@ -40,8 +30,8 @@ def variant_curves(report: Report) -> Plot | None:
         for dash in _DASHES
         for colour, marker in zip(COLOURS, MARKERS, strict=True)
     ][: len(labels)]
-    names = [shorten(label) for label in labels]
-    figure, all_axes, below = line_panels(min(len(grid.columns), MAX_PANELS), names)
+    names = [canvas.shorten(label) for label in labels]
+    figure, all_axes, below = canvas.line_panels(min(len(grid.columns), MAX_PANELS), names)
     scale, (title, factor) = scale_of(report.board), _AXES.get(axis, (axis, 1))
     ticks = sorted({factor * x for points in lines.values() for x, _ in points})
     for column, axes in enumerate(all_axes):
@@ -51,18 +41,20 @@ def variant_curves(report: Report) -> Plot | None:
             y = [scale.factor * cell.mean if cell.comparable else math.nan for cell in cells]
             error = [scale.factor * cell.std / math.sqrt(_count(cell)) for cell in cells]
             axes.errorbar(x, y, error, elinewidth=0.6, capsize=1.5, **style)
-        axes.set_title(shorten(grid.columns[column].label, 30))
+        axes.set_title(canvas.shorten(grid.columns[column].label, 30))
         if ticks[0] > 0 and ticks[-1] >= 100 * ticks[0]:
             axes.set_xscale("log")
         elif len(ticks) <= 8:
             axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
-        few_ticks(axes.yaxis)
-    label_figure(figure, title, scale.titled(report.board.title), above=below)
-    add_legend(figure, [Line2D([], [], **style) for style in styles], names)
+        canvas.few_ticks(axes.yaxis)
+    canvas.label_figure(figure, title, scale.titled(report.board.title), above=below)
+    canvas.add_legend(figure, [Line2D([], [], **style) for style in styles], names)
     caption = "The mean test score of each variant, with its standard error over folds or seeds."
     if len(labels) < len(lines):
         caption += f" The first {len(labels)} of {len(lines)} lines are shown."
-    return Plot("variants", f"Scores by {axis}", caption + first_panels(len(grid.columns)), figure)
+    return Plot(
+        "variants", f"Scores by {axis}", caption + canvas.first_panels(len(grid.columns)), figure
+    )
 
 
 def _by_words_and_numbers(label: str) -> list[Any]:

@@ -10,13 +10,7 @@ from torch import Tensor, nn
 
 from cosgnn import ops
 from cosgnn.nn.batch import GraphBatch
-from cosgnn.nn.hierarchical.layers import (
-    Convolution,
-    SizedNetwork,
-    first_rows,
-    head,
-    node_counts,
-)
+from cosgnn.nn.hierarchical.layers import Convolution, SizedNetwork, first_rows, head, node_counts
 from cosgnn.options import Count, Dropout, Proportion, checked
 
 MIN_NODES = 10

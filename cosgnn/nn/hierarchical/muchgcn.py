@@ -128,15 +128,9 @@ class MuchGCNM(MuchGCN):
         readout: Readout = "max",
         dropout: Dropout = 0.0,
     ) -> None:
+        sizes = in_channels, hidden_channels, out_channels
         super().__init__(
-            in_channels,
-            hidden_channels,
-            out_channels,
-            num_layers=1,
-            expansion=expansion,
-            steps=steps,
-            readout=readout,
-            dropout=dropout,
+            *sizes, num_layers=1, expansion=expansion, steps=steps, readout=readout, dropout=dropout
         )
 
 

@@ -53,17 +53,8 @@ class CoSSAGE(CoSNetwork):
         num_node_stats: int = 7,
         num_graph_stats: int = 6,
     ) -> None:
-        width = hidden_channels
-        super().__init__(
-            width,
-            out_channels,
-            num_layers,
-            readout,
-            dropout,
-            scaling,
-            num_node_stats,
-            num_graph_stats,
-        )
+        width, stats = hidden_channels, (num_node_stats, num_graph_stats)
+        super().__init__(width, out_channels, num_layers, readout, dropout, scaling, *stats)
         sizes = in_channels, num_node_stats, width, num_layers
         pairs = zip(stream_linears(*sizes), stream_linears(*sizes), strict=True)
         self.layers = nn.ModuleList(CoSSAGELayer(*pair, width, norm) for pair in pairs)

@@ -1,15 +1,11 @@
 """GCN (Kipf and Welling, 2017)."""
 
-from functools import partial
-
 from torch import Tensor, nn
 
 from cosgnn import ops
-from cosgnn.nn.backbone import Backbone
+from cosgnn.nn.backbone import OptionalNormBackbone
 from cosgnn.nn.batch import GraphBatch
 from cosgnn.nn.blocks import Linear, activation
-from cosgnn.ops import Readout
-from cosgnn.options import Count, Dropout, Flag
 
 
 class GCNLayer(nn.Module):
@@ -28,21 +24,7 @@ class GCNLayer(nn.Module):
         return self.activation(x, batch)
 
 
-class GCN(Backbone):
+class GCN(OptionalNormBackbone):
     """A `Backbone` of `GCNLayer`s."""
 
-    def __init__(
-        self,
-        in_channels: int,
-        hidden_channels: Count = 64,
-        out_channels: int = 2,
-        *,
-        num_layers: Count = 3,
-        readout: Readout = "max",
-        dropout: Dropout = 0.5,
-        norm: Flag = False,
-    ) -> None:
-        layer = partial(GCNLayer, norm=norm)
-        super().__init__(
-            layer, in_channels, hidden_channels, out_channels, num_layers, readout, dropout
-        )
+    layer_class = GCNLayer

@@ -1,5 +1,7 @@
 """Triton kernels, in single precision. Matrix products are left to cuBLAS."""
 
+# `cosgnn.ops.backend.launch` looks these up by name. They are the names of `cosgnn.ops.cpu`.
+# ruff: noqa: F401
 from cosgnn.ops.cuda.adam import adam
 from cosgnn.ops.cuda.aggregate import neighbour_sum
 from cosgnn.ops.cuda.attention import attend, attend_backward
@@ -8,20 +10,3 @@ from cosgnn.ops.cuda.inputs import encode, locate
 from cosgnn.ops.cuda.norm import norm_relu, norm_relu_backward
 from cosgnn.ops.cuda.pool import pool, pool_backward
 from cosgnn.ops.plain import linear, linear_weight_gradient
-
-__all__ = [
-    "adam",
-    "attend",
-    "attend_backward",
-    "bias_relu",
-    "bias_relu_backward",
-    "encode",
-    "linear",
-    "linear_weight_gradient",
-    "locate",
-    "neighbour_sum",
-    "norm_relu",
-    "norm_relu_backward",
-    "pool",
-    "pool_backward",
-]

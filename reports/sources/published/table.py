@@ -8,19 +8,8 @@ import pandas as pd
 from cosgnn.errors import InputError
 from reports.sources.metrics import UNNAMED, MetricInfo, canonical_name, describe_metric
 from reports.sources.names import dataset_key, method_key, unify
-from reports.sources.published.directions import (
-    with_errors_apart,
-    with_stated_direction,
-    with_titles_split,
-)
+from reports.sources.published import directions, numbers
 from reports.sources.published.layouts import to_records
-from reports.sources.published.numbers import (
-    Reading,
-    decimal_marks,
-    has_marks,
-    read_cell,
-    without_ranks,
-)
 from reports.sources.published.scale import PERCENT_UNITS, in_percent, name_lines, with_stated_unit
 from reports.sources.published.sheet import ScoreSheet, read_sheet
 from reports.sources.source import FIT_FIELDS, KEY_PREFIX, TEXT_FIELDS, Source, key_columns
@@ -34,11 +23,11 @@ def read_table(path: Path, unnamed: MetricInfo) -> Source:
     """Read a table in the long or the wide layout. Scores that name no metric get `unnamed`."""
     sheet = read_sheet(path)
     scores, left_out = to_records(sheet)
-    scores = with_titles_split(_with_all_fields(path, scores))
+    scores = directions.with_titles_split(_with_all_fields(path, scores))
     names = {text: canonical_name(text) for text in scores["metric"].unique()}
     scores["metric"] = scores["metric"].map(names)
     nameless = scores["metric"] == ""
-    scores, notes = with_errors_apart(sheet, scores, unnamed)
+    scores, notes = directions.with_errors_apart(sheet, scores, unnamed)
     given = frozenset(name or unnamed.name for name in scores.loc[nameless, "metric"].unique())
     scores, marked = _with_numbers(sheet, _with_one_spelling(scores))
     scores, ignored = _with_needed_keys(scores)
@@ -55,7 +44,7 @@ def read_table(path: Path, unnamed: MetricInfo) -> Source:
     metrics = {}
     for name, rows in scores.groupby("metric"):
         metric = describe_metric(name) if name else unnamed
-        metric = with_stated_direction(sheet, rows, metric)
+        metric = directions.with_stated_direction(sheet, rows, metric)
         if metric.name == UNNAMED and metric.higher_is_better and _within_percent(rows):
             metric = replace(metric, unit="fraction")
         metric = with_stated_unit(path, rows, metric)
@@ -111,18 +100,18 @@ def _with_one_spelling(scores: pd.DataFrame) -> pd.DataFrame:
 def _with_numbers(sheet: ScoreSheet, scores: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     """Parse the cells into numbers. Also return the cells from which a mark was dropped."""
     texts = dict.fromkeys([*scores["value"], *scores["std"]])
-    unranked = without_ranks(texts)
-    marks = decimal_marks(texts) or {"," if sheet.separator == ";" else "."}
+    unranked = numbers.without_ranks(texts)
+    marks = numbers.decimal_marks(texts) or {"," if sheet.separator == ";" else "."}
     readings = {}
     for text in texts:
         try:
-            readings[text] = read_cell(unranked.get(text, text).removeprefix("±"), marks)
+            readings[text] = numbers.read_cell(unranked.get(text, text).removeprefix("±"), marks)
         except ValueError as error:
             line = scores.loc[(scores[["value", "std"]] == text).any(axis=1), "line"].min()
             raise InputError(f"{sheet.path}, line {line}: {text[:60]!r} {error}.") from None
 
     positions = pd.Index(list(readings), dtype=object)
-    table = pd.DataFrame(list(readings.values()), columns=Reading._fields)
+    table = pd.DataFrame(list(readings.values()), columns=numbers.Reading._fields)
     table = table.astype({"value": float, "std": float, "percent": bool})
 
     def read(name: str) -> pd.DataFrame:
@@ -139,7 +128,7 @@ def _with_numbers(sheet: ScoreSheet, scores: pd.DataFrame) -> tuple[pd.DataFrame
     )
     if len(negative := scores[scores["std"] < 0]):
         raise InputError(f"{sheet.path}: the std is negative on {name_lines(negative)}. Fix it.")
-    return scores, [text for text in texts if text in unranked or has_marks(text)]
+    return scores, [text for text in texts if text in unranked or numbers.has_marks(text)]
 
 
 def _with_needed_keys(scores: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
