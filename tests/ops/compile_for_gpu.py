@@ -41,11 +41,11 @@ def main():
     stats = {"node_stats": torch.ones(3, 7), "graph_stats": torch.ones(1, 6)}
     batch = from_pyg(Graph(x=torch.ones(3, 1), edge_index=torch.tensor([[0], [1]]), **stats))
     for path, readout in [
-        ("nn.cos_gin:CoSGIN", "max"),
-        ("nn.cos_gcn:CoSGCN", "mean"),
-        ("nn.sage:GraphSAGE", "sum"),
-        ("nn.gat:GAT", "max"),
-        ("nn.cos_sage:CoSSAGE", "sum"),
+        ("nn.models.cos_gin:CoSGIN", "max"),
+        ("nn.models.cos_gcn:CoSGCN", "mean"),
+        ("nn.models.sage:GraphSAGE", "sum"),
+        ("nn.models.gat:GAT", "max"),
+        ("nn.models.cos_sage:CoSSAGE", "sum"),
         # Triton compiles again for a single channel, which MVPool's scores have.
         ("augment.networks:MVPoolGAT", "max"),
     ]:
