@@ -127,7 +127,7 @@ def _operations(batch: GraphBatch, width: int) -> dict[str, Callable[[Tensor, Te
 
 
 def _check_graphs(device: torch.device) -> None:
-    specs = [_spec("gin:GIN", 0, 3), _spec("gat:GAT", 1, 3)]
+    specs = [_spec("models.gin:GIN", 0, 3), _spec("models.gat:GAT", 1, 3)]
     replayed = list(_engine(device, Level.GRAPHS).run(specs))
     _require_equal(replayed, list(_engine(device, Level.KERNELS).run(specs)))
     if not all(result.recorded for result in replayed):
@@ -136,7 +136,7 @@ def _check_graphs(device: torch.device) -> None:
 
 def _check_streams(device: torch.device) -> None:
     """Four fits at once. The first is destroyed while the rest run, and a fifth reuses one."""
-    specs = [_spec("gin:GIN", seed, epochs) for seed, epochs in enumerate((2, 6, 7, 8, 3))]
+    specs = [_spec("models.gin:GIN", seed, epochs) for seed, epochs in enumerate((2, 6, 7, 8, 3))]
     engine, together = _engine(device, Level.STREAMS), list[FitResult]()
     for result in engine.run(specs[:4]):
         if not together:

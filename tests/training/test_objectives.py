@@ -16,7 +16,12 @@ from cosgnn.training.objectives import Tasks
 from tests.training.fits import GRAPHS, LABELS, SPLIT, engine, outcome, run, spec
 
 SIZES = np.diff(GRAPHS.node_ptr)
-DETECTORS = ["one_class:OCGIN", "one_class:OCGCN", "glocalkd:GLocalKD", "glocalkd:CoSGLocalKD"]
+DETECTORS = [
+    "anomaly.one_class:OCGIN",
+    "anomaly.one_class:OCGCN",
+    "anomaly.glocalkd:GLocalKD",
+    "anomaly.glocalkd:CoSGLocalKD",
+]
 NORMAL_TRAINING = replace(SPLIT, train=SPLIT.train[LABELS[SPLIT.train] == 0])
 
 
@@ -148,7 +153,10 @@ def test_anomalies_are_refused_in_training():
 
 def test_the_centre_and_the_teacher_never_move():
     on = engine_for("anomaly", LABELS)
-    for path, fixed in (("one_class:OCGIN", "centre"), ("glocalkd:GLocalKD", "teacher")):
+    for path, fixed in (
+        ("anomaly.one_class:OCGIN", "centre"),
+        ("anomaly.glocalkd:GLocalKD", "teacher"),
+    ):
         fit_spec = replace(spec(f"cosgnn.nn.{path}", metric="auroc"), split=NORMAL_TRAINING)
         before, after = on.trainer(fit_spec).model, on.train(fit_spec)[1].model
         pairs = zip(before.state_dict().items(), after.state_dict().values(), strict=True)

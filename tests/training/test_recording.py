@@ -199,7 +199,8 @@ def test_a_recorded_fit_imports_neither_torchs_compiler_nor_sympy():
     """Each would add a good part of a second to every worker's start."""
     script = (
         "import sys, numpy; from cosgnn.training import self_check as c; "
-        "(r,) = c.Engine(c._graphs(), numpy.arange(48) % 2, 2).run([c._spec('gin:GIN', 0, 2)]); "
+        "engine = c.Engine(c._graphs(), numpy.arange(48) % 2, 2); "
+        "(r,) = engine.run([c._spec('models.gin:GIN', 0, 2)]); "
         "print(r.recorded, {'sympy', 'torch._dynamo'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "True set()\n"
