@@ -1,9 +1,11 @@
+"""The options of a report. They are checked by hand, as importing pydantic would slow a report."""
+
 from dataclasses import dataclass
 
-from reports.errors import InputError
+from cosgnn.errors import InputError
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Options:
     """What the user asked of a report; `reports.build` describes each field."""
 

@@ -1,4 +1,4 @@
-"""YAML files as people type them."""
+"""Reads the YAML files of studies and spaces, and remembers the line of each key for errors."""
 
 import math
 import re
@@ -8,7 +8,8 @@ from typing import Any
 
 import yaml
 
-from search_spaces.errors import InputError, suggest
+from cosgnn.errors import InputError, suggest
+from cosgnn.sorting import natural_order
 
 MAX_BYTES = 1_000_000
 MAX_DEPTH = 50
@@ -75,14 +76,14 @@ class _Loader(yaml.SafeLoader):
         return section
 
     def construct_whole(self, node: yaml.ScalarNode) -> int:
-        """YAML 1.1 reads 016 as octal."""
+        """Read 016 as sixteen, although YAML 1.1 would take it for octal."""
         return int(node.value) if node.value.isdigit() else self.construct_yaml_int(node)
 
 
 _Loader.add_constructor("tag:yaml.org,2002:map", _Loader.construct_section)
 _Loader.add_constructor("tag:yaml.org,2002:int", _Loader.construct_whole)
 _Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
-# YAML 1.1 reads 1e-3 as text.
+# Read 1e-3 as a number, although YAML 1.1 would take it for text.
 _Loader.add_implicit_resolver(
     "tag:yaml.org,2002:float",
     re.compile(r"^[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+$"),
@@ -112,8 +113,7 @@ def read_document(path: Path) -> Section:
 def shipped(folder: str) -> dict[str, Path]:
     """The package's own "spaces" or "studies", by name."""
     paths = (Path(__file__).parent / folder).glob("*.yaml")
-    in_order = sorted(paths, key=lambda path: re.sub(r"\d+", lambda n: n[0].zfill(4), path.stem))
-    return {path.stem: path for path in in_order}
+    return {path.stem: path for path in sorted(paths, key=lambda path: natural_order(path.stem))}
 
 
 def read_value(text: str) -> Any:

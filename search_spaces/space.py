@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from cosgnn.errors import InputError, suggest
 from search_spaces.documents import (
     Section,
     as_section,
@@ -15,7 +16,6 @@ from search_spaces.documents import (
     shipped,
     unquote,
 )
-from search_spaces.errors import InputError, suggest
 
 Value = bool | int | float | str
 Config = dict[str, Value]
@@ -169,7 +169,7 @@ def load_spaces(source: str | Path | Mapping[str, Any]) -> Spaces:
 
 
 def ignored_axes(method: str) -> list[str]:
-    """The axes that do not reach this method when they are given for all methods."""
+    """Return the axes that this method ignores when they are given for all methods."""
     return family_entries().get(method, Section()).get("ignores", [])
 
 
@@ -195,7 +195,7 @@ def parse_space(mapping: Mapping[str, Any], skip: tuple[str, ...] = ()) -> Space
 
 
 def unquote_all(values: Sequence[Value]) -> list[Value]:
-    """The distinct values meant. Among other words, "off" or "no" is a word too."""
+    """Read texts such as "0.25" as values, without repeats. Among words, "off" stays a word."""
     read = [unquote(value) for value in values]
     if any(isinstance(value, str) for value in read):
         read = [old if type(new) is bool else new for old, new in zip(values, read, strict=True)]
@@ -230,10 +230,6 @@ def _parse_range(section: Section, place: str) -> Range:
     low, high, log, first = (unquote(({"log": False} | section).get(key)) for key in keys)
     if not (_is_number(low) and _is_number(high)):
         raise InputError(f"{place} needs the numbers low and high.")
-    return _make_range(low, high, log, first, place)
-
-
-def _make_range(low: float, high: float, log: object, first: Any, place: str) -> Range:
     if low >= high:
         raise InputError(f"{place} needs low below high, got {low} and {high}.")
     if not isinstance(log, bool) or (log and low <= 0):

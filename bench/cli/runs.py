@@ -89,7 +89,7 @@ def status(run: Annotated[Path, Argument(metavar="RUN", help="A run folder.")]) 
     from bench.run.folder import has_driver
     from bench.run.notes import obstacle_notes
     from bench.run.readers import open_run
-    from reports.shortfalls import reached_sentences, timed_out_notes
+    from reports.sources.shortfalls import reached_sentences, timed_out_notes
 
     with open_run(run) as opened:
         searches, record, shown = opened.searches, opened.record, opened.shown

@@ -29,7 +29,7 @@ from bench.run.record import Record
 from bench.study.refitting import Refit, Refitter
 from cosgnn.data.molecule_codes import find_coding
 from cosgnn.errors import InputError
-from reports.shortfalls import reached_sentences
+from reports.sources.shortfalls import reached_sentences
 
 CHECKED_GRAPHS = 64
 

@@ -7,8 +7,7 @@ from statistics import fmean
 from bench.fits import row_label
 from bench.run.entries import Entry
 from bench.run.readers import OpenRun
-from cosgnn.errors import InputError
-from search_spaces.errors import suggest
+from cosgnn.errors import InputError, suggest
 
 
 def choose_row(

@@ -15,12 +15,11 @@ from bench.methods.method import Method
 from bench.methods.trainer import Epoch, FittedModel, Fitting, Setup, Timed, Trainer
 from cosgnn.classical.learner import Features, Learner
 from cosgnn.classical.stages import STAGES, Stage, one_thread
-from cosgnn.errors import InputError
+from cosgnn.errors import InputError, suggest
 from cosgnn.training.history import History
 from cosgnn.training.scorers import Scorer
 from cosgnn.training.spec import FitResult
 from cosgnn.workspace import Workspace
-from search_spaces.errors import suggest
 from search_spaces.space import Space
 
 if TYPE_CHECKING:

@@ -26,7 +26,6 @@ from cosgnn.gpu.levels import Level
 from cosgnn.structure.subsets import parse_statistics, without
 from cosgnn.training.scorers import Scorer
 from cosgnn.training.spec import FitResult, FitSpec, TrainConfig
-from search_spaces.errors import suggest
 from search_spaces.space import Space, load_spaces
 
 if TYPE_CHECKING:
@@ -250,12 +249,12 @@ def _check_effects(method: Method, space: Space) -> None:
 
 
 def _check_names(method: Method, space: Space) -> None:
-    from cosgnn.nn import signatures
-    from cosgnn.nn.foreign import ForeignNetwork
+    from cosgnn.nn.pyg import signatures
+    from cosgnn.nn.pyg.adapter import PyGAdapter
     from cosgnn.training.building import SIZES, find_network
 
     options = inspect.signature(find_network(method.network)).parameters
-    is_plain = issubclass(find_network(method.network), ForeignNetwork)
+    is_plain = issubclass(find_network(method.network), PyGAdapter)
     known = [*TRAINING_KEYS, *(name for name in options if is_plain or name not in SIZES)]
     for name in (name for name in space.axes if name not in known):
         wide = load_spaces("wide")

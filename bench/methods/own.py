@@ -10,13 +10,12 @@ from typing import TYPE_CHECKING, Any, Self
 
 from bench.methods.method import Method
 from bench.methods.neural import TRAINING_KEYS
-from cosgnn.errors import InputError
+from cosgnn.errors import InputError, suggest
 from search_spaces.documents import as_section
-from search_spaces.errors import suggest
 from search_spaces.space import Space, Spaces, load_spaces, parse_space
 
 if TYPE_CHECKING:
-    from cosgnn.nn.signatures import Constructor
+    from cosgnn.nn.pyg.signatures import Constructor
 
 
 _WORD_BOUNDARY = r"_|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])"
@@ -57,7 +56,7 @@ class OwnNetwork(Method):
 
 
 def _space_of(method: Method, layers: Spaces) -> Space:
-    from cosgnn.nn.foreign import ForeignNetwork, as_network
+    from cosgnn.nn.pyg.adapter import PyGAdapter, as_network
 
     kind = pkgutil.resolve_name(method.network)
     place = f"{kind.__name__}.search_space"
@@ -66,7 +65,7 @@ def _space_of(method: Method, layers: Spaces) -> Space:
         raise InputError(f'{place} must be a dict, such as {{"hidden_channels": [32, 64]}}.')
     network = as_network(kind)
     takes = [*TRAINING_KEYS, *inspect.signature(network).parameters]
-    constructor = network.constructor if issubclass(network, ForeignNetwork) else None
+    constructor = network.constructor if issubclass(network, PyGAdapter) else None
     usual = {own.lower(): name for name, own in constructor.settings.items()} if constructor else {}
 
     # Any other name that it does not take stays, to be reported as a mistake.
@@ -94,7 +93,7 @@ def _space_of(method: Method, layers: Spaces) -> Space:
 
 
 def _check_arguments(constructor: "Constructor", space: Space) -> None:
-    from cosgnn.nn.signatures import ALSO_WIDTHS, SIZES
+    from cosgnn.nn.pyg.signatures import ALSO_WIDTHS, SIZES
 
     kind = constructor.kind.__name__
     if constructor.ambiguity:
@@ -115,7 +114,7 @@ def _check_arguments(constructor: "Constructor", space: Space) -> None:
                 "and edge_dim."
             )
     keywords = inspect.getfullargspec(constructor.kind).varkw
-    if keywords and not constructor.bundles and not _reads(constructor.kind, keywords):
+    if keywords and not constructor.namespaces and not _reads(constructor.kind, keywords):
         for name, own in constructor.settings.items():
             if own not in constructor.parameters and name not in TRAINING_KEYS:
                 raise InputError(

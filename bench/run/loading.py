@@ -9,8 +9,7 @@ from bench.fits import SearchKey, set_names
 from bench.run.entries import Entry, single_entry
 from bench.run.readers import OpenRun, open_run
 from bench.run.storage.retention import kept_sets
-from cosgnn.errors import InputError
-from search_spaces.errors import suggest
+from cosgnn.errors import InputError, suggest
 
 if TYPE_CHECKING:
     import optuna

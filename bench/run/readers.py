@@ -17,8 +17,7 @@ from bench.run.storage.ledger import LEDGER, Ledger, open_ledger
 from bench.run.storage.lock import LEASE, has_driver
 from bench.run.storage.salvage import surviving_record
 from bench.search.search import Search
-from cosgnn.errors import InputError
-from search_spaces.errors import suggest
+from cosgnn.errors import InputError, suggest
 
 _ATTEMPTS = 5
 

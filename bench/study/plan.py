@@ -27,7 +27,6 @@ from bench.tasks import Task, find_task
 from cosgnn.errors import InputError
 from cosgnn.training.spec import DEFAULT_PRECISION, Precision
 from search_spaces.documents import shipped
-from search_spaces.errors import suggest
 from search_spaces.space import Space, load_spaces
 from search_spaces.study import DataSettings, Study, is_path
 from search_spaces.variants import DATA_KEYS, Variant, variants_of

@@ -5,8 +5,7 @@ from bench.tasks.classification import Classification
 from bench.tasks.multi_label import MultiLabel
 from bench.tasks.regression import Regression
 from bench.tasks.task import Task
-from cosgnn.errors import InputError
-from search_spaces.errors import suggest
+from cosgnn.errors import InputError, suggest
 
 __all__ = ["TASKS", "Task", "find_task"]
 

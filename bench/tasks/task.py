@@ -9,10 +9,9 @@ import numpy as np
 from cosgnn.data.dataset import Dataset, TargetKind
 from cosgnn.data.splits import Split
 from cosgnn.data.standard_metrics import standard_metric
-from cosgnn.errors import InputError
+from cosgnn.errors import InputError, suggest
 from cosgnn.training.metrics import Metric
 from cosgnn.training.scorers import Scorer
-from search_spaces.errors import suggest
 from search_spaces.space import Space
 from search_spaces.study import DataSettings, Study
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import torch
@@ -10,20 +10,19 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from cosgnn import ops
-from cosgnn.errors import InputError
 from cosgnn.nn.batch import GraphBatch
 from cosgnn.nn.blocks import classifier
-from cosgnn.nn.gin import GIN
-from cosgnn.nn.network import require_choice
+from cosgnn.nn.models.gin import GIN
 from cosgnn.nn.noise import Noise
+from cosgnn.options import Count, Dropout, Flag, NonNegativeInt, checked
 
 AUXILIARY_SHARE = 0.25
 GROUP_BYTES = {"cpu": 2**25, "cuda": 2**28}
 """Runs are computed in groups of about this size, which on a CPU stays in the cache."""
 HELD_BYTES = 2**28
-"""Past this for all runs, each group is computed again for its gradients."""
+"""If all runs together need more than this, each group is recomputed in the backward pass."""
 MAX_DRAW_BYTES = 8e9
-"""For drawing which nodes each run drops, which is done for all runs at once."""
+"""The memory limit for drawing which nodes to drop, which is done for all runs at once."""
 
 _BYTES_PER_DRAW = 24
 
@@ -33,38 +32,34 @@ class DropGNN(GIN):
 
     With m the training graphs' mean size, a node is dropped with probability 2 / (1 + m), in
     prediction too. A second classifier learns from each run alone. `Backbone` explains the other
-    arguments; the readout is "mean" or "sum".
+    arguments; the readout is "mean" or "sum", as only these let each run be pooled alone.
 
     Args:
-        runs: How many; 0 for m.
+        runs: The number of copies, or 0 for m.
         drop: "nodes" removes them, as the paper does. "inputs" only blanks their features, as its
             code does.
     """
 
     merges_twins = capturable = False
 
+    @checked
     def __init__(
         self,
         in_channels: int,
-        hidden_channels: int = 64,
+        hidden_channels: Count = 64,
         out_channels: int = 2,
         *,
-        num_layers: int = 3,
-        readout: str = "sum",
-        dropout: float = 0.5,
-        train_eps: bool = False,
-        runs: int = 0,
-        drop: str = "nodes",
+        num_layers: Count = 3,
+        readout: Literal["mean", "sum"] = "sum",
+        dropout: Dropout = 0.5,
+        train_eps: Flag = False,
+        runs: NonNegativeInt = 0,
+        drop: Literal["nodes", "inputs"] = "nodes",
     ) -> None:
         super().__init__(
             in_channels, hidden_channels, out_channels,
             num_layers=num_layers, readout=readout, dropout=dropout, train_eps=train_eps,
         )  # fmt: skip
-        # These commute with the mean over runs, so each run can be pooled alone.
-        require_choice("readout", readout, ("mean", "sum"))
-        require_choice("drop", drop, ("nodes", "inputs"))
-        if type(runs) is not int or runs < 0:
-            raise InputError(f"runs must be a whole number, or 0 for the mean size; got {runs!r}.")
         self.runs, self.drop, self.probability = runs, drop, 0.0
         self.noise = Noise()
         self.auxiliary = classifier(self.pooled_channels, hidden_channels, out_channels, dropout)
@@ -73,7 +68,7 @@ class DropGNN(GIN):
     def adapt(self, training: GraphBatch) -> None:
         mean_size = max(round(len(training.x) / (len(training.segments.ptr) - 1)), 2)
         self.runs, self.probability = self.runs or mean_size, 2 / (1 + mean_size)
-        self._require_room(int(training.segments.ptr.diff().max()))
+        self._check_memory(int(training.segments.ptr.diff().max()))
 
     def sizes(self) -> dict[str, Any]:
         return {"runs": self.runs, "probability": self.probability}
@@ -95,7 +90,7 @@ class DropGNN(GIN):
 
     def embed_runs(self, batch: GraphBatch) -> Tensor:
         """Returns [runs, G, channels]."""
-        self._require_room(len(batch.x))
+        self._check_memory(len(batch.x))
         present = (self.noise(batch, self.runs) >= self.probability).T
         # Every group holds the whole batch, so that batch norm always sees many graphs.
         size = present.numel() * self._row_bytes
@@ -104,7 +99,7 @@ class DropGNN(GIN):
             return torch.cat([self._run(batch, group) for group in groups])
         return _InGroups.apply(partial(self._run, batch), groups, *self.layers.parameters())
 
-    def _require_room(self, nodes: int) -> None:
+    def _check_memory(self, nodes: int) -> None:
         if (needed := _BYTES_PER_DRAW * nodes * self.runs) > MAX_DRAW_BYTES:
             raise MemoryError(
                 f"{self.runs:,} runs on {nodes:,} nodes would need about {needed / 1e9:,.0f} GB, "

@@ -2,17 +2,18 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 import torch
+from pydantic import Field
 from torch import Tensor
 
 from cosgnn.augment.combine import AddOn, from_options
 from cosgnn.data.graphs import Graphs
 from cosgnn.data.prepared import Prepared, node_inputs
 from cosgnn.nn.batch import VIRTUAL, GraphBatch
-from cosgnn.nn.network import require_between
+from cosgnn.options import checked
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ class AddDummy:
                 node_ptr=graphs.node_ptr + np.arange(graphs.num_graphs + 1),
                 edge_ptr=np.append(0, degree.cumsum()),
                 neighbours=neighbours.astype(np.int32),
-                # A neighbour's label keeps the vocabulary as it is; the network blanks it.
+                # The dummy copies a real label, so the vocabulary stays. `Dummy.embed` zeroes it.
                 node_labels=with_dummy(labels, labels[ends - 1]),
                 node_attributes=with_dummy(attributes),
                 edge_labels=np.empty((len(neighbours), 0), np.int64),
@@ -62,18 +63,18 @@ class Dummy(AddOn):
     """Adds a node that neighbours all others, has a label of its own and joins the readout.
 
     Args:
-        dummy_weight: Of its edges.
+        dummy_weight: The weight of the dummy node's edges.
     """
 
+    @checked
     def __init__(
         self,
         in_channels: int,
         *sizes: int,
-        dummy_weight: float = AddDummy.dummy_weight,
+        dummy_weight: Annotated[float, Field(ge=0.001, le=1000)] = AddDummy.dummy_weight,
         **options: Any,
     ) -> None:
         super().__init__(in_channels + 1, *sizes, **options)
-        require_between("dummy_weight", dummy_weight, 0.001, 1000)
 
     @classmethod
     def preparation(cls, options: Mapping[str, Any]) -> AddDummy:

@@ -1,4 +1,7 @@
-"""Every add-on on every backbone that suits it, named after the two: `MVPoolCoSGCN`."""
+"""Gives each add-on on a backbone an import path, named after the two: `MVPoolCoSGCN`.
+
+The method registry decides which of these pairs are offered. A class is made when it is first used.
+"""
 
 from itertools import product
 
@@ -10,21 +13,22 @@ from cosgnn.augment.local import LA
 from cosgnn.augment.mvpool import MVPool
 from cosgnn.augment.nested import Nested
 from cosgnn.augment.random_features import Random
-from cosgnn.nn.cos_gat import CoSGAT
-from cosgnn.nn.cos_gcn import CoSGCN
-from cosgnn.nn.cos_gin import CoSGIN
-from cosgnn.nn.cos_sage import CoSSAGE
-from cosgnn.nn.gat import GAT
-from cosgnn.nn.gcn import GCN
-from cosgnn.nn.gin import GIN
-from cosgnn.nn.sage import GraphSAGE
+from cosgnn.nn.models.cos_gat import CoSGAT
+from cosgnn.nn.models.cos_gcn import CoSGCN
+from cosgnn.nn.models.cos_gin import CoSGIN
+from cosgnn.nn.models.cos_sage import CoSSAGE
+from cosgnn.nn.models.gat import GAT
+from cosgnn.nn.models.gcn import GCN
+from cosgnn.nn.models.gin import GIN
+from cosgnn.nn.models.sage import GraphSAGE
+from cosgnn.nn.network import GraphNetwork
 
+_ADD_ONS = (Dummy, GMixup, GSN, LA, MVPool, Nested, Random)
 _BACKBONES = (GCN, GIN, GraphSAGE, GAT, CoSGCN, CoSGIN, CoSSAGE, CoSGAT)
-_PAIRS = (
-    *product((GMixup, Dummy, MVPool), _BACKBONES),
-    *product((Nested, LA), (GCN, GIN)),
-    (Random, GIN),
-    (GSN, GIN),
-)
 
-globals().update({combine(*pair).__name__: combine(*pair) for pair in _PAIRS})
+
+def __getattr__(name: str) -> type[GraphNetwork]:
+    for add_on, backbone in product(_ADD_ONS, _BACKBONES):
+        if name == add_on.__name__ + backbone.__name__:
+            return combine(add_on, backbone)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -12,7 +12,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cosgnn.errors import InputError
+from cosgnn.options import check_fields
 from cosgnn.workspace import Workspace
 
 Indices = NDArray[np.int64]
@@ -72,6 +72,9 @@ class Learner(ABC):
     estimators: ClassVar[tuple[type[Estimator], ...]] = ()
     """The kinds that it yields. A saved model can name no others."""
 
+    def __post_init__(self) -> None:
+        check_fields(self)
+
     @property
     def reads_edge_features(self) -> bool:
         return False
@@ -95,18 +98,3 @@ class Learner(ABC):
 def smoothed(probabilities: Floats, examples: int) -> Floats:
     """Spread one example's worth over all classes, so that one never seen has a finite loss."""
     return (examples * probabilities + 1 / probabilities.shape[-1]) / (examples + 1)
-
-
-def require_whole(name: str, value: Any, low: int, high: int) -> None:
-    if type(value) is not int or not low <= value <= high:
-        raise InputError(f"{name} must be a whole number from {low} to {high:,}, got {value!r}.")
-
-
-def require_number(name: str, value: Any, low: float, high: float) -> None:
-    if type(value) not in (int, float) or not low <= value <= high:
-        raise InputError(f"{name} must be a number from {low:g} to {high:g}, got {value!r}.")
-
-
-def require_flag(name: str, value: Any) -> None:
-    if type(value) is not bool:
-        raise InputError(f"{name} must be true or false, got {value!r}.")

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
+from pydantic import Field
 
 from cosgnn.classical.forest import Forest, ForestClassifier, flatten
 from cosgnn.classical.learner import (
@@ -14,8 +15,6 @@ from cosgnn.classical.learner import (
     Features,
     Indices,
     Learner,
-    require_number,
-    require_whole,
 )
 from cosgnn.classical.pooling import PooledFeatures
 from cosgnn.workspace import Workspace
@@ -30,23 +29,15 @@ MAX_TREES = 5_000
 class Trees(Learner):
     """scikit-learn's histogram-based gradient boosting, whose names the settings keep."""
 
-    learning_rate: float = 0.1
-    max_leaf_nodes: int = 32
-    min_samples_leaf: int = 5
-    max_features: float = 0.3
-    l2_regularization: float = 1.0
-    max_bins: int = 63
+    learning_rate: Annotated[float, Field(ge=1e-6, le=1)] = 0.1
+    max_leaf_nodes: Annotated[int, Field(ge=2, le=4096)] = 32
+    min_samples_leaf: Annotated[int, Field(ge=1, le=1_000_000)] = 5
+    max_features: Annotated[float, Field(ge=1e-6, le=1)] = 0.3
+    l2_regularization: Annotated[float, Field(ge=0, le=1_000_000)] = 1.0
+    max_bins: Annotated[int, Field(ge=2, le=255)] = 63
 
     patience = 2
     estimators = (Forest, ForestClassifier)
-
-    def __post_init__(self) -> None:
-        require_number("learning_rate", self.learning_rate, 1e-6, 1)
-        require_whole("max_leaf_nodes", self.max_leaf_nodes, 2, 4096)
-        require_whole("min_samples_leaf", self.min_samples_leaf, 1, 1_000_000)
-        require_number("max_features", self.max_features, 1e-6, 1)
-        require_number("l2_regularization", self.l2_regularization, 0, 1e6)
-        require_whole("max_bins", self.max_bins, 2, 255)
 
     def fit_features(self, workspace: Workspace, train: Indices) -> Features:
         return PooledFeatures.fitted(workspace, train)

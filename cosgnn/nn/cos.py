@@ -1,6 +1,6 @@
-"""The frame of CoS-GNN: a stream for node features, one for node statistics, and their fusion."""
+"""What the CoS networks share: a stream of features, one of statistics, and their fusion."""
 
-from typing import Any
+from typing import Any, Literal
 
 import torch
 from torch import Tensor, nn
@@ -8,8 +8,12 @@ from torch import Tensor, nn
 from cosgnn.errors import InputError
 from cosgnn.nn.batch import GraphBatch
 from cosgnn.nn.blocks import Linear, classifier, mlp
-from cosgnn.nn.network import GraphNetwork, require_choice
+from cosgnn.nn.network import GraphNetwork
 from cosgnn.nn.scaling import Scaler
+from cosgnn.ops import Readout
+from cosgnn.options import Count, Dropout, checked
+
+Scaling = Literal["log", "raw"]
 
 
 class StreamInput(nn.Module):
@@ -29,7 +33,7 @@ class StreamInput(nn.Module):
 def stream_linears(
     in_channels: int, num_stats: int, width: int, num_layers: int, *, glorot: bool = False
 ) -> list[nn.Module]:
-    """For each layer, a map with one matrix for each stream."""
+    """Return a linear map for each layer, with a matrix for each of the two streams."""
     first = StreamInput(in_channels, num_stats, width, glorot=glorot)
     return [first, *(Linear(width, width, 2, glorot=glorot) for _ in range(num_layers - 1))]
 
@@ -39,8 +43,8 @@ class ReadsStatistics(GraphNetwork):
 
     uses_structure = True
 
-    def add_scalers(self, scaling: str, num_node_stats: int, num_graph_stats: int) -> None:
-        require_choice("scaling", scaling, ("log", "raw"))
+    @checked
+    def add_scalers(self, scaling: Scaling, num_node_stats: int, num_graph_stats: int) -> None:
         self.scaling = scaling
         self.node_scaler = Scaler(num_node_stats, log=scaling == "log")
         self.graph_scaler = Scaler(num_graph_stats, log=scaling == "log")
@@ -74,12 +78,13 @@ class CoSNetwork(ReadsStatistics):
         out_channels: Number of classes.
         num_layers: Number of message-passing layers.
         readout: "mean", "max" or "sum".
-        dropout: Probability, in the classifier.
+        dropout: Probability of dropout in the classifier.
         scaling: "log" takes log(1 + x) of the statistics and, after `fit_scalers`, standardises
             them. "raw" leaves them as they are.
         num_node_stats: Columns of `node_stats`.
         num_graph_stats: Columns of `graph_stats`.
-        pooled_channels: Width of what `pass_messages` returns.
+        pooled_channels: Width of what `pass_messages` returns; by default that of the readouts of
+            both streams at every layer.
     """
 
     merges_twins = True
@@ -89,18 +94,19 @@ class CoSNetwork(ReadsStatistics):
 
     def __init__(
         self,
-        hidden_channels: int,
+        hidden_channels: Count,
         out_channels: int,
-        num_layers: int,
-        readout: str,
-        dropout: float,
-        scaling: str,
+        num_layers: Count,
+        readout: Readout,
+        dropout: Dropout,
+        scaling: Scaling,
         num_node_stats: int,
         num_graph_stats: int,
-        pooled_channels: int,
+        pooled_channels: int | None = None,
     ) -> None:
         super().__init__(hidden_channels, num_layers, readout, dropout)
         self.add_scalers(scaling, num_node_stats, num_graph_stats)
+        pooled_channels = pooled_channels or 2 * num_layers * hidden_channels
         self.learned_mlp = mlp([pooled_channels, hidden_channels, hidden_channels])
         self.statistics_mlp = mlp([num_graph_stats, hidden_channels, hidden_channels])
         self.classifier = classifier(2 * hidden_channels, hidden_channels, out_channels, dropout)

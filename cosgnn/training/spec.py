@@ -3,13 +3,14 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import Field
 
 from cosgnn.data.splits import Split
-from cosgnn.errors import InputError
+from cosgnn.options import Count, NonNegative, check_fields
 from cosgnn.structure.subsets import parse_statistics
 
 Status = Literal["done", "pruned", "diverged", "out_of_memory", "timed_out", "failed"]
@@ -23,20 +24,20 @@ DEFAULT_PRECISION: Precision = "bf16"
 class TrainConfig:
     """Adam, with a schedule for its rate, weight averaging and early stopping."""
 
-    lr: float = 1e-3
-    weight_decay: float = 0.0
-    batch_size: int = 64
-    epochs: int = 200
-    patience: int = 50
+    lr: NonNegative = 1e-3
+    weight_decay: NonNegative = 0.0
+    batch_size: Count = 64
+    epochs: Count = 200
+    patience: Count = 50
     """Epochs without a better validation result before stopping."""
-    lr_step: int = 50
+    lr_step: Count = 50
     """Epochs between multiplications of the learning rate by `lr_decay`."""
-    lr_decay: float = 1.0
+    lr_decay: NonNegative = 1.0
     cosine: bool = False
     """Whether the rate also falls along half a cosine, towards 0 after the last epoch."""
-    averaging: float = 0.0
+    averaging: Annotated[float, Field(ge=0, le=1)] = 0.0
     """Score an average of the weights over about this share of the steps so far; 0 for none."""
-    clip: float = 0.0
+    clip: NonNegative = 0.0
     """The largest norm of a gradient; 0 for no limit."""
     standardise: bool = True
     """Whether node attributes are standardised on the training graphs."""
@@ -44,19 +45,7 @@ class TrainConfig:
     """Statistics that the network is not given, such as "node:degree+graph:triangles"."""
 
     def __post_init__(self) -> None:
-        for name in ("batch_size", "epochs", "patience", "lr_step"):
-            value = getattr(self, name)
-            if type(value) is not int or value < 1:
-                raise InputError(f"{name} must be a whole number of at least 1, got {value!r}.")
-        for name in ("lr", "weight_decay", "lr_decay", "clip"):
-            value = getattr(self, name)
-            if not isinstance(value, int | float) or not 0 <= value < math.inf:
-                raise InputError(f"{name} must be a number of at least 0, got {value!r}.")
-        if type(self.averaging) not in (int, float) or not 0 <= self.averaging <= 1:
-            raise InputError(f"averaging must be a number from 0 to 1, got {self.averaging!r}.")
-        for name in ("cosine", "standardise"):
-            if not isinstance(value := getattr(self, name), bool):
-                raise InputError(f"{name} must be true or false, got {value!r}.")
+        check_fields(self)
         parse_statistics(self.without_statistics)
 
     def rate(self, epoch: int) -> float:

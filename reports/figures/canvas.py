@@ -18,8 +18,8 @@ from matplotlib.lines import Line2D
 from matplotlib.textpath import text_to_path
 from matplotlib.ticker import EngFormatter, FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
-from reports.board import Board
-from reports.tables import row_labels
+from reports.analysis.leaderboard import Leaderboard
+from reports.text.tables import row_labels
 
 _PALETTE = sns.color_palette("colorblind").as_hex()
 COLOURS = [_PALETTE[index] for index in (0, 3, 2, 4, 1, 9)]
@@ -67,7 +67,7 @@ def shorten(name: str, limit: int = 40) -> str:
     return name if len(name) <= limit else f"{name[: limit // 2]}…{name[1 - limit // 2 :]}"
 
 
-def method_names(board: Board) -> list[str]:
+def method_names(board: Leaderboard) -> list[str]:
     return [shorten(str(label)) for label in row_labels(board)]
 
 
@@ -110,6 +110,14 @@ def panels(
 
 def panels_per_row(count: int) -> int:
     return count if count <= 3 else 2 if count == 4 else 3 if count <= 9 else 4 + (count > 16)
+
+
+def line_panels(count: int, labels: list[str]) -> tuple[Figure, list[Axes], float]:
+    """Lay out line plots above a legend of these labels. Also return the legend's height."""
+    per_row = panels_per_row(count)
+    size = (4.2, 2.4) if count == 1 else (2.5, 1.7) if per_row == 2 else (1.9, 1.35)
+    below = legend_height(labels, (size[0] + 0.5) * per_row + 0.3)
+    return *panels(count, size, per_row=per_row, left=0.68, bottom=below + 0.48), below
 
 
 def label_figure(figure: Figure, x: str = "", y: str = "", above: float = 0.0) -> None:

@@ -8,24 +8,10 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from reports.figures.canvas import (
-    COLOURS,
-    INK,
-    MARKERS,
-    MAX_PANELS,
-    Plot,
-    add_legend,
-    few_ticks,
-    first_panels,
-    label_figure,
-    legend_height,
-    method_names,
-    panels,
-    panels_per_row,
-    shorten,
-)
+from cosgnn.sorting import natural_order
+from reports.figures import canvas
+from reports.figures.canvas import COLOURS, INK, MARKERS, MAX_PANELS, Plot
 from reports.result import Report
-from reports.sources.names import natural_order
 
 _OTHERS = "#ccd2d9"
 
@@ -37,7 +23,7 @@ def search_progress(report: Report) -> Plot | None:
     percent = metric is not None and metric.unit == "fraction"
     progress = progress.assign(score=progress["score"] * (100 if percent else 1))
     label = f"Best validation {metric.name if metric else 'score'}{' (%)' if percent else ''}"
-    figure, remark = _line_panels(report, progress, "fits", {"score": "-"}, "Fits tried", label)
+    figure, remark = _plot_by_dataset(report, progress, "fits", {"score": "-"}, "Fits tried", label)
     caption = (
         f"The best validation score so far in each fold's search, averaged over folds.{remark}"
     )
@@ -49,7 +35,7 @@ def training_curves(report: Report) -> Plot | None:
     if curves.empty:
         return None
     lines = {"validation_loss": "-", "train_loss": "--"}
-    figure, remark = _line_panels(report, curves, "epoch", lines, "Epoch", "Loss")
+    figure, remark = _plot_by_dataset(report, curves, "epoch", lines, "Epoch", "Loss")
     caption = (
         "The loss of each fold's chosen configuration, averaged over folds for as long as half "
         f"of them still train. Losses far above the rest are cut off.{remark}"
@@ -57,7 +43,7 @@ def training_curves(report: Report) -> Plot | None:
     return Plot("curves", "Training and validation curves", caption, figure)
 
 
-def _line_panels(
+def _plot_by_dataset(
     report: Report, frame: pd.DataFrame, x: str, lines: dict[str, str], x_label: str, y_label: str
 ) -> tuple[Figure, str]:
     """Draw the columns in `lines`, each in its line style. Returns a remark for the caption."""
@@ -67,7 +53,7 @@ def _line_panels(
         entrant: {"color": colour, "marker": marker, "markersize": 3, "linewidth": 1.1}
         for entrant, colour, marker in zip(entrants, COLOURS, MARKERS, strict=False)
     }
-    names = method_names(report.board)
+    names = canvas.method_names(report.board)
     keys = [(names[entrant], style) for entrant, style in styles.items()]
     remark = ""
     if others := len(entrants) - len(styles):
@@ -80,16 +66,13 @@ def _line_panels(
 
     by_dataset = dict(iter(frame.groupby("dataset")))
     datasets = sorted(by_dataset, key=natural_order)[:MAX_PANELS]
-    per_row = panels_per_row(len(datasets))
-    size = (4.2, 2.4) if len(datasets) == 1 else (2.5, 1.7) if per_row == 2 else (1.9, 1.35)
-    below = legend_height(labels, (size[0] + 0.5) * per_row + 0.3)
-    figure, all_axes = panels(len(datasets), size, per_row=per_row, left=0.68, bottom=below + 0.48)
+    figure, all_axes, below = canvas.line_panels(len(datasets), labels)
     for axes, dataset in zip(all_axes, datasets, strict=True):
         _draw(axes, by_dataset[dataset], x, lines, styles)
-        axes.set_title(shorten(dataset, 30))
-    label_figure(figure, x_label, y_label, above=below)
-    add_legend(figure, [Line2D([], [], **style) for _, style in keys], labels)
-    return figure, remark + first_panels(len(by_dataset))
+        axes.set_title(canvas.shorten(dataset, 30))
+    canvas.label_figure(figure, x_label, y_label, above=below)
+    canvas.add_legend(figure, [Line2D([], [], **style) for _, style in keys], labels)
+    return figure, remark + canvas.first_panels(len(by_dataset))
 
 
 def _draw(
@@ -115,5 +98,5 @@ def _draw(
         values = frame[list(lines)].stack()
         if 0 <= values.min() < (ceiling := 2 * values.quantile(0.9)) < values.max():
             axes.set_ylim(0, ceiling)
-    few_ticks(axes.xaxis, integer=True)
-    few_ticks(axes.yaxis)
+    canvas.few_ticks(axes.xaxis, integer=True)
+    canvas.few_ticks(axes.yaxis)

@@ -6,23 +6,11 @@ from typing import Any
 
 from matplotlib.lines import Line2D
 
-from reports.figures.canvas import (
-    COLOURS,
-    MARKERS,
-    MAX_PANELS,
-    Plot,
-    add_legend,
-    few_ticks,
-    first_panels,
-    label_figure,
-    legend_height,
-    panels,
-    panels_per_row,
-    shorten,
-)
-from reports.formatting import scale_of
-from reports.grid import Grid
+from reports.analysis.grid import Grid
+from reports.figures import canvas
+from reports.figures.canvas import COLOURS, MARKERS, MAX_PANELS, Plot
 from reports.result import Report
+from reports.text.formatting import scale_of
 
 _DASHES = ("-", "--", ":")
 _AXES = {"remove_edges": ("Edges removed (%)", 100)}
@@ -42,12 +30,8 @@ def variant_curves(report: Report) -> Plot | None:
         for dash in _DASHES
         for colour, marker in zip(COLOURS, MARKERS, strict=True)
     ][: len(labels)]
-    names = [shorten(label) for label in labels]
-    count = min(len(grid.columns), MAX_PANELS)
-    per_row = panels_per_row(count)
-    size = (4.2, 2.4) if count == 1 else (2.5, 1.7) if per_row == 2 else (1.9, 1.35)
-    below = legend_height(names, (size[0] + 0.5) * per_row + 0.3)
-    figure, all_axes = panels(count, size, per_row=per_row, left=0.68, bottom=below + 0.48)
+    names = [canvas.shorten(label) for label in labels]
+    figure, all_axes, below = canvas.line_panels(min(len(grid.columns), MAX_PANELS), names)
     scale, (title, factor) = scale_of(report.board), _AXES.get(axis, (axis, 1))
     ticks = sorted({factor * x for points in lines.values() for x, _ in points})
     for column, axes in enumerate(all_axes):
@@ -57,21 +41,24 @@ def variant_curves(report: Report) -> Plot | None:
             y = [scale.factor * cell.mean if cell.comparable else math.nan for cell in cells]
             error = [scale.factor * cell.std / math.sqrt(_count(cell)) for cell in cells]
             axes.errorbar(x, y, error, elinewidth=0.6, capsize=1.5, **style)
-        axes.set_title(shorten(grid.columns[column].label, 30))
+        axes.set_title(canvas.shorten(grid.columns[column].label, 30))
         if ticks[0] > 0 and ticks[-1] >= 100 * ticks[0]:
             axes.set_xscale("log")
         elif len(ticks) <= 8:
             axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
-        few_ticks(axes.yaxis)
-    label_figure(figure, title, scale.titled(report.board.title), above=below)
-    add_legend(figure, [Line2D([], [], **style) for style in styles], names)
+        canvas.few_ticks(axes.yaxis)
+    canvas.label_figure(figure, title, scale.titled(report.board.title), above=below)
+    canvas.add_legend(figure, [Line2D([], [], **style) for style in styles], names)
     caption = "The mean test score of each variant, with its standard error over folds or seeds."
     if len(labels) < len(lines):
         caption += f" The first {len(labels)} of {len(lines)} lines are shown."
-    return Plot("variants", f"Scores by {axis}", caption + first_panels(len(grid.columns)), figure)
+    return Plot(
+        "variants", f"Scores by {axis}", caption + canvas.first_panels(len(grid.columns)), figure
+    )
 
 
 def _by_words_and_numbers(label: str) -> list[Any]:
+    """Unlike `natural_order`, this compares decimals, so lr=0.005 comes before lr=0.01."""
     parts = re.split(r"(\d+(?:\.\d+)?)", label)
     return [float(part) if index % 2 else part for index, part in enumerate(parts)]
 
@@ -95,7 +82,7 @@ def _lines(
     grid: Grid, settings: list[dict[str, Any]], axis: str
 ) -> dict[str, list[tuple[float, int]]]:
     """For each method under each value of the other settings: positions on the axis, and rows."""
-    several = len({entrant.source.name for entrant in grid.entrants}) > 1
+    several = len(grid.sources) > 1
     lines: dict[str, list[tuple[float, int]]] = {}
     for index, (entrant, own) in enumerate(zip(grid.entrants, settings, strict=True)):
         if type(own.get(axis)) in (int, float):

@@ -1,3 +1,5 @@
+"""The one form into which every run, timing and published table is read."""
+
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -5,7 +7,7 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from reports.metrics import Metric
+from reports.sources.metrics import MetricInfo
 
 KEY_PREFIX = "key:"
 """Starts the name of a column that tells apart settings of one data set, such as its split."""
@@ -19,13 +21,15 @@ FIT_FIELDS = ["train_seconds", "inference_seconds", "epoch", "parameters"]
 
 @dataclass(frozen=True, kw_only=True)
 class Source:
+    """The scores of one run, timing or table, and what is known of how they were made."""
+
     name: str
     path: Path
     kind: Literal["run", "timing", "published", "scores"]
     """A CSV is `published` if it has one number a cell, and `scores` if it has folds or seeds."""
     scores: pd.DataFrame
     """TEXT_FIELDS, FIT_FIELDS, key columns, line, value and std. A missing value is NaN."""
-    metrics: dict[str, Metric]
+    metrics: dict[str, MetricInfo]
     record: dict[str, Any] = field(default_factory=dict)
     """The content of run.json or timing.json."""
     notes: list[str] = field(default_factory=list)

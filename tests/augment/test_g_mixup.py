@@ -3,8 +3,8 @@ import numpy as np
 from hypothesis import given
 from torch.testing import assert_close
 
-from cosgnn.augment import graphons
 from cosgnn.augment.g_mixup import MixGraphons
+from cosgnn.augment.preparation import graphons
 from cosgnn.data.dataset import Dataset
 from cosgnn.data.prepared import Prepared
 from cosgnn.structure.compute import compute_structure
@@ -99,5 +99,5 @@ def test_huge_graphs_are_refused_up_front():
         graphs = pack([nx.empty_graph(size)])
         return Dataset(name="", graphs=graphs, labels=np.zeros(1, int), classes=("a",))
 
-    assert graphons.obstacle(dataset(4000)) is None
-    assert "4,001 nodes" in graphons.obstacle(dataset(4001))
+    assert graphons.unsupported_reason(dataset(4000)) is None
+    assert "4,001 nodes" in graphons.unsupported_reason(dataset(4001))

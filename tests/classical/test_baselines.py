@@ -5,11 +5,11 @@ from dataclasses import replace
 import networkx as nx
 import numpy as np
 import pytest
+from cosgnn.classical.majority import Majority
 from numpy.testing import assert_allclose, assert_array_equal
 from torch.testing import assert_close
 
 from cosgnn.classical import pooling, trees
-from cosgnn.classical.majority import Majority
 from cosgnn.classical.trees import Trees
 from cosgnn.data.splits import Split
 from cosgnn.structure.compute import compute_structure
@@ -18,7 +18,7 @@ from tests.graphs import pack, pack_with_attributes
 from tests.training.fits import GRAPHS, LABELS, SPLIT, engine, outcome, run, spec
 from tests.training.simulated_gpu import simulate_gpu
 
-MLP = "cosgnn.nn.mlp:MLP"
+MLP = "cosgnn.nn.models.mlp:MLP"
 
 
 def test_majority_predicts_the_commonest_training_class():

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 import networkx as nx
 import numpy as np
 import pytest
+from bench.measures.timing.classical import ClassicalSubject
 
 import bench
 from bench.data.training_data import TrainingData
-from bench.measures.timing.classical import ClassicalSubject
 from bench.methods import METHODS
 from bench.methods.classical import ClassicalTrainer
 from bench.methods.shipped import baselines as classical

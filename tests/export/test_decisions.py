@@ -6,6 +6,7 @@ import networkx as nx
 import numpy as np
 import pytest
 import torch
+from bench.tasks.thresholds import best_thresholds
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import balanced_accuracy_score
@@ -16,7 +17,6 @@ from torch_geometric.utils import from_smiles
 
 import bench
 from bench.export.unknown_labels import UnknownLabelWarning
-from bench.tasks.thresholds import best_thresholds
 from cosgnn.data.loading import load_dataset
 from cosgnn.errors import InputError
 from tests.bench.support import write_tu

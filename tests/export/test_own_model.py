@@ -11,6 +11,7 @@ from cosgnn.data.incidence import edges_into_nodes
 from cosgnn.data.splits import Split
 from cosgnn.errors import InputError
 from cosgnn.training.engine import Engine
+from cosgnn.training.scorers import ClassScorer
 from cosgnn.training.spec import FitSpec, TrainConfig
 from search_spaces.study import load_study
 from tests.export import models
@@ -38,7 +39,7 @@ def trainer_of(name, dataset, **options):
         key="", network=f"{MODELS}:{name}", options=options, split=split,
         config=TrainConfig(), seed=0,
     )  # fmt: skip
-    engine = Engine(dataset.graphs, dataset.labels, 2)
+    engine = Engine(dataset.graphs, dataset.labels, ClassScorer(2))
     return (trainer := engine.trainer(spec)), trainer.store
 
 

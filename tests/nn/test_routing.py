@@ -14,9 +14,10 @@ from torch.testing import assert_close
 from torch_geometric import nn as pyg
 
 from cosgnn.data.splits import Split
-from cosgnn.nn import pyg_layers
 from cosgnn.nn.batch import from_pyg
+from cosgnn.nn.pyg import layers as pyg_layers
 from cosgnn.training.engine import Engine
+from cosgnn.training.scorers import ClassScorer
 from cosgnn.training.spec import FitSpec, TrainConfig
 from tests.graphs import toy_task
 from tests.nn.pyg_oracle import CHANNELS, OUTPUTS, Net, batch_of, compare, kernel_calls, network_of
@@ -97,7 +98,9 @@ def test_a_seeded_fit_follows_the_same_curves_without_routes(monkeypatch):
 
     def curves():
         with kernel_calls() as calls:
-            return next(Engine(*toy_task(), 2).run([spec])).curves, graph_kernels(calls)
+            return next(Engine(*toy_task(), ClassScorer(2)).run([spec])).curves, graph_kernels(
+                calls
+            )
 
     fused, calls = curves()
     monkeypatch.setattr(pyg_layers, "ROUTES", {})

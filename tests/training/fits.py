@@ -7,6 +7,7 @@ import numpy as np
 from cosgnn.data.splits import Split
 from cosgnn.structure.compute import compute_structure
 from cosgnn.training.engine import Engine
+from cosgnn.training.scorers import ClassScorer
 from cosgnn.training.spec import FitSpec, TrainConfig
 from tests.graphs import toy_task
 from tests.nn.networks import PATHS
@@ -21,7 +22,13 @@ SPLIT = Split(
 
 def engine(device="cpu", graphs=GRAPHS, labels=LABELS, **options):
     return Engine(
-        graphs, labels, 2, compute_structure(graphs), device, precision="float32", **options
+        graphs,
+        labels,
+        ClassScorer(2),
+        compute_structure(graphs),
+        device,
+        precision="float32",
+        **options,
     )
 
 

@@ -8,10 +8,11 @@ import torch
 from cosgnn.data.dataset import Dataset
 from cosgnn.data.incidence import edges_into_nodes
 from cosgnn.errors import InputError
-from cosgnn.nn.ablation import AblatedCoSGCN
+from cosgnn.nn.models.ablation import AblatedCoSGCN
 from cosgnn.structure.compute import compute_structure
 from cosgnn.structure.subsets import NAMES
 from cosgnn.training.engine import Engine
+from cosgnn.training.scorers import ClassScorer
 from tests.graphs import awkward_graphs, pack, pack_with_attributes, to_pyg
 from tests.training.fits import GRAPHS, LABELS, engine, outcome, run, spec
 
@@ -48,7 +49,7 @@ def test_a_statistic_that_is_left_out_has_no_effect(gpu):
     without = outcome(run(fit_spec, on))
     assert without != other
     assert without == outcome(
-        run(fit_spec, Engine(GRAPHS, LABELS, 2, spoiled, gpu, precision="float32"))
+        run(fit_spec, Engine(GRAPHS, LABELS, ClassScorer(2), spoiled, gpu, precision="float32"))
     )
 
 

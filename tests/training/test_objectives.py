@@ -16,7 +16,12 @@ from cosgnn.training.objectives import Tasks
 from tests.training.fits import GRAPHS, LABELS, SPLIT, engine, outcome, run, spec
 
 SIZES = np.diff(GRAPHS.node_ptr)
-DETECTORS = ["one_class:OCGIN", "one_class:OCGCN", "glocalkd:GLocalKD", "glocalkd:CoSGLocalKD"]
+DETECTORS = [
+    "anomaly.one_class:OCGIN",
+    "anomaly.one_class:OCGCN",
+    "anomaly.glocalkd:GLocalKD",
+    "anomaly.glocalkd:CoSGLocalKD",
+]
 NORMAL_TRAINING = replace(SPLIT, train=SPLIT.train[LABELS[SPLIT.train] == 0])
 
 
@@ -132,19 +137,26 @@ def test_without_labelled_anomalies_the_last_epoch_is_kept():
     split = Split(
         train=np.arange(0, 20, 2), validation={"validation": np.array([20, 22])}, test=SPLIT.test
     )
-    fit_spec = spec("cosgnn.nn.one_class:OCGIN", epochs=7, patience=2, lr=0.5, metric="auroc")
+    fit_spec = spec(
+        "cosgnn.nn.anomaly.one_class:OCGIN", epochs=7, patience=2, lr=0.5, metric="auroc"
+    )
     result = run(fit_spec, engine_for("anomaly", LABELS), split=split)
     assert result.selections["validation"].epoch == 7
 
 
 def test_anomalies_are_refused_in_training():
-    result = run(spec("cosgnn.nn.one_class:OCGIN", metric="auroc"), engine_for("anomaly", LABELS))
+    result = run(
+        spec("cosgnn.nn.anomaly.one_class:OCGIN", metric="auroc"), engine_for("anomaly", LABELS)
+    )
     assert "normal graphs only" in result.reason
 
 
 def test_the_centre_and_the_teacher_never_move():
     on = engine_for("anomaly", LABELS)
-    for path, fixed in (("one_class:OCGIN", "centre"), ("glocalkd:GLocalKD", "teacher")):
+    for path, fixed in (
+        ("anomaly.one_class:OCGIN", "centre"),
+        ("anomaly.glocalkd:GLocalKD", "teacher"),
+    ):
         fit_spec = replace(spec(f"cosgnn.nn.{path}", metric="auroc"), split=NORMAL_TRAINING)
         before, after = on.trainer(fit_spec).model, on.train(fit_spec)[1].model
         pairs = zip(before.state_dict().items(), after.state_dict().values(), strict=True)

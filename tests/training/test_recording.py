@@ -22,6 +22,7 @@ from cosgnn.training.device import streams
 from cosgnn.training.device.recording.recorder import record
 from cosgnn.training.device.recording.tape import Buffer, Tape
 from cosgnn.training.engine import Engine
+from cosgnn.training.scorers import ClassScorer
 from cosgnn.training.spec import FitSpec, TrainConfig
 from search_spaces.space import load_spaces
 from tests.training.fits import GRAPHS, LABELS, SPLIT, engine, outcome, run, spec
@@ -43,7 +44,7 @@ def default_fit(name, device, **engine_options):
     anomaly = "anomaly" in METHODS[name].tasks
     labels = LABELS * (np.arange(len(LABELS)) >= len(SPLIT.train)) if anomaly else LABELS
     on = Engine(
-        GRAPHS, labels, 2, structure(), device,
+        GRAPHS, labels, ClassScorer(2), structure(), device,
         objective="anomaly" if anomaly else "classes", **engine_options,
     )  # fmt: skip
     training |= {"epochs": 3, "metric": "auroc"}
@@ -199,7 +200,8 @@ def test_a_recorded_fit_imports_neither_torchs_compiler_nor_sympy():
     """Each would add a good part of a second to every worker's start."""
     script = (
         "import sys, numpy; from cosgnn.training import self_check as c; "
-        "(r,) = c.Engine(c._graphs(), numpy.arange(48) % 2, 2).run([c._spec('gin:GIN', 0, 2)]); "
+        "engine = c.Engine(c._graphs(), numpy.arange(48) % 2, 2); "
+        "(r,) = engine.run([c._spec('models.gin:GIN', 0, 2)]); "
         "print(r.recorded, {'sympy', 'torch._dynamo'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "True set()\n"

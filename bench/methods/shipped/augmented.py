@@ -10,14 +10,14 @@ _COS = [
     Method(
         name="cos-sage",
         summary="CoS-GNN on GraphSAGE",
-        network="cosgnn.nn.cos_sage:CoSSAGE",
+        network="cosgnn.nn.models.cos_sage:CoSSAGE",
         uses_structure=True,
         cost=2.0,
     ),
     Method(
         name="cos-gat",
         summary="CoS-GNN on GAT",
-        network="cosgnn.nn.cos_gat:CoSGAT",
+        network="cosgnn.nn.models.cos_gat:CoSGAT",
         uses_structure=True,
         cost=3.0,
     ),
@@ -26,7 +26,10 @@ _BACKBONES = {method.name: method for method in (*backbones.METHODS, *_COS)}
 
 
 class _AddOn(NamedTuple):
-    """A backbone's name fills the {} of `name` and `summary`, and its cost scales `cost`."""
+    """An add-on, and the backbones on which it is offered as a method.
+
+    The backbone's name fills the {} of `name` and `summary`, and its cost multiplies `cost`.
+    """
 
     class_name: str
     name: str
@@ -65,14 +68,14 @@ _ADD_ONS = [
         "{} on every node's rooted subgraph",
         8.0,
         ("gcn", "gin"),
-        obstacle="cosgnn.augment.rooted:obstacle",
+        obstacle="cosgnn.augment.preparation.rooted:unsupported_reason",
     ),
     _AddOn(
         "GMixup",
         "g-mixup-{}",
         "{}, also trained on graphs from mixed graphons",
         1.2,
-        obstacle="cosgnn.augment.graphons:obstacle",
+        obstacle="cosgnn.augment.preparation.graphons:unsupported_reason",
         target_kinds=("classes",),
     ),
     _AddOn("Dummy", "dummy-{}", "{} with a node that is linked to all others", 1.1),
@@ -84,7 +87,7 @@ METHODS = [
     Method(
         name="cos-gcn-ablation",
         summary="CoS-GCN with fewer or differently combined `inputs`",
-        network="cosgnn.nn.ablation:AblatedCoSGCN",
+        network="cosgnn.nn.models.ablation:AblatedCoSGCN",
         uses_structure=True,
         cost=1.5,
     ),

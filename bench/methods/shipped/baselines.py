@@ -42,7 +42,7 @@ METHODS = [
     Method(
         name="mlp",
         summary="No message passing: pooled node features, or degrees where there are none",
-        network="cosgnn.nn.mlp:MLP",
+        network="cosgnn.nn.models.mlp:MLP",
         cost=0.3,
     ),
     _classical(

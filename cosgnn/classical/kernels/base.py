@@ -3,7 +3,9 @@
 from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import ClassVar
+from typing import Annotated, ClassVar, Literal
+
+from pydantic import Field
 
 from cosgnn.cache import content_hash
 from cosgnn.classical.kernels.histograms import Histograms, cached_histograms
@@ -15,22 +17,20 @@ from cosgnn.classical.learner import (
     Features,
     Indices,
     Learner,
-    require_flag,
-    require_number,
 )
 from cosgnn.data.graphs import Graphs
 from cosgnn.workspace import Workspace
 
 COSTS = (1e-3, 1e-2, 1e-1, 1.0, 1e1, 1e2, 1e3)
 """The SVM's cost at each stage."""
-MAX_DEPTH = 32
+Depth = Annotated[int, Field(ge=0, le=32)]
 
 
 @dataclass(frozen=True, kw_only=True)
 class GraphKernel(Learner):
     """An SVM on a kernel between histograms, each of which depends on one graph alone."""
 
-    cost: float | str = "auto"
+    cost: Annotated[float, Field(ge=1e-12, le=10**12)] | Literal["auto"] = "auto"
     """The SVM's cost, or "auto" for validation to pick among `COSTS`."""
     normalize: bool = True
     """Divide K(G, H) by sqrt(K(G, G) K(H, H)). If not, by the mean K(G, G) of the training graphs,
@@ -39,11 +39,6 @@ class GraphKernel(Learner):
     intersects: ClassVar[bool] = False
     """The kernel adds up the smaller of two counts, and not their product."""
     estimators = (SvmClassifier, SvmRegressor)
-
-    def __post_init__(self) -> None:
-        require_flag("normalize", self.normalize)
-        if self.cost != "auto":
-            require_number("cost, unless it is auto,", self.cost, 1e-12, 1e12)
 
     @abstractmethod
     def histograms(self, graphs: Graphs) -> Histograms:

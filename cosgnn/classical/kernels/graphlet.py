@@ -7,7 +7,6 @@ import numpy as np
 from cosgnn.classical.kernels.base import GraphKernel
 from cosgnn.classical.kernels.hashing import hash_rows, mix
 from cosgnn.classical.kernels.histograms import Histograms, tally
-from cosgnn.classical.learner import require_flag
 from cosgnn.data.graphs import Graphs
 
 
@@ -17,10 +16,6 @@ class Graphlet(GraphKernel):
 
     node_labels: bool = True
     """Tell graphlets apart by the labels of their nodes."""
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        require_flag("node_labels", self.node_labels)
 
     def histograms(self, graphs: Graphs) -> Histograms:
         from cosgnn.classical.kernels.triples import count_triples

@@ -2,21 +2,23 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
+from pydantic import Field
 from scipy.sparse import csr_array
 
-from cosgnn.classical.kernels.base import MAX_DEPTH, GraphKernel
+from cosgnn.classical.kernels.base import Depth, GraphKernel
 from cosgnn.classical.kernels.hashing import Hashes, hash_rows, mix, uniform
 from cosgnn.classical.kernels.histograms import Histograms, count_colours, side_by_side
 from cosgnn.classical.learner import (
     Arrays,
     Floats,
     Indices,
-    require_number,
-    require_whole,
 )
 from cosgnn.data.graphs import Graphs
+
+_Width = Annotated[float, Field(ge=1e-9, le=1000)]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,18 +29,12 @@ class Propagation(GraphKernel):
     likewise, and add their own pairs. The random bins are the same in every fit.
     """
 
-    depth: int = 4
-    bin_width: float = 0.01
+    depth: Depth = 4
+    bin_width: _Width = 0.01
     """Of label distributions, in total variation."""
-    attribute_width: float = 0.1
+    attribute_width: _Width = 0.1
     """Of each attribute's bins, in standard deviations times the number of attributes. With that
     factor, two nodes are about as likely to share a bin however many there are."""
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        require_whole("depth", self.depth, 0, MAX_DEPTH)
-        require_number("bin_width", self.bin_width, 1e-9, 1e3)
-        require_number("attribute_width", self.attribute_width, 1e-9, 1e3)
 
     def histograms(self, graphs: Graphs) -> Histograms:
         """Those of the labels."""

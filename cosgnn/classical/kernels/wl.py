@@ -5,10 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cosgnn.classical.kernels.base import MAX_DEPTH, GraphKernel
+from cosgnn.classical.kernels.base import Depth, GraphKernel
 from cosgnn.classical.kernels.hashing import Hashes, hash_rows, mix
 from cosgnn.classical.kernels.histograms import Histograms, count_colours
-from cosgnn.classical.learner import require_flag, require_whole
 from cosgnn.data.graphs import Graphs
 
 
@@ -20,14 +19,9 @@ class WL(GraphKernel):
     the multiset of its neighbours' c_{t-1}. Attributes are not read.
     """
 
-    depth: int = 3
+    depth: Depth = 3
     edge_labels: bool = False
     """Pair each neighbour's colour with the label of the edge to it."""
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        require_whole("depth", self.depth, 0, MAX_DEPTH)
-        require_flag("edge_labels", self.edge_labels)
 
     @property
     def reads_edge_features(self) -> bool:

@@ -14,9 +14,11 @@ from cosgnn.nn.batch import GraphBatch, pointers
 from cosgnn.nn.blocks import Linear
 from cosgnn.nn.encoder import FeatureEncoder
 from cosgnn.nn.hierarchical.edge_filter import Edges, filtered_sums
-from cosgnn.nn.hierarchical.kron import STRONGEST
 from cosgnn.nn.hierarchical.layers import RowNormRelu, SizedNetwork, head
-from cosgnn.nn.hierarchical.pyramid import REDUCTIONS, Pyramid
+from cosgnn.nn.hierarchical.preparation.kron import STRONGEST
+from cosgnn.nn.hierarchical.preparation.pyramid import REDUCTIONS, Pyramid
+from cosgnn.ops import Readout
+from cosgnn.options import Count, Dropout
 
 FILTER_WIDTH = 16
 
@@ -72,16 +74,15 @@ class ECC(SizedNetwork):
     def __init__(
         self,
         in_channels: int,
-        hidden_channels: int = 32,
+        hidden_channels: Count = 32,
         out_channels: int = 2,
         *,
-        num_layers: int = 3,
-        readout: str = "mean",
-        dropout: float = 0.05,
+        num_layers: Count = 3,
+        readout: Readout = "mean",
+        dropout: Dropout = 0.05,
     ) -> None:
         super().__init__(hidden_channels, num_layers, readout, dropout)
-        self.in_channels, self.width = in_channels, hidden_channels
-        self.num_layers, self.dropout = num_layers, dropout
+        self.in_channels, self.width, self.dropout = in_channels, hidden_channels, dropout
         depths = [num_layers] * (REDUCTIONS - 1) + [1]
         self.reduced = nn.ModuleList(Block(self.width, self.width, 1, n, dropout) for n in depths)
         self.classifier = head(hidden_channels, hidden_channels, out_channels, dropout)
@@ -125,7 +126,10 @@ class ECC(SizedNetwork):
 
 
 def pool_into_heirs(x: Tensor, batch: GraphBatch, level: int) -> Tensor:
-    """Max-pool the rows that enter reduction `level` (from 0) into those that survive it."""
+    """Max-pool the rows that enter reduction `level` (from 0) into those that survive it.
+
+    A node's heir is the surviving node into which it is pooled.
+    """
     depth = batch.tables["depth"][:, 0]
     rows, number = (depth >= level).nonzero()[:, 0], (depth > level).cumsum(0)
     heirs = rows + batch.tables["heir"][rows, 0] * (depth[rows] == level)

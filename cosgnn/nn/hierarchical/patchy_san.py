@@ -10,13 +10,13 @@ from torch import Tensor
 
 from cosgnn.data.prepared import Preparation
 from cosgnn.nn.batch import GraphBatch
-from cosgnn.nn.hierarchical.fields import ReceptiveFields
 from cosgnn.nn.hierarchical.layers import Convolution, SizedNetwork, first_rows, head, node_counts
-from cosgnn.nn.network import require_count
+from cosgnn.nn.hierarchical.preparation.fields import ReceptiveFields
+from cosgnn.options import Count, Dropout, checked
 
 FIELD_SIZE = 10
 KERNEL = 10
-"""Of the second convolution, so also the fewest fields."""
+"""The kernel size of the second convolution, and so the fewest fields that a graph gets."""
 
 
 class PatchySAN(SizedNetwork):
@@ -25,23 +25,23 @@ class PatchySAN(SizedNetwork):
     It takes as many fields as the training graphs have nodes on average.
 
     Args:
-        hidden_channels: Of the first convolution; the second has half as many.
+        hidden_channels: Width of the first convolution; the second is half as wide.
         field_size: k, the nodes in a field.
     """
 
     capturable = True
 
+    @checked
     def __init__(
         self,
         in_channels: int,
-        hidden_channels: int = 16,
+        hidden_channels: Count = 16,
         out_channels: int = 2,
         *,
-        field_size: int = FIELD_SIZE,
-        dropout: float = 0.5,
+        field_size: Count = FIELD_SIZE,
+        dropout: Dropout = 0.5,
     ) -> None:
         super().__init__(hidden_channels, 2, "max", dropout)
-        require_count(field_size=field_size)
         self.out_channels, self.dropout = out_channels, dropout
         self.field_channels, self.narrow = field_size * in_channels, max(hidden_channels // 2, 1)
         self.first = Convolution(self.field_channels, hidden_channels, 1)

@@ -1,4 +1,4 @@
-"""The frame that MuchGCN and DiffPool share: embed, read out, assign to clusters, pool, repeat."""
+"""What MuchGCN and DiffPool share: embed, read out, assign to clusters, pool, repeat."""
 
 import math
 from collections.abc import Callable, Mapping
@@ -9,13 +9,14 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from cosgnn.errors import InputError
 from cosgnn.nn.batch import GraphBatch
-from cosgnn.nn.hierarchical.layers import SizedNetwork, node_counts, require_share, require_weight
+from cosgnn.nn.hierarchical.layers import SizedNetwork, node_counts
 from cosgnn.nn.hierarchical.levels import InputLevel, Level, PooledLevel
+from cosgnn.ops import Readout
+from cosgnn.options import Count, Dropout, NonNegative, NonNegativeInt, Proportion, checked
 
 MAX_GRAPH_BYTES = 8 * 10**9
-"""A batch can be split but a graph cannot, and a system out of memory kills the whole worker."""
+"""The memory limit for one graph, which cannot be split. Running out would kill the worker."""
 
 
 class SoftPooling(SizedNetwork):
@@ -28,24 +29,19 @@ class SoftPooling(SizedNetwork):
     expansion = 1
     embedders: nn.ModuleList
 
+    @checked
     def __init__(
         self,
-        hidden_channels: int,
-        num_layers: int,
-        readout: str,
-        dropout: float,
-        assign_ratio: float,
-        max_clusters: int,
-        entropy_weight: float,
-        link_weight: float = 0.0,
+        hidden_channels: Count,
+        num_layers: Count,
+        readout: Readout,
+        dropout: Dropout,
+        assign_ratio: Proportion,
+        max_clusters: NonNegativeInt,
+        entropy_weight: NonNegative,
+        link_weight: NonNegative = 0.0,
     ) -> None:
         super().__init__(hidden_channels, num_layers, readout, dropout)
-        require_share(assign_ratio=assign_ratio)
-        require_weight(entropy_weight=entropy_weight, link_weight=link_weight)
-        if type(max_clusters) is not int or max_clusters < 0:
-            raise InputError(
-                f"max_clusters must be a whole number, or 0 for no limit; got {max_clusters!r}."
-            )
         self.assign_ratio, self.max_clusters = assign_ratio, max_clusters
         self.entropy_weight, self.link_weight = entropy_weight, link_weight
         self.clusters: list[int] = []
@@ -79,10 +75,10 @@ class SoftPooling(SizedNetwork):
         self.assigners = nn.ModuleList(self.make_assigner(*at) for at in enumerate(self.clusters))
 
     def embed(self, batch: GraphBatch) -> Tensor:
-        return self._climb(batch, penalise=False)[0]
+        return self._pool_levels(batch, penalise=False)[0]
 
     def loss(self, batch: GraphBatch, criterion: Callable[[Tensor], Tensor]) -> Tensor:
-        embedding, penalties = self._climb(self.convert(batch), penalise=True)
+        embedding, penalties = self._pool_levels(self.convert(batch), penalise=True)
         return sum((part.mean() for part in penalties), criterion(self.classifier(embedding)))
 
     def graph_bytes(self, rows: NDArray[np.int64]) -> NDArray[Any]:
@@ -97,7 +93,7 @@ class SoftPooling(SizedNetwork):
     def node_features(self, batch: GraphBatch) -> Tensor:
         return batch.x
 
-    def _climb(self, batch: GraphBatch, *, penalise: bool) -> tuple[Tensor, list[Tensor]]:
+    def _pool_levels(self, batch: GraphBatch, *, penalise: bool) -> tuple[Tensor, list[Tensor]]:
         """The levels' joined readouts, and terms [G] to add to the loss."""
         x = self.node_features(batch)[None, None]
         level: Level = InputLevel(batch)
