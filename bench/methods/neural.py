@@ -21,7 +21,7 @@ from bench.methods.trainer import (
     Trainer,
     WorkerBroken,
 )
-from cosgnn.errors import InputError, machine_fault, summary
+from cosgnn.errors import InputError, machine_fault, suggest, summary
 from cosgnn.gpu.levels import Level
 from cosgnn.structure.subsets import parse_statistics, without
 from cosgnn.training.scorers import Scorer

@@ -98,7 +98,7 @@ def _read(folder: Path) -> Iterator[OpenRun]:
     with open_ledger(folder, reading=True) as ledger:
         if (record := ledger.read_record()) is None:
             raise missing
-        yield OpenRun(ledger, record.searches(ledger.outcomes()))
+        yield OpenRun(ledger, record, record.searches(ledger.outcomes()))
 
 
 def _may_be_mid_write(folder: Path) -> bool:

@@ -24,7 +24,7 @@ from bench.run.record import (
 from bench.run.storage.ledger import FORMAT_VERSION
 from bench.study.recorded_spaces import recorded_spaces, space_request
 from bench.tasks import Task, find_task
-from cosgnn.errors import InputError
+from cosgnn.errors import InputError, suggest
 from cosgnn.training.spec import DEFAULT_PRECISION, Precision
 from search_spaces.documents import shipped
 from search_spaces.space import Space, load_spaces

@@ -11,6 +11,7 @@ from bench.data.training_data import load_datasets, with_structure
 from bench.fits import Fit, SearchKey
 from bench.methods import METHODS
 from bench.methods.neural import NeuralTrainer
+from bench.methods.trainer import Setup
 from cosgnn.ops.cpu.processor import HAS_FAST_BF16
 from experiments.development.halves import DATASETS, EPOCHS, FOLDS, MAX_GRAPHS
 from search_spaces.space import load_spaces
