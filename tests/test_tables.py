@@ -13,9 +13,9 @@ import pytest
 from pyarrow import parquet
 
 from cosgnn import tables
-from cosgnn.data.files import File
+from cosgnn.data.io.files import File
 from cosgnn.data.loading import load_dataset
-from cosgnn.data.readers.table_files import read_table, read_text
+from cosgnn.data.tabular.table_files import read_table, read_text
 from cosgnn.errors import InputError
 from reports.options import Options
 from reports.result import analyse

@@ -89,8 +89,8 @@ def inspect(
     """Show a data set's statistics, what was cleaned, and how many graphs are duplicates."""
     from bench.display import print_table, show_progress
     from bench.tasks.task import find_task
+    from cosgnn.data.describe.summary import summarise
     from cosgnn.data.loading import load_dataset
-    from cosgnn.data.summary import summarise
 
     regression |= "values" in find_task(task.strip().lower()).target_kinds
     with show_progress() as observer:

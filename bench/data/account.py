@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cosgnn.data import account
 from cosgnn.data.dataset import Dataset
+from cosgnn.data.describe import account
 from cosgnn.data.splits import Split
 
 

@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 
 from bench.environment import usable_cores
 from cosgnn.data.dataset import Dataset
-from cosgnn.data.no_effect import ineffective, no_effect_error
 from cosgnn.data.options import DATA_VERSION, DataOptions
+from cosgnn.data.sources.no_effect import ineffective, no_effect_error
 from cosgnn.errors import InputError
 from search_spaces.fields import InMemory
 from search_spaces.study import DataSettings, Study

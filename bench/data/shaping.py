@@ -9,8 +9,8 @@ from cosgnn.data.classes import class_listing, find_class
 from cosgnn.data.damage import remove_edges
 from cosgnn.data.dataset import Dataset
 from cosgnn.data.graphs import Graphs
+from cosgnn.data.io.text import as_number
 from cosgnn.data.splits import MIN_FOLDS, Split, random_words
-from cosgnn.data.text import as_number
 from cosgnn.errors import InputError
 from search_spaces.study import DataSettings
 

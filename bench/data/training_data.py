@@ -21,12 +21,12 @@ from bench.fits import Arrays
 from bench.tasks.task import Task, find_task
 from cosgnn.data.classes import in_order_of_appearance
 from cosgnn.data.dataset import Dataset
+from cosgnn.data.edge_features import edges_into_nodes
 from cosgnn.data.graphs import FEATURES
-from cosgnn.data.incidence import edges_into_nodes
 from cosgnn.data.options import DATA_VERSION, DataOptions
+from cosgnn.data.sources.standard_metrics import standard_metric
+from cosgnn.data.sources.tu_names import tu_name
 from cosgnn.data.splits import Split, splits_fingerprint
-from cosgnn.data.standard_metrics import standard_metric
-from cosgnn.data.tu_names import tu_name
 from cosgnn.errors import InputError
 from cosgnn.structure.cache import cached_structure
 from cosgnn.structure.table import Structure
@@ -190,7 +190,7 @@ def training_data_of(
 ) -> TrainingData:
     """Split and shape a data set. `kept_metric` selects, unless the study names a metric."""
     from bench.data.account import describe_reading
-    from cosgnn.data.copies import copied_tests, copy_groups
+    from cosgnn.data.duplicates.copies import copied_tests, copy_groups
     from cosgnn.data.partition import make_splits
 
     task, settings = find_task(study.task), study.settings_of(source)

@@ -6,8 +6,8 @@ import numpy as np
 
 from bench.export.description import Inputs
 from cosgnn.data.dataset import Dataset
+from cosgnn.data.edge_features import edges_into_nodes
 from cosgnn.data.graphs import Graphs
-from cosgnn.data.incidence import edges_into_nodes
 from cosgnn.data.molecule_codes import find_coding
 from cosgnn.errors import InputError
 

@@ -12,8 +12,8 @@ from bench.export.inputs import COLUMN_OPTIONS, conform
 from bench.export.rows import make_rows
 from bench.export.unknown_labels import UnknownLabels
 from cosgnn.data.loading import load_chunks
-from cosgnn.data.no_effect import refuse_ineffective
 from cosgnn.data.options import DataOptions
+from cosgnn.data.sources.no_effect import refuse_ineffective
 
 if TYPE_CHECKING:
     import pandas as pd

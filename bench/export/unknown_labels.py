@@ -7,7 +7,7 @@ import numpy as np
 
 from bench.export.description import Inputs
 from cosgnn.data.dataset import Dataset
-from cosgnn.data.readers.layout import parse_layout
+from cosgnn.data.readers.tensors.layout import parse_layout
 from cosgnn.errors import InputError
 from cosgnn.training.building import Model
 

@@ -13,7 +13,7 @@ from bench.environment import choose_device, describe, gpu_count
 from bench.errors import SweepError
 from bench.measures.peer.race import FOLDS, Race
 from cosgnn.data.dataset import Dataset
-from cosgnn.data.demo import generate_demo
+from cosgnn.data.synthetic.demo import generate_demo
 from cosgnn.errors import summary
 from cosgnn.gpu.levels import ABOUT, Level
 from cosgnn.gpu.verdict import SlowerPathWarning, check_gpu, lower

@@ -27,7 +27,7 @@ from bench.search.protocol import derive_seed
 from bench.study.plan import Plan, Row, check_applies, find_obstacle, make_plan
 from cosgnn.cache import atomic_write
 from cosgnn.data.dataset import Dataset
-from cosgnn.data.incidence import edges_into_nodes
+from cosgnn.data.edge_features import edges_into_nodes
 from cosgnn.data.splits import usual_split
 from cosgnn.errors import InputError
 from cosgnn.training.building import Model

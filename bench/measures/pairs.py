@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from cosgnn.data.dataset import Dataset
+from cosgnn.data.duplicates.refinement import Refiner
 from cosgnn.data.graphs import Graphs, pointers
 from cosgnn.errors import InputError
-from cosgnn.structure.refinement import Refiner
 
 Points = NDArray[np.float64]
 

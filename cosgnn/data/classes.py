@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cosgnn.data.dataset import Dataset
-from cosgnn.data.words import answer, are_answers, label_key, positive_by_words
+from cosgnn.data.tabular.label_words import answer, are_answers, label_key, positive_by_words
 from cosgnn.errors import InputError
 
 _CLASSES_SHOWN = 12

@@ -8,18 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from cosgnn.data.account import ignored_split
+from cosgnn.data.chemistry.molecules import scaffold_ranks
 from cosgnn.data.classes import with_positive_second
 from cosgnn.data.dataset import Dataset
-from cosgnn.data.files import File
-from cosgnn.data.formats import is_smiles_file, read_objects, read_path
-from cosgnn.data.lookup import data_folder, load_by_name, local_datasets
-from cosgnn.data.no_effect import refuse_ineffective
+from cosgnn.data.describe.account import ignored_split
+from cosgnn.data.io.files import File
 from cosgnn.data.options import DataOptions
-from cosgnn.data.readers.molecule_files import smiles_table
-from cosgnn.data.readers.molecules import scaffold_ranks
 from cosgnn.data.readers.smiles import read_smiles
-from cosgnn.data.readers.targets import no_targets
+from cosgnn.data.readers.smiles_files import smiles_table
+from cosgnn.data.sources.formats import is_smiles_file, read_objects, read_path
+from cosgnn.data.sources.lookup import data_folder, load_by_name, local_datasets
+from cosgnn.data.sources.no_effect import refuse_ineffective
+from cosgnn.data.tabular.targets import no_targets
 from cosgnn.errors import InputError
 
 Progress = Callable[[int, int], None] | None

@@ -8,13 +8,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from cosgnn.data.chemistry.molecules import scaffold_ranks
 from cosgnn.data.classes import in_order_of_appearance
-from cosgnn.data.copies import copy_groups
 from cosgnn.data.dataset import Dataset
+from cosgnn.data.duplicates.copies import copy_groups
 from cosgnn.data.graphs import pointers
 from cosgnn.data.options import DATA_VERSION
-from cosgnn.data.readers.molecules import scaffold_ranks
-from cosgnn.data.shifts import concept_split, covariate_split
 from cosgnn.data.splits import (
     Split,
     check_folds,
@@ -24,6 +23,7 @@ from cosgnn.data.splits import (
     rotate_parts,
     stratified_folds,
 )
+from cosgnn.data.splits.shifts import concept_split, covariate_split
 from cosgnn.errors import InputError
 
 _VALUE_BANDS = 5

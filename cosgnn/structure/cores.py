@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cosgnn.structure.adjacency import Adjacency, Indices, scratch
-from cosgnn.structure.machine import kernel
+from cosgnn.structure.intrinsics import kernel
 
 
 class Cores(NamedTuple):

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cosgnn.structure.adjacency import Adjacency, Flag, Indices, Words, scratch, wide_words
-from cosgnn.structure.machine import WIDE_BITS, both, count_wide, is_set, kernel, load_wide
+from cosgnn.structure.intrinsics import WIDE_BITS, both, count_wide, is_set, kernel, load_wide
 
 
 class Cycles(NamedTuple):

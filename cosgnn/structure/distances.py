@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from cosgnn.jit import helper
 from cosgnn.structure.adjacency import Adjacency, Flag, Indices, Words, scratch, wide_words
-from cosgnn.structure.machine import (
+from cosgnn.structure.intrinsics import (
     WIDE_BITS,
     count_wide,
     either,

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from cosgnn.structure.adjacency import Adjacency, Flag, Indices, scratch
 from cosgnn.structure.distances import inverse_distance_sums
-from cosgnn.structure.machine import kernel
+from cosgnn.structure.intrinsics import kernel
 
 _EDGES_AT_ONCE = 1 << 20
 

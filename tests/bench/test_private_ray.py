@@ -29,13 +29,17 @@ def test_workers_are_forks_unless_they_have_an_environment_or_the_server_is_gone
     @ray.remote(num_cpus=0)
     class Probe:
         def look(self):
-            return os.getppid(), "cosgnn.data.motif" in sys.modules, os.environ.get("COLOUR")
+            return (
+                os.getppid(),
+                "cosgnn.data.synthetic.motif" in sys.modules,
+                os.environ.get("COLOUR"),
+            )
 
     def look(**options):
         probe = Probe.options(**options).remote()
         return ray.get(probe.look.remote(), timeout=PATIENCE)
 
-    with private_ray(1, 0, ["cosgnn.data.motif"]):
+    with private_ray(1, 0, ["cosgnn.data.synthetic.motif"]):
         (server,) = fork_servers()
         assert look() == (server.pid, True, None)
         assert look(runtime_env={"env_vars": {"COLOUR": "red"}})[1:] == (False, "red")

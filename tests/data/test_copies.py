@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cosgnn.data.copies import copy_groups
+from cosgnn.data.duplicates.copies import copy_groups
 from cosgnn.data.loading import load_dataset
 from cosgnn.data.options import DataOptions
 from cosgnn.data.partition import make_splits

@@ -5,8 +5,8 @@ from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from cosgnn.data.demo import DEMO_SETS
 from cosgnn.data.loading import load_dataset
+from cosgnn.data.synthetic.demo import DEMO_SETS
 from cosgnn.structure.compute import compute_structure
 
 

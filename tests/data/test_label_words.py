@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
-from cosgnn.data.labels import category_code
 from cosgnn.data.loading import load_dataset
 from cosgnn.data.options import DataOptions
 from cosgnn.data.partition import make_splits
+from cosgnn.data.tabular.labels import category_code
 from cosgnn.errors import InputError
 from tests.data.graph_views import label_names
 from tests.molecules import table

@@ -5,9 +5,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from cosgnn.data import formats
-from cosgnn.data.download import download_folder
 from cosgnn.data.loading import available_datasets, load_dataset
+from cosgnn.data.sources import formats
+from cosgnn.data.sources.download import download_folder
 from cosgnn.errors import InputError
 from search_spaces.fields import stem
 from tests.data.tu_samples import tu_members, write_folder, write_zip
@@ -46,7 +46,7 @@ def server(tmp_path, monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.files = {"/MUTAG.zip": write_zip(tmp_path / "served/MUTAG.zip").read_bytes()}
         server.requests, server.missing, server.faults, server.waits = [], 0, [], []
-        monkeypatch.setattr("cosgnn.data.download.sleep", server.waits.append)
+        monkeypatch.setattr("cosgnn.data.sources.download.sleep", server.waits.append)
         monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         monkeypatch.setenv("COSGNN_TU_URL", f"http://127.0.0.1:{server.server_port}/")

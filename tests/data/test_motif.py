@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from cosgnn.data.loading import load_dataset
-from cosgnn.data.motif import base_graph, generate_motif
+from cosgnn.data.synthetic.motif import base_graph, generate_motif
 from tests.data.graph_views import edge_sets
 
 

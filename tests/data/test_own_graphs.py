@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 from torch_geometric.data import Batch, Data, HeteroData, InMemoryDataset
 
-from cosgnn.data.labels import category_code
 from cosgnn.data.loading import load_dataset
 from cosgnn.data.options import DataOptions
+from cosgnn.data.tabular.labels import category_code
 from cosgnn.errors import InputError
 from tests.data.graph_views import edge_features, edge_sets, label_names, networkx_sets
 from tests.data.tu_samples import write_folder

@@ -5,10 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cosgnn.data.dataset import Cleaning
+from cosgnn.data.io.text import TextFile
 from cosgnn.data.packing import pack_graphs
-from cosgnn.data.text import TextFile
-from cosgnn.data.tu import read_tu
-from cosgnn.data.tu_files import find_tu_files
+from cosgnn.data.readers.tu import read_tu
+from cosgnn.data.readers.tu_files import find_tu_files
 
 
 @given(st.lists(st.tuples(st.integers(0, 5), st.integers(0, 5)), max_size=40))
@@ -50,6 +50,6 @@ def test_reading_takes_under_twenty_bytes_an_edge(tmp_path):
 
 
 def test_ids_widen_when_a_late_one_needs_it(monkeypatch):
-    monkeypatch.setattr("cosgnn.data.text._BLOCK_BYTES", 2)
+    monkeypatch.setattr("cosgnn.data.io.text._BLOCK_BYTES", 2)
     ids = TextFile("ids", b"1,2\n\n3,4\n5,4294967297").ids()
     assert ids.tolist() == [[1, 2], [3, 4], [5, 2**32 + 1]]

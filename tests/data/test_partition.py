@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from cosgnn.data.loading import load_dataset
 from cosgnn.data.options import DataOptions
 from cosgnn.data.partition import grouped_folds, make_splits
-from cosgnn.data.shifts import concept_split, covariate_split
 from cosgnn.data.splits import splits_fingerprint, stratified_folds
+from cosgnn.data.splits.shifts import concept_split, covariate_split
 from cosgnn.errors import InputError
 
 

@@ -5,13 +5,13 @@ from functools import partial
 import psutil
 import pytest
 
-from cosgnn.data.processes import map_in_processes
+from cosgnn.data.chemistry.processes import map_in_processes
 
 # Each piece is an expression, which a worker evaluates.
 run = partial(map_in_processes, eval, processes=2)
 DIE = "__import__('os')._exit(9)"
 PARENT = """
-from cosgnn.data.processes import map_in_processes
+from cosgnn.data.chemistry.processes import map_in_processes
 wait = "open({0!r}, 'w').write('x') and __import__('time').sleep(600)"
 list(map_in_processes(eval, [wait], 2))
 """

@@ -7,11 +7,11 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
+from cosgnn.data.chemistry import molecules
+from cosgnn.data.describe.summary import summarise
 from cosgnn.data.loading import available_datasets, load_chunks, load_dataset
 from cosgnn.data.options import DataOptions
 from cosgnn.data.partition import make_splits
-from cosgnn.data.readers import molecules
-from cosgnn.data.summary import summarise
 from cosgnn.errors import InputError
 from tests.data.graph_views import edge_features, label_names
 
@@ -176,7 +176,7 @@ def test_mistakes_are_named(load, text, options, message):
 
 def test_molecules_are_parsed_once_whatever_the_labels(load, monkeypatch):
     first = load(CLEAN)
-    monkeypatch.delattr("cosgnn.data.readers.molecules.in_pieces")
+    monkeypatch.delattr("cosgnn.data.chemistry.molecules.in_pieces")
     again = load(CLEAN.replace("yes", "maybe"))
     assert_array_equal(again.graphs.node_labels, first.graphs.node_labels)
 

@@ -2,8 +2,8 @@ import networkx as nx
 import numpy as np
 
 from cosgnn.data.dataset import Dataset
+from cosgnn.data.describe.summary import Duplicates, summarise
 from cosgnn.data.loading import load_dataset
-from cosgnn.data.summary import Duplicates, summarise
 from tests.data.tu_samples import write_folder
 from tests.structure.oracle import pack
 

@@ -5,8 +5,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from cosgnn import tables
-from cosgnn.data import text
 from cosgnn.data.dataset import Cleaning
+from cosgnn.data.io import text
 from cosgnn.data.loading import load_dataset
 from cosgnn.data.options import DataOptions
 from cosgnn.errors import InputError

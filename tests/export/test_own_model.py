@@ -7,7 +7,7 @@ from torch_geometric.data import Batch, Data
 import bench
 from bench.study.plan import make_plan
 from cosgnn import AddStructure, CoSGCN
-from cosgnn.data.incidence import edges_into_nodes
+from cosgnn.data.edge_features import edges_into_nodes
 from cosgnn.data.splits import Split
 from cosgnn.errors import InputError
 from cosgnn.training.engine import Engine

@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from cosgnn.data.dataset import Dataset
-from cosgnn.data.incidence import edges_into_nodes
+from cosgnn.data.edge_features import edges_into_nodes
 from cosgnn.errors import InputError
 from cosgnn.nn.ablation import AblatedCoSGCN
 from cosgnn.structure.compute import compute_structure

@@ -6,10 +6,10 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from cosgnn.classical.kernels.base import GraphKernel
-from cosgnn.classical.kernels.hashing import hash_rows, mix
 from cosgnn.classical.kernels.histograms import tally
 from cosgnn.classical.learner import require_flag
 from cosgnn.data.graphs import Graphs
+from cosgnn.hashing import hash_rows, mix
 
 
 @dataclass(frozen=True, kw_only=True)

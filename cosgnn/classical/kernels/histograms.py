@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array, hstack
 
 from cosgnn.cache import Arrays, cached_arrays, content_hash
-from cosgnn.classical.kernels.hashing import Hashes
 from cosgnn.data.graphs import Graphs
+from cosgnn.hashing import Hashes
 
 # Raise the number whenever a count would change.
 _CACHE_KIND = "histograms-1"

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from cosgnn.classical.kernels.hashing import hash_rows
 from cosgnn.data.dataset import Dataset
+from cosgnn.hashing import hash_rows
 
 MAX_GRAPHS = 20_000
 BYTES_PER_PAIR = 16

@@ -8,10 +8,10 @@ import numpy as np
 from scipy.sparse import csr_array, hstack
 
 from cosgnn.classical.kernels.base import MAX_DEPTH, GraphKernel
-from cosgnn.classical.kernels.hashing import Hashes, hash_rows, mix, uniform
 from cosgnn.classical.kernels.histograms import count_colours
 from cosgnn.classical.learner import Floats, Indices, Workspace, require_number, require_whole
 from cosgnn.data.graphs import Graphs
+from cosgnn.hashing import Hashes, hash_rows, mix, uniform
 
 if TYPE_CHECKING:
     from cosgnn.classical.kernels.matrix import KernelMatrix

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cosgnn.classical.kernels.hashing import Hashes
 from cosgnn.classical.learner import Floats, Indices
+from cosgnn.hashing import Hashes
 from cosgnn.jit import helper
-from cosgnn.structure.machine import kernel
+from cosgnn.structure.intrinsics import kernel
 
 
 @kernel

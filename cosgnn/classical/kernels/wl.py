@@ -7,10 +7,10 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from cosgnn.classical.kernels.base import MAX_DEPTH, GraphKernel
-from cosgnn.classical.kernels.hashing import Hashes, hash_rows, mix
 from cosgnn.classical.kernels.histograms import count_colours
 from cosgnn.classical.learner import require_flag, require_whole
 from cosgnn.data.graphs import Graphs
+from cosgnn.hashing import Hashes, hash_rows, mix
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -10,14 +10,14 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from cosgnn.data.dataset import Dataset
-from cosgnn.data.files import File, without_originals
+from cosgnn.data.io.files import File, without_originals
 from cosgnn.data.options import DataOptions
 from cosgnn.data.packing import pack_graphs
-from cosgnn.data.readers.column import Column
-from cosgnn.data.readers.ids import Matched, match_ids, refuse_mismatch, whole_numbers
-from cosgnn.data.readers.records import join_records, read_features, record_names
-from cosgnn.data.readers.table import Table
-from cosgnn.data.readers.table_files import TABLE_SUFFIXES, read_table
+from cosgnn.data.tabular.column import Column
+from cosgnn.data.tabular.ids import Matched, match_ids, refuse_mismatch, whole_numbers
+from cosgnn.data.tabular.records import join_records, read_features, record_names
+from cosgnn.data.tabular.table import Table
+from cosgnn.data.tabular.table_files import TABLE_SUFFIXES, read_table
 from cosgnn.errors import InputError
 
 GRAPH_NAMES = ("graph_id", "graph", "gid")

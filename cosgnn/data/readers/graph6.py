@@ -6,13 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from cosgnn.data.dataset import Dataset
-from cosgnn.data.files import File
 from cosgnn.data.graphs import pointers
+from cosgnn.data.io.files import File
 from cosgnn.data.options import DataOptions
 from cosgnn.data.packing import pack_graphs
-from cosgnn.data.readers.records import find_ids, join_records, record_names
-from cosgnn.data.readers.table import Table
-from cosgnn.data.readers.table_files import read_table, read_text
+from cosgnn.data.tabular.records import find_ids, join_records, record_names
+from cosgnn.data.tabular.table import Table
+from cosgnn.data.tabular.table_files import read_table, read_text
 from cosgnn.errors import InputError
 
 GRAPH6_SUFFIXES = (".g6", ".graph6")

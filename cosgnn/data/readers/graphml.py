@@ -10,14 +10,14 @@ import numpy as np
 import pyarrow as pa
 
 from cosgnn.data.dataset import Dataset
-from cosgnn.data.files import File, read_many
+from cosgnn.data.io.files import File, read_many
 from cosgnn.data.options import DataOptions
 from cosgnn.data.readers.edge_tables import read_label_table, with_unlisted
-from cosgnn.data.readers.ids import match_ids, refuse_mismatch
 from cosgnn.data.readers.networkx import AttributedGraphs
-from cosgnn.data.readers.records import find_ids
-from cosgnn.data.readers.table import Table, attribute_table
-from cosgnn.data.words import is_gap
+from cosgnn.data.tabular.ids import match_ids, refuse_mismatch
+from cosgnn.data.tabular.label_words import is_gap
+from cosgnn.data.tabular.records import find_ids
+from cosgnn.data.tabular.table import Table, attribute_table
 
 Attributes = dict[str, Any]
 

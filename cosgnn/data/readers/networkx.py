@@ -11,8 +11,8 @@ from cosgnn.data.dataset import Dataset
 from cosgnn.data.graphs import pointers
 from cosgnn.data.options import DataOptions
 from cosgnn.data.packing import pack_local_edges
-from cosgnn.data.readers.records import find_ids, join_records, read_features
-from cosgnn.data.readers.table import Table, attribute_table
+from cosgnn.data.tabular.records import find_ids, join_records, read_features
+from cosgnn.data.tabular.table import Table, attribute_table
 
 
 @dataclass

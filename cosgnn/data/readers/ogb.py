@@ -8,17 +8,17 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from cosgnn.cache import content_hash
+from cosgnn.data.chemistry.molecules import Progress
 from cosgnn.data.dataset import Dataset
-from cosgnn.data.files import File, hash_files
+from cosgnn.data.io.files import File, hash_files
+from cosgnn.data.io.storage import cached_dataset
+from cosgnn.data.io.text import TextFile
 from cosgnn.data.options import DataOptions
-from cosgnn.data.readers.molecule_files import smiles_table
-from cosgnn.data.readers.molecules import Progress
-from cosgnn.data.readers.pyg import Joined, feature_sources, from_joined
 from cosgnn.data.readers.smiles import read_smiles
-from cosgnn.data.readers.table import Table
+from cosgnn.data.readers.smiles_files import smiles_table
+from cosgnn.data.readers.tensors.pyg import Joined, feature_sources, from_joined
 from cosgnn.data.splits import checked_split, from_source_rows
-from cosgnn.data.storage import cached_dataset
-from cosgnn.data.text import TextFile
+from cosgnn.data.tabular.table import Table
 from cosgnn.errors import InputError
 from cosgnn.tables import parse_columns
 

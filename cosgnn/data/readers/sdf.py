@@ -10,11 +10,11 @@ import numpy as np
 import pyarrow as pa
 
 from cosgnn.cache import Arrays, cached_arrays, content_hash
+from cosgnn.data.chemistry.molecules import Progress, in_pieces, rdkit_version
 from cosgnn.data.dataset import Dataset
-from cosgnn.data.files import File, hash_files
-from cosgnn.data.readers.molecules import Progress, in_pieces, rdkit_version
-from cosgnn.data.readers.table import Table, plain_name
-from cosgnn.data.readers.table_files import read_text
+from cosgnn.data.io.files import File, hash_files
+from cosgnn.data.tabular.table import Table, plain_name
+from cosgnn.data.tabular.table_files import read_text
 from cosgnn.errors import InputError
 
 # Raise the number whenever the same file would give other SMILES.
@@ -45,7 +45,7 @@ def sdf_table(file: File, progress: Progress = None) -> tuple[Table, dict[int, s
         raise InputError(f"{file.place} is empty. It needs a record for each molecule.")
 
     def build() -> Arrays:
-        from cosgnn.data.readers.molblocks import to_smiles
+        from cosgnn.data.chemistry.molblocks import to_smiles
 
         pieces = in_pieces(to_smiles, [record.block for record in records], progress)
         text = json.dumps([found for piece in pieces for found in piece])

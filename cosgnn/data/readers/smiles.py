@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from cosgnn.data.chemistry.molecules import Progress, molecule_graphs
 from cosgnn.data.dataset import Dataset
 from cosgnn.data.graphs import ranges
 from cosgnn.data.options import DataOptions
-from cosgnn.data.readers.molecule_files import ID_NAMES, SMILES_NAMES
-from cosgnn.data.readers.molecules import Progress, molecule_graphs
-from cosgnn.data.readers.records import find_ids, join_records
-from cosgnn.data.readers.table import Table
-from cosgnn.data.readers.targets import label_columns
+from cosgnn.data.readers.smiles_files import ID_NAMES, SMILES_NAMES
+from cosgnn.data.tabular.records import find_ids, join_records
+from cosgnn.data.tabular.table import Table
+from cosgnn.data.tabular.targets import label_columns
 
 
 def read_smiles(

@@ -5,8 +5,8 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from cosgnn.cache import content_hash
+from cosgnn.data.duplicates.refinement import Refiner
 from cosgnn.data.graphs import Graphs
-from cosgnn.structure.refinement import Refiner
 
 STEPS_PER_ITEM = 5_000
 """The work allowed for each node and edge of a graph. Any ties then left keep the file's order."""

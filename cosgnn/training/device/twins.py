@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from cosgnn.data.graphs import Graphs
 from cosgnn.jit import helper
-from cosgnn.structure.machine import kernel
+from cosgnn.structure.intrinsics import kernel
 
 Indices = NDArray[np.int64]
 

@@ -1,0 +1,86 @@
+"""In words, what was taken from a source and what was left behind."""
+
+from collections.abc import Iterator
+
+from cosgnn.data.dataset import Dataset
+from cosgnn.data.graphs import FEATURES, Graphs
+from cosgnn.data.options import DataOptions
+from cosgnn.data.tabular.split_columns import SPLIT_NAMES
+from cosgnn.data.tabular.table import listing, plain_name
+
+_CLASSES_SHOWN = 12
+
+
+def columns_taken(dataset: Dataset) -> str:
+    """Empty for a source without columns."""
+    options = dataset.options or DataOptions()
+    roles = {
+        "labels": options.label_columns,
+        "SMILES": [options.smiles_column],
+        "ids": [options.id_column],
+        "groups": [options.group_column],
+        "split": [options.split_column],
+        "node labels": options.node_labels,
+        "node attributes": options.node_attributes,
+        "edge labels": options.edge_labels,
+        "edge attributes": options.edge_attributes,
+    }
+    taken = [
+        f"{role} from {listing(list(map(repr, names)))}"
+        for role, names in roles.items()
+        if any(names)
+    ]
+    if dataset.unused_columns:
+        taken.append(f"not used: {listing(list(map(repr, dataset.unused_columns)))}")
+    return "; ".join(taken)
+
+
+def ignored_split(dataset: Dataset) -> str | None:
+    """A note on a column that looks like the user's own split, and was not named as one."""
+    names = [name for name in dataset.unused_columns if plain_name(name) in SPLIT_NAMES]
+    if not names or dataset.splits or dataset.target_kind == "none":
+        return None
+    return f"The column {names[0]!r} is not used. To split by it, name it with --split-column."
+
+
+def labels_taken(dataset: Dataset) -> str:
+    """The classes with their sizes; or, for tasks and values, the labels in each column."""
+    if dataset.target_kind == "none":
+        return "none"
+    sizes = dataset.class_sizes
+    if len(sizes) > _CLASSES_SHOWN:
+        return f"{len(sizes):,} (of {sizes.min():,} to {sizes.max():,} graphs)"
+    listed = "; ".join(f"{name}: {n:,}" for name, n in zip(dataset.classes, sizes, strict=True))
+    is_binary = dataset.target_kind == "classes" and len(sizes) == 2
+    positive = f", of which {dataset.classes[1]} is positive" if is_binary else ""
+    return f"{len(sizes)} ({listed}){positive}"
+
+
+def features_taken(graphs: Graphs, of_edges: bool) -> str:
+    words = [
+        (f"{_counted(width, 'column')} of {kind.replace('_', ' ')}" if width else "")
+        for kind in FEATURES
+        for width in [getattr(graphs, kind).shape[1]]
+    ]
+    nodes, edges = (" and ".join(filter(None, part)) for part in (words[:2], words[2:]))
+    if of_edges and edges:
+        return "; ".join(filter(None, [nodes, edges]))
+    unused = f"; not used without --edge-features: {edges}" if edges else ""
+    return (nodes or "the nodes' degrees, as there are no node features") + unused
+
+
+def losses(dataset: Dataset) -> Iterator[str]:
+    """What making the graphs simple and undirected cost."""
+    cleaning = dataset.cleaning
+    if cleaning.one_way_edges:
+        edges = _counted(cleaning.one_way_edges, "edge")
+        yield f"any direction of {edges} listed one way only, as graphs are read as undirected"
+    if cleaning.duplicate_edges:
+        edges = _counted(cleaning.duplicate_edges, "repeated edge")
+        yield f"{edges}, of which only the first listing and its features are kept"
+    if cleaning.self_loops:
+        yield _counted(cleaning.self_loops, "self-loop")
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -1,0 +1,206 @@
+"""Data sets that are known by name, apart from the TU collection."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+
+from cosgnn.data.chemistry.molecules import Progress, scaffold_ranks
+from cosgnn.data.dataset import Dataset
+from cosgnn.data.io.files import File, list_files, without_originals
+from cosgnn.data.options import DataOptions
+from cosgnn.data.partition import shift_split
+from cosgnn.data.readers.ogb import ogb_roots, read_ogb
+from cosgnn.data.readers.smiles import read_smiles
+from cosgnn.data.readers.smiles_files import smiles_table
+from cosgnn.data.readers.tensors.good import SUBSETS, read_good
+from cosgnn.data.synthetic.motif import generate_motif
+from cosgnn.data.tabular.table import Table, plain_name
+from cosgnn.data.tabular.table_files import TABLE_SUFFIXES
+from cosgnn.errors import InputError
+
+SMALL_MOTIF_GRAPHS = 600
+SMALL_HIV_STEP = 10
+
+_OGB_URL = "https://snap.stanford.edu/ogb/data/graphproppred/csv_mol_download"
+_GOOD_URL = "https://drive.google.com/file/d"
+_GOOD = {
+    "motif": (("base", "size"), "15YRuZG6wI4HF7QgrLI52POKjuObsOyvb"),
+    "hiv": (("scaffold", "size"), "1CoOqYCuLObnG5M0D8a2P2NyL61WjbCzo"),
+    "sst2": (("length",), "1lGNMbQebKIbS-NnbPxmY4_uDGI7EWXBP"),
+}
+# None stands for every column but the SMILES and the id.
+_MOLECULENET = {
+    "BACE": ("Class",),
+    "BBBP": ("p_np",),
+    "ClinTox": ("FDA_APPROVED", "CT_TOX"),
+    "HIV": ("HIV_active",),
+    "SIDER": None,
+    "Tox21": None,
+}
+
+
+@dataclass(frozen=True)
+class Found:
+    place: str
+    load: Callable[[DataOptions, Progress], Dataset]
+
+
+@dataclass(frozen=True)
+class Known:
+    name: str
+    find: Callable[[list[File]], Found | None]
+    """Given the files of the data folder."""
+    origin: str
+    """Where to get it."""
+
+
+def moleculenet_options(name: str, table: Table, options: DataOptions) -> DataOptions:
+    """With the usual label columns, if the table is a MoleculeNet set and none are named."""
+    for known, columns in _MOLECULENET.items():
+        if known.lower() == name.lower():
+            others = [column for column in table.names if column not in ("smiles", "mol_id")]
+            is_whole = columns or len(others) == {"SIDER": 27, "Tox21": 12}[known]
+            if is_whole and all(map(table.find, columns or ())):
+                return options.labelled_by(*(columns or others))
+    return options
+
+
+def _table_named(name: str, files: list[File]) -> File | None:
+    named = (file for file in files if name.lower() in file.member.lower())
+    found = [f for f in named if f.path.stem.lower() == name.lower() and f.suffix in TABLE_SUFFIXES]
+    found = without_originals(found)
+    for other in found[1:]:
+        if other.read() != found[0].read():
+            raise InputError(
+                f"{found[0].place} and {other.place} both hold a data set {name}, and they "
+                "differ. Give the path of the one you mean."
+            )
+    return found[0] if found else None
+
+
+def _find_moleculenet(name: str, files: list[File]) -> Found | None:
+    def load(options: DataOptions, progress: Progress) -> Dataset:
+        assert file
+        table = smiles_table(file, options)
+        return read_smiles(name, table, moleculenet_options(name, table, options), progress)
+
+    file = _table_named(name, files)
+    return Found(file.place, load) if file else None
+
+
+def _containers(files: list[File], names: tuple[str, ...]) -> Iterator[tuple[Path, list[File]]]:
+    """The data folder, and then each zip in it that has one of these plain names."""
+    if files:
+        yield files[0].container, files
+    for file in files:
+        if file.member.lower().endswith(".zip") and plain_name(file.path.stem) in names:
+            yield Path(file.place), list_files(Path(file.place))
+
+
+def _ogb_root(short: str, files: list[File]) -> tuple[list[File], str] | None:
+    names = (f"ogbgmol{short}", f"mol{short}", short)
+    for container, members in _containers(files, names):
+        for root in ogb_roots(members):
+            if plain_name((container.resolve() / root).stem) in names:
+                return members, root
+    return None
+
+
+def _find_ogb(short: str, files: list[File]) -> Found | None:
+    if not (found := _ogb_root(short, files)):
+        return None
+    members, root = found
+
+    def load(options: DataOptions, progress: Progress) -> Dataset:
+        dataset = read_ogb(f"ogbg-mol{short}", members, root, options, progress)
+        if not dataset.splits and not options.unlabelled:
+            raise InputError(f"{place} has no split/scaffold. Get it from {_OGB_URL}/{short}.zip.")
+        return dataset
+
+    place = str(members[0].container / root)
+    return Found(place, load)
+
+
+def _good_files(family: str, domain: str, shift: str, files: list[File]) -> list[File] | None:
+    folder = f"/good{family}/{'basis' if domain == 'base' else domain}/processed/"
+    for container, members in _containers(files, (f"good{family}",)):
+        start = container.resolve().as_posix().removesuffix(".zip")
+        paths = {f"{start}/{f.path}".lower(): f for f in members if f.member.endswith(".pt")}
+        for path, file in paths.items():
+            if path.endswith(f"{folder}{shift}_train.pt"):
+                wanted = [f"{path.removesuffix('train.pt')}{subset}.pt" for subset in SUBSETS]
+                if absent := [Path(other).name for other in wanted if other not in paths]:
+                    raise InputError(f"{file.place} has no {absent[0]} beside it. Get it again.")
+                return [paths[other] for other in wanted]
+    return None
+
+
+def _find_good(
+    name: str, family: str, domain: str, shift: str, small: bool, files: list[File]
+) -> Found | None:
+    def found(place: str, load: Callable[[DataOptions, Progress], Dataset]) -> Found:
+        return Found(place, lambda *given: replace(load(*given), shift=f"{domain}-{shift}"))
+
+    if not small and (official := _good_files(family, domain, shift, files)):
+        return found(official[0].place, lambda *_: read_good(name, official, family != "sst2"))
+    if family == "motif":
+        graphs = (SMALL_MOTIF_GRAPHS,) if small else ()
+        return found("generated", lambda *_: generate_motif(name, domain, shift, *graphs))
+    if family == "hiv" and (file := _table_named("HIV", files) or _ogb_smiles("hiv", files)):
+        return found(file.place, partial(_derive_good_hiv, name, file, domain, shift, small))
+    return None
+
+
+def _ogb_smiles(short: str, files: list[File]) -> File | None:
+    members, root = _ogb_root(short, files) or ([], "")
+    wanted = Path(root, "mapping/mol.csv").as_posix()
+    return next((file for file in members if str(file.path) == wanted), None)
+
+
+def _derive_good_hiv(
+    name: str,
+    file: File,
+    domain: str,
+    shift: str,
+    small: bool,
+    given: DataOptions,
+    progress: Progress,
+) -> Dataset:
+    options = DataOptions(label_columns=("HIV_active",), version=given.version)
+    table = smiles_table(file, options).sliced(slice(None, None, SMALL_HIV_STEP if small else 1))
+    dataset = replace(read_smiles(name, table, options, progress), shift=f"{domain}-{shift}")
+    assert dataset.smiles is not None
+    if domain == "scaffold":
+        domains = scaffold_ranks(dataset.smiles.tolist(), progress, of_parents=False)
+    else:
+        # GOOD reverses the sizes for the covariate shift alone, which trains on large molecules.
+        is_reversed = shift == "covariate" or given.version < 2
+        domains = np.diff(dataset.graphs.node_ptr) * (-1 if is_reversed else 1)
+    split = shift_split(dataset, domains, seed=0)
+    return replace(dataset, splits=(split,), split_origin="regenerated", ids=None)
+
+
+def _catalogue() -> Iterator[Known]:
+    for name in _MOLECULENET:
+        yield Known(
+            name, partial(_find_moleculenet, name), f"{name}.csv from https://moleculenet.org"
+        )
+    for short in ("hiv", "pcba"):
+        yield Known(f"ogbg-mol{short}", partial(_find_ogb, short), f"{_OGB_URL}/{short}.zip")
+    for family, (domains, drive_id) in _GOOD.items():
+        origin = f"GOOD{family.upper()}.zip from {_GOOD_URL}/{drive_id}"
+        for domain, shift, small in product(domains, ("covariate", "concept"), (False, True)):
+            if small and family == "sst2":
+                continue
+            name = f"good-{family}-{domain}-{shift}{'-small' * small}"
+            smiles = "HIV.csv from https://moleculenet.org"
+            origins = {"hiv": smiles if small else f"{origin}, or {smiles},"}
+            find = partial(_find_good, name, family, domain, shift, small)
+            yield Known(name, find, origins.get(family, origin))
+
+
+KNOWN = {plain_name(known.name): known for known in _catalogue()}

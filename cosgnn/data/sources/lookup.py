@@ -1,0 +1,202 @@
+"""From a data set's name to its graphs."""
+
+import os
+from contextlib import suppress
+from dataclasses import replace
+from difflib import get_close_matches
+from pathlib import Path
+
+from cosgnn.data.chemistry.molecules import Progress
+from cosgnn.data.dataset import Dataset
+from cosgnn.data.io.files import File, files_in_folder, list_files, without_originals
+from cosgnn.data.options import DataOptions
+from cosgnn.data.readers.edge_tables import table_name
+from cosgnn.data.readers.graph6 import GRAPH6_SUFFIXES
+from cosgnn.data.readers.tu_files import TUFiles, dataset_name, find_tu_files, is_tu_set
+from cosgnn.data.sources.catalogue import KNOWN
+from cosgnn.data.sources.download import DownloadError, download, download_folder
+from cosgnn.data.sources.formats import FILE_SUFFIXES, read_path, read_tu_files, smiles_hint
+from cosgnn.data.sources.tu_names import TU_NAMES, tu_name
+from cosgnn.data.synthetic.demo import DEMO_NAMES, generate_demo
+from cosgnn.data.tabular.table import plain_name
+from cosgnn.errors import InputError
+
+_TU_PREFIX = "tu:"
+
+
+def data_folder(data_dir: str | Path | None) -> Path | None:
+    """`data_dir`, or else $COSGNN_DATA."""
+    given = data_dir or os.environ.get("COSGNN_DATA")
+    if not given:
+        return None
+    folder = Path(given).expanduser()
+    if not folder.is_dir():
+        setting = "--data-dir" if data_dir else "COSGNN_DATA"
+        raise InputError(f"{folder} is not a folder. Point {setting} at a folder of data sets.")
+    return folder
+
+
+def local_datasets(folder: Path | None) -> dict[str, str]:
+    """The names that need no download, each with its path or the word "generated"."""
+    found = {name: (name, "generated") for name in DEMO_NAMES}
+    files = list_files(folder) if folder else []
+    for known in KNOWN.values():
+        with suppress(InputError):
+            if place := known.find(files):
+                found[known.name.lower()] = (known.name, place.place)
+    for file in files:
+        if file.suffix in GRAPH6_SUFFIXES:
+            found.setdefault(file.path.stem.lower(), (file.path.stem, file.place))
+    for name, path in (*_index(folder), *_index(download_folder())):
+        if name.lower() not in found and is_tu_set(path):
+            found[name.lower()] = (name, str(path))
+    return dict(found[key] for key in sorted(found))
+
+
+def load_by_name(
+    name: str, data_dir: str | Path | None, options: DataOptions, progress: Progress
+) -> Dataset:
+    """From the first place that has a data set of that name.
+
+    Text may be a private molecule, so only a listed name or tu:NAME is sent to the TU server.
+    """
+    if name.lower() in DEMO_NAMES:
+        return generate_demo(name.lower())
+    folder = data_folder(data_dir)
+    if name.lower().startswith(_TU_PREFIX):
+        name = name[len(_TU_PREFIX) :].strip()
+        return _read_copies(_copies(name, folder) or [_download(name, folder, progress)], options)
+    files = list_files(folder) if folder else []
+    known = KNOWN.get(plain_name(name))
+    if known and (found := known.find(files)):
+        return found.load(options, progress)
+    if copies := _copies(name, folder):
+        return _read_copies(copies, options)
+    if paths := _other_formats(name, files):
+        return _agreed({path: read_path(path, options, progress) for path in paths})
+    if name in os.listdir() and _may_hold_data(Path(name)):  # noqa: PTH208
+        return read_path(Path(name), options, progress)
+    if known:
+        raise InputError(
+            f"Cannot find the data set {known.name}{f' in {folder}' if folder else ''}. "
+            f"Download {known.origin} and put it under --data-dir."
+        )
+    if File(Path(), name).suffix in (".zip", *FILE_SUFFIXES):
+        raise InputError(f"{name} does not exist. Give a data set's file, folder or name.")
+    variants = [other.name for key, other in KNOWN.items() if key.startswith(plain_name(name))]
+    if variants and name.lower().startswith("good"):
+        raise InputError(f"{name} needs a domain and a shift, as in {', '.join(variants[:8])}.")
+    if not (tu_name(name) or _downloaded(name)):
+        raise _unknown(name, folder)
+    return read_tu_files(_download(name, folder, progress), options)
+
+
+def _read_copies(copies: list[TUFiles], options: DataOptions) -> Dataset:
+    return _agreed({c.container / c.members["A"]: read_tu_files(c, options) for c in copies})
+
+
+def _agreed(copies: dict[Path, Dataset]) -> Dataset:
+    """A zip beside its unpacked copy is common; two different sets of one name are ambiguous."""
+    (first, dataset), *others = copies.items()
+    for path, other in others:
+        if other.fingerprint != dataset.fingerprint:
+            raise InputError(
+                f"{first} and {path} both hold a data set {dataset.name}, and they differ. "
+                "Give the path of the one you mean."
+            )
+    return dataset
+
+
+def _other_formats(name: str, files: list[File]) -> list[Path]:
+    """Files of that name, with or without their ending; failing those, folders."""
+    wanted = name.lower()
+    named = []
+    folders: dict[Path, None] = {}
+    for file in (file for file in files if wanted in file.member.lower()):
+        if file.suffix in (".zip", *FILE_SUFFIXES):
+            stems = [file.path.stem.lower(), file.path.name.lower(), Path(file.member).name.lower()]
+            prefix, role = table_name(file)
+            if wanted in stems or (role == "edges" and prefix.lower() == wanted):
+                named.append(file)
+            homes = (parent for parent in file.path.parents if parent.name.lower() == wanted)
+            folders |= dict.fromkeys(file.container / home for home in homes)
+    paths = [Path(file.place) for file in without_originals(named)]
+    return paths or [folder for folder in folders if not set(folder.parents).intersection(folders)]
+
+
+def _may_hold_data(path: Path) -> bool:
+    return path.is_file() or any(f.suffix in (".zip", *FILE_SUFFIXES) for f in list_files(path))
+
+
+def _downloaded(name: str) -> str | None:
+    return next((own for own, _ in _index(download_folder()) if own.lower() == name.lower()), None)
+
+
+def _download(name: str, folder: Path | None, progress: Progress) -> TUFiles:
+    try:
+        return find_tu_files(download(_downloaded(name) or tu_name(name) or name, progress))
+    except DownloadError as error:
+        raise InputError(
+            f"Cannot find the data set {name!r}: "
+            + (f"it is not in {folder}, and " if folder else "")
+            + f"{error}. {_suggestion(name, folder)}"
+            + "Give its path, or put its zip or folder under --data-dir."
+        ) from None
+
+
+def _unknown(name: str, folder: Path | None) -> InputError:
+    return InputError(
+        f"Cannot find the data set {name[:100]!r}: "
+        + (f"it is not in {folder}, and " if folder else "")
+        + f"no known set has that name. {_suggestion(name, folder)}"
+        + (
+            smiles_hint(name)
+            or "Give its path, or put its zip or folder under --data-dir. To ask the TU server "
+            f"for a set that is not listed, write {_TU_PREFIX}NAME."
+        )
+    )
+
+
+def _suggestion(name: str, folder: Path | None) -> str:
+    listed = (*TU_NAMES, *(known.name for known in KNOWN.values()), *local_datasets(folder))
+    names = {known.lower(): known for known in listed}
+    close = [] if name.lower() in names else get_close_matches(name.lower(), names, n=1)
+    return f"Did you mean {names[close[0]]}? " if close else ""
+
+
+def _index(folder: Path | None) -> list[tuple[str, Path]]:
+    """The zips and NAME_A.txt files under a folder, each with its name. No file is opened."""
+    if folder is None:
+        return []
+    found = []
+    for member in files_in_folder(folder):
+        if member.lower().endswith(".zip"):
+            found.append((Path(member).stem, folder / member))
+        elif (name := dataset_name(member)) and "raw_cleaned/" not in member:
+            found.append((name, folder / member))
+    return found
+
+
+def _copies(name: str, folder: Path | None) -> list[TUFiles]:
+    """Sets of that name; failing those, sets in a folder of that name."""
+    index, wanted = _index(folder), name.lower()
+    matches = [
+        (known, path) for known, path in index if wanted in (known.lower(), path.name.lower())
+    ]
+    if not matches:
+        matches = [(_home(path), path) for _, path in index if path.suffix.lower() == ".txt"]
+        matches = [(home, path) for home, path in matches if home.lower() == wanted]
+    copies = [(known, find_tu_files(path)) for known, path in matches if _is_tu(path)]
+    # Results carry the name that was asked for, even if the files inside have another.
+    return [
+        files if files.name.lower() == known.lower() else replace(files, name=known)
+        for known, files in copies
+    ]
+
+
+def _is_tu(path: Path) -> bool:
+    return path.suffix.lower() != ".zip" or any(dataset_name(f.member) for f in list_files(path))
+
+
+def _home(file: Path) -> str:
+    return (file.parent.parent if file.parent.name == "raw" else file.parent).name

@@ -1,0 +1,17 @@
+"""The metric by which each named benchmark is scored in the literature."""
+
+import re
+
+from cosgnn.data.tabular.table import plain_name
+
+_METRICS = {
+    r"(ogbg)?(mol)?(pcba|muv)": "auprc",
+    r"(ogbg)?(mol)?(esol|freesolv|lipo)|lipophilicity|delaney(processed)?": "rmse",
+    r"(ogbg)?(mol)?(hiv|bace|bbbp|clintox|sider|tox21|toxcast)|goodhiv.*": "auroc",
+    r"good(motif|sst2).*": "accuracy",
+}
+
+
+def standard_metric(name: str) -> str | None:
+    plain = plain_name(name)
+    return next((m for pattern, m in _METRICS.items() if re.fullmatch(pattern, plain)), None)

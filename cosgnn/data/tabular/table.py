@@ -1,0 +1,122 @@
+"""Named columns, whether they come from a file or from objects' attributes."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
+from itertools import chain
+from typing import Any
+
+import pyarrow as pa
+
+from cosgnn.data.tabular.column import Column
+from cosgnn.errors import InputError
+
+_NAMES_SHOWN = 12
+
+
+@dataclass(frozen=True)
+class Table:
+    place: str
+    names: Sequence[str]
+    length: int
+    cells: Callable[[int], pa.Array]
+    """The cells of the column at a position."""
+    where: Callable[[int], str]
+    """How messages name a row."""
+    noun: str = "column"
+    used: set[str] = field(default_factory=set)
+    """The names of the columns that have been looked up."""
+
+    def find(self, *names: str | None) -> Column | None:
+        """The first of these that the table has, whatever its letter case and spacing."""
+        for name in filter(None, names):
+            found = [i for i, own in enumerate(self.names) if own == name] or [
+                i for i, own in enumerate(self.names) if plain_name(own) == plain_name(name)
+            ]
+            if len(found) > 1:
+                raise InputError(f"{self.place} has {len(found)} {self.noun}s {name!r}. Keep one.")
+            if found:
+                self.used.add(self.names[found[0]])
+                return Column(self.names[found[0]], self.cells(found[0]), self.where)
+        return None
+
+    def column(self, name: str, *others: str, remedy: str = "") -> Column:
+        if column := self.find(name, *others):
+            return column
+        close = get_close_matches(name, self.names, n=1)
+        remedy = remedy or (f"Did you mean {close[0]!r}?" if close else "Name one of those.")
+        has = f"It has: {listing(self.names)}. {remedy}" if self.names else "It has none; add it."
+        raise InputError(f"{self.place} has no {self.noun} {name!r}. {has}")
+
+    def columns(self, names: Iterable[str]) -> list[Column]:
+        return [part for name in names for part in self.column(name).parts()]
+
+    def sliced(self, rows: slice) -> "Table":
+        kept = range(self.length)[rows]
+        return replace(
+            self,
+            length=len(kept),
+            cells=lambda position: self.cells(position)[rows],
+            where=lambda row: self.where(kept[row]),
+        )
+
+
+def attribute_table(
+    place: str, rows: Sequence[Mapping[Any, Any]], where: Callable[[int], str]
+) -> Table:
+    """A column for each key that any row has. Only those that are asked for get converted."""
+    keys = list(dict.fromkeys(chain.from_iterable(rows)))
+
+    def cells(position: int) -> pa.Array:
+        key = keys[position]
+        return _to_cells([row.get(key) for row in rows])
+
+    return Table(place, [str(key) for key in keys], len(rows), cells, where, "attribute")
+
+
+def frame_table(frame: Any) -> Table:
+    """A pandas DataFrame, whose rows are counted from 0."""
+
+    def cells(position: int) -> pa.Array:
+        column = frame.iloc[:, position]
+        return _to_cells(column.astype(object).where(column.notna(), None).tolist())
+
+    names = [str(name) for name in frame.columns]
+    return Table("The DataFrame", names, len(frame), cells, "DataFrame, row {}".format)
+
+
+def _to_cells(values: list[Any]) -> pa.Array:
+    """Numbers, text, or vectors of either. Arrays and tensors of any shape are vectors."""
+    if not set(map(type, values)) <= {int, float, str, bool, type(None)}:
+        values = [value.tolist() if hasattr(value, "tolist") else value for value in values]
+        if any(isinstance(value, list | tuple) for value in values):
+            values = [None if value is None else _flat(value) for value in values]
+            if all(value is None or len(value) == 1 for value in values):
+                values = [value and value[0] for value in values]
+    try:
+        return pa.array(values)
+    except (pa.ArrowException, OverflowError):  # Mixed types, which text can all stand for.
+        return pa.array([_as_text(value) for value in values])
+
+
+def _flat(value: Any) -> list[Any]:
+    if not isinstance(value, list | tuple):
+        return [value]
+    is_nested = value and isinstance(value[0], list | tuple)
+    return [item for part in value for item in _flat(part)] if is_nested else list(value)
+
+
+def _as_text(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_as_text(item) for item in value]
+    return None if value is None else str(value)
+
+
+def plain_name(name: str) -> str:
+    return re.sub(r"[\s_-]+", "", name).casefold()
+
+
+def listing(names: Sequence[str]) -> str:
+    more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
+    return ", ".join(name[:40] for name in names[:_NAMES_SHOWN]) + more
