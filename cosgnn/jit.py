@@ -37,6 +37,9 @@ def jit(signature: str | None = None, **options: Any) -> Callable[[Callable[...,
     return decorate
 
 
+kernel = jit(error_model="numpy")
+"""Compiles a function that Python calls. It releases the GIL, so threads run it in parallel."""
+
 helper = numba.njit(
     error_model="numpy", no_cfunc_wrapper=True, no_cpython_wrapper=True, forceinline=True
 )

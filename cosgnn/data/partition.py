@@ -12,17 +12,10 @@ from cosgnn.data.chemistry.molecules import scaffold_ranks
 from cosgnn.data.classes import in_order_of_appearance
 from cosgnn.data.dataset import Dataset
 from cosgnn.data.duplicates.copies import copy_groups
-from cosgnn.data.graphs import pointers
 from cosgnn.data.options import DATA_VERSION
-from cosgnn.data.splits import (
-    Split,
-    check_folds,
-    find_published_splits,
-    in_order_met,
-    random_words,
-    rotate_parts,
-    stratified_folds,
-)
+from cosgnn.data.splits import Split, stratified_folds
+from cosgnn.data.splits.folds import grouped_folds, in_order_met
+from cosgnn.data.splits.published import find_published_splits
 from cosgnn.data.splits.shifts import concept_split, covariate_split
 from cosgnn.errors import InputError
 
@@ -92,26 +85,6 @@ def shift_split(dataset: Dataset, domain: NDArray[np.int64], seed: int) -> Split
         means = np.ma.masked_invalid(labels).mean(axis=1).filled(0)
         split = concept_split(domain[leaders], means, seed)
     return split.mapped(lambda _, chosen: np.flatnonzero(np.isin(groups, chosen)))
-
-
-def grouped_folds(
-    strata: NDArray[np.int64], groups: NDArray[np.int64], folds: int, seed: int
-) -> list[Split]:
-    """Deal whole groups, largest first, each to the part that has least of its strata."""
-    _, groups, sizes = np.unique(groups, return_inverse=True, return_counts=True)
-    _, strata, totals = np.unique(strata, return_inverse=True, return_counts=True)
-    check_folds(folds, len(sizes), "groups")
-    members, starts = strata[np.argsort(groups, kind="stable")], pointers(sizes)
-    # Whole numbers, so that ties fall the same way on every machine.
-    weights = (1 << 30) // totals
-    filled, part_sizes = np.zeros((len(totals), folds), np.int64), np.zeros(folds, np.int64)
-    part = np.empty(len(sizes), np.int64)
-    for group in np.lexsort((random_words(seed, len(sizes)), -sizes)):
-        own = members[starts[group] : starts[group + 1]]
-        part[group] = best = np.lexsort((part_sizes, filled[own].sum(axis=0)))[0]
-        np.add.at(filled[:, best], own, weights[own])
-        part_sizes[best] += len(own)
-    return rotate_parts(part[groups], folds)
 
 
 def _for_drawing(dataset: Dataset) -> Dataset:

@@ -2,13 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cosgnn.data.graphs import Graphs
-from cosgnn.structure.table import Structure
+
+if TYPE_CHECKING:
+    from cosgnn.structure.table import Structure
 
 MAX_DEGREE_LABEL = 63
 
@@ -26,7 +28,7 @@ class Prepared:
     """The data set's graphs, in order, perhaps rebuilt and with further tables for the model."""
 
     graphs: Graphs
-    structure: Structure | None = None
+    structure: "Structure | None" = None
     node_tables: Mapping[str, np.ndarray] = field(default_factory=dict)
     """Each [nodes, columns], float32 or int64."""
     edge_tables: Mapping[str, np.ndarray] = field(default_factory=dict)

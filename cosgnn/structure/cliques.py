@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cosgnn.jit import helper
+from cosgnn.jit import helper, kernel
 from cosgnn.structure.adjacency import Adjacency, Flag, Indices, Words, scratch
 from cosgnn.structure.cores import Cores
-from cosgnn.structure.intrinsics import count_bits, is_set, kernel, lowest_bit
+from cosgnn.structure.intrinsics import count_bits, is_set, lowest_bit
 
 WORK_LIMIT = 3_000_000_000
 """The steps that one graph's search may take; a step is about one operation on 64 bits."""

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from cosgnn.jit import kernel
 from cosgnn.structure.adjacency import Adjacency, Indices, scratch
-from cosgnn.structure.intrinsics import kernel
 
 
 class Cores(NamedTuple):

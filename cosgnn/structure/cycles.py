@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from cosgnn.jit import kernel
 from cosgnn.structure.adjacency import Adjacency, Flag, Indices, Words, scratch, wide_words
-from cosgnn.structure.intrinsics import WIDE_BITS, both, count_wide, is_set, kernel, load_wide
+from cosgnn.structure.intrinsics import WIDE_BITS, both, count_wide, is_set, load_wide
 
 
 class Cycles(NamedTuple):

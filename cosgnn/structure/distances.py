@@ -4,7 +4,7 @@ import numpy as np
 from numba import int64
 from numpy.typing import NDArray
 
-from cosgnn.jit import helper
+from cosgnn.jit import helper, kernel
 from cosgnn.structure.adjacency import Adjacency, Flag, Indices, Words, scratch, wide_words
 from cosgnn.structure.intrinsics import (
     WIDE_BITS,
@@ -12,7 +12,6 @@ from cosgnn.structure.intrinsics import (
     either,
     empty_wide,
     is_set,
-    kernel,
     load_wide,
     store_wide,
 )

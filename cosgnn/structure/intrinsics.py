@@ -13,13 +13,10 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
-from cosgnn.jit import call_llvm, jit
+from cosgnn.jit import call_llvm
 
 WIDE_WORDS = 8
 WIDE_BITS = 64 * WIDE_WORDS
-
-kernel = jit(error_model="numpy")
-"""Compiles a function that Python calls. Without the GIL, plain threads run it in parallel."""
 
 _WORD = ir.IntType(64)
 _VECTOR = ir.VectorType(_WORD, WIDE_WORDS)

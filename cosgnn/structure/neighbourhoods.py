@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from cosgnn.jit import kernel
 from cosgnn.structure.adjacency import Adjacency, Flag, Indices, scratch
 from cosgnn.structure.distances import inverse_distance_sums
-from cosgnn.structure.intrinsics import kernel
 
 _EDGES_AT_ONCE = 1 << 20
 

@@ -13,7 +13,7 @@ from sklearn import metrics
 import bench
 from bench.search.ensembling import Rule
 from cosgnn.data.loading import load_dataset
-from cosgnn.data.splits import find_published_splits
+from cosgnn.data.splits.published import find_published_splits
 from cosgnn.errors import InputError
 from tests.bench.support import (
     ALPHA,

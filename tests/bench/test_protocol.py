@@ -12,7 +12,7 @@ from bench.methods import METHODS, Method
 from bench.methods.neural import divide
 from bench.methods.shipped import backbones
 from cosgnn.data.loading import load_dataset
-from cosgnn.data.splits import find_published_splits
+from cosgnn.data.splits.published import find_published_splits
 from cosgnn.training.building import check_network
 from cosgnn.training.spec import TrainConfig
 from search_spaces.documents import shipped

@@ -12,7 +12,8 @@ from cosgnn.data.duplicates.copies import copy_groups
 from cosgnn.data.loading import load_dataset
 from cosgnn.data.options import DataOptions
 from cosgnn.data.partition import make_splits
-from cosgnn.data.splits import in_order_met, splits_fingerprint, stratified_folds
+from cosgnn.data.splits import splits_fingerprint, stratified_folds
+from cosgnn.data.splits.folds import in_order_met
 from tests.molecules import AMINES, respelt, table
 
 Chem = pytest.importorskip("rdkit.Chem")

@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 
 from cosgnn.data.loading import load_dataset
 from cosgnn.data.options import DataOptions
-from cosgnn.data.partition import grouped_folds, make_splits
+from cosgnn.data.partition import make_splits
 from cosgnn.data.splits import splits_fingerprint, stratified_folds
+from cosgnn.data.splits.folds import grouped_folds
 from cosgnn.data.splits.shifts import concept_split, covariate_split
 from cosgnn.errors import InputError
 

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from cosgnn.data.loading import available_datasets, load_dataset
-from cosgnn.data.splits import find_published_splits
+from cosgnn.data.splits.published import find_published_splits
 from cosgnn.structure.compute import compute_structure
 from tests.structure.oracle import assert_matches_networkx
 

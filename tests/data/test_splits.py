@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cosgnn.data.loading import load_dataset
-from cosgnn.data.splits import find_published_splits, splits_fingerprint, stratified_folds
+from cosgnn.data.splits import splits_fingerprint, stratified_folds
+from cosgnn.data.splits.published import find_published_splits
 from cosgnn.errors import InputError
 
 

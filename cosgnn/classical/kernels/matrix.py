@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from cosgnn.classical.learner import Floats, Indices
-from cosgnn.structure.intrinsics import kernel
+from cosgnn.jit import kernel
 
 
 class KernelMatrix:

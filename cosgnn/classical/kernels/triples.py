@@ -7,8 +7,7 @@ from numpy.typing import NDArray
 
 from cosgnn.classical.learner import Floats, Indices
 from cosgnn.hashing import Hashes
-from cosgnn.jit import helper
-from cosgnn.structure.intrinsics import kernel
+from cosgnn.jit import helper, kernel
 
 
 @kernel

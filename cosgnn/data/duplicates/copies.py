@@ -11,7 +11,8 @@ from cosgnn.data.dataset import Dataset
 from cosgnn.data.graphs import Graphs
 from cosgnn.data.molecule_codes import CHARGE, ELEMENT, HYDROGENS, NO_CHARGE, OGB, find_coding
 from cosgnn.data.packing import pack_graphs
-from cosgnn.data.splits import Split, in_order_met
+from cosgnn.data.splits import Split
+from cosgnn.data.splits.folds import in_order_met
 
 # Raise the number whenever other graphs would count as copies.
 _CACHE_KIND = "copies-2"

@@ -6,9 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cosgnn.data.duplicates.refinement import OutOfSteps, Refiner
+from cosgnn.data.duplicates.refinement import OutOfSteps, Refiner, Words
 from cosgnn.data.graphs import Graphs
-from cosgnn.structure.adjacency import Words
 
 BASE_STEPS = 1_000_000_000
 STEPS_PER_ITEM = 100

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 
 from cosgnn.data.graphs import Graphs
 from cosgnn.jit import helper
-from cosgnn.structure.adjacency import Indices, Words, slice_adjacency
-from cosgnn.structure.intrinsics import kernel
+
+Words = NDArray[np.int64]
+from cosgnn.jit import kernel
 
 _STEPS_PER_CALL = 3_000
 
@@ -33,7 +34,9 @@ class Refiner:
     """Refines the graphs of a set, starting from their features, within a number of steps."""
 
     def __init__(self, graphs: Graphs, steps: int) -> None:
-        self._adjacency = slice_adjacency(graphs, 0, graphs.num_graphs)
+        # Unsigned indices spare Numba a test for a negative index at every access.
+        structure = (graphs.node_ptr, graphs.edge_ptr, graphs.neighbours)
+        self._adjacency = [array.astype(np.uint32) for array in structure]
         self._node_colours = _hash_rows(graphs.node_labels, graphs.node_attributes)
         self._edge_colours = _hash_rows(graphs.edge_labels, graphs.edge_attributes)
         if self._edge_colours.any():  # An edge may have other features in the other direction.
@@ -107,9 +110,9 @@ def _census(colours: Words, size: int, keys: Words, counts: Words) -> tuple[int,
 
 @kernel
 def _descend(
-    node_ptr: Indices,
-    edge_ptr: Indices,
-    neighbours: Indices,
+    node_ptr: NDArray[np.uint32],
+    edge_ptr: NDArray[np.uint32],
+    neighbours: NDArray[np.uint32],
     node_colours: Words,
     edge_colours: Words,
     graphs: Words,

@@ -17,7 +17,7 @@ from cosgnn.data.options import DataOptions
 from cosgnn.data.readers.smiles import read_smiles
 from cosgnn.data.readers.smiles_files import smiles_table
 from cosgnn.data.readers.tensors.pyg import Joined, feature_sources, from_joined
-from cosgnn.data.splits import checked_split, from_source_rows
+from cosgnn.data.splits.published import checked_split, from_source_rows
 from cosgnn.data.tabular.table import Table
 from cosgnn.errors import InputError
 from cosgnn.tables import parse_columns

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cosgnn.data.graphs import pointers
-from cosgnn.data.splits import Split, random_words
+from cosgnn.data.splits.folds import random_words
+from cosgnn.data.splits.split import Split
 from cosgnn.errors import InputError
 
 # Each pass takes a share of what is left, and the bias is how strongly it favours the graphs

@@ -5,7 +5,8 @@ import re
 import numpy as np
 from numpy.typing import NDArray
 
-from cosgnn.data.splits import MIN_FOLDS, Split, in_order_met, rotate_parts
+from cosgnn.data.splits import MIN_FOLDS, Split
+from cosgnn.data.splits.folds import in_order_met, rotate_parts
 from cosgnn.data.tabular.column import Column
 from cosgnn.data.tabular.labels import category_code
 from cosgnn.data.tabular.table import listing, plain_name

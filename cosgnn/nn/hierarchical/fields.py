@@ -7,8 +7,8 @@ import numpy as np
 from cosgnn.cache import Arrays, cached_arrays
 from cosgnn.data.graphs import Graphs
 from cosgnn.data.prepared import Prepared
+from cosgnn.jit import kernel
 from cosgnn.nn.hierarchical.ranking import ranked, ranking_key
-from cosgnn.structure.intrinsics import kernel
 
 # Raise the number whenever the ranking or a field would change.
 _CACHE_KIND = "fields-1"

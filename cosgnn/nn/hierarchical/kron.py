@@ -7,8 +7,8 @@ from scipy.linalg import eigh_tridiagonal
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
+from cosgnn.jit import kernel
 from cosgnn.nn.hierarchical.ranking import reorder
-from cosgnn.structure.intrinsics import kernel
 
 STRONGEST = 16
 """Kron reduction fills a graph in, so an edge stays only if it is among this many at one end."""

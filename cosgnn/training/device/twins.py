@@ -9,8 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cosgnn.data.graphs import Graphs
-from cosgnn.jit import helper
-from cosgnn.structure.intrinsics import kernel
+from cosgnn.jit import helper, kernel
 
 Indices = NDArray[np.int64]
 

@@ -10,7 +10,7 @@ from cosgnn.data.io.files import File
 from cosgnn.data.options import DataOptions
 from cosgnn.data.readers.tensors.pyg import Joined, array_table, feature_sources, from_joined
 from cosgnn.data.readers.tensors.torch_files import StandIn, load_tensors
-from cosgnn.data.splits import from_source_rows
+from cosgnn.data.splits.published import from_source_rows
 from cosgnn.data.splits.shifts import consecutive_sets
 from cosgnn.errors import InputError
 
