@@ -20,7 +20,6 @@ from platformdirs import user_cache_path
 
 Arrays = dict[str, NDArray[Any]]
 
-_CHECKSUM_BYTES = 4
 _BLOCK_BYTES = 1 << 20
 _bypassed = ContextVar("bypassed", default=False)
 
@@ -85,19 +84,19 @@ def write_checked(path: Path, content: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with atomic_write(path) as file:
         file.write(content)
-    seal(path)
+    write_checksum(path)
 
 
-def seal(path: Path) -> None:
+def write_checksum(path: Path) -> None:
     """Put a file's checksum beside it."""
     with atomic_write(Path(f"{path}.crc")) as file:
-        file.write(_file_checksum(path))
+        file.write(_checksum(path))
 
 
 def is_intact(path: Path) -> bool:
     """Whether the file is there, and is as it was when it was sealed."""
     try:
-        return Path(f"{path}.crc").read_bytes() == _file_checksum(path)
+        return Path(f"{path}.crc").read_bytes() == _checksum(path)
     except OSError:
         return False
 
@@ -126,51 +125,31 @@ def cached_arrays(kind: str, key: str, build: Callable[[], Arrays]) -> Arrays:
         if (arrays := _read(path)) is None:
             arrays = build()
             try:
-                _write(path, arrays)
+                path.parent.mkdir(parents=True, exist_ok=True)
+                with atomic_write(path) as file:
+                    np.savez(file, **arrays)  # type: ignore[arg-type]
+                write_checksum(path)
             except OSError as error:
-                _warn_unwritable(error)
+                warnings.warn(
+                    f"Cannot write to the cache in {cache_folder()} ({error.strerror}), so this "
+                    "work will be repeated next time. Set COSGNN_CACHE to a writable folder.",
+                    stacklevel=1,
+                )
         return arrays
 
 
 def _read(path: Path) -> Arrays | None:
-    try:
-        with path.open("rb") as file:
-            length = os.fstat(file.fileno()).st_size - _CHECKSUM_BYTES
-            if length < 0 or _checksum(file, length) != file.read():
-                return None
-            file.seek(0)
-            with np.load(file, allow_pickle=False) as archive:
+    with suppress(OSError):
+        if is_intact(path):
+            with np.load(path, allow_pickle=False) as archive:
                 return dict(archive)
-    except OSError:
-        return None
+    return None
 
 
-def _write(path: Path, arrays: Arrays) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    # A zip's own checksums leave out its directory, so one more follows the whole archive.
-    with atomic_write(path) as file:
-        np.savez(file, **arrays)  # type: ignore[arg-type]
-        file.write(_checksum(file, file.tell()))
-
-
-def _file_checksum(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return _checksum(file, os.fstat(file.fileno()).st_size)
-
-
-def _checksum(file: BinaryIO, length: int) -> bytes:
-    """Of the file's first `length` bytes, after which it is left."""
-    file.seek(0)
+def _checksum(path: Path) -> bytes:
     # The start value keeps a file that was zeroed by a crash from passing.
     checksum = 1
-    for start in range(0, length, _BLOCK_BYTES):
-        checksum = zlib.crc32(file.read(min(_BLOCK_BYTES, length - start)), checksum)
-    return checksum.to_bytes(_CHECKSUM_BYTES, "little")
-
-
-def _warn_unwritable(error: OSError) -> None:
-    warnings.warn(
-        f"Cannot write to the cache in {cache_folder()} ({error.strerror}), so this work will be "
-        "repeated next time. Set COSGNN_CACHE to a writable folder.",
-        stacklevel=1,
-    )
+    with path.open("rb") as file:
+        while block := file.read(_BLOCK_BYTES):
+            checksum = zlib.crc32(block, checksum)
+    return checksum.to_bytes(4, "little")

@@ -7,14 +7,27 @@ from numpy.typing import NDArray
 
 Hashes = NDArray[np.uint64]
 
+_INCREMENT = 0x9E3779B97F4A7C15
+
+
+def splitmix(words: Any) -> Any:
+    """Scramble uint64 values one to one, by a step of SplitMix64.
+
+    It takes an array or, when compiled by Numba, a single value.
+    """
+    words = words + np.uint64(_INCREMENT)
+    words ^= words >> np.uint64(30)
+    words *= np.uint64(0xBF58476D1CE4E5B9)
+    words ^= words >> np.uint64(27)
+    words *= np.uint64(0x94D049BB133111EB)
+    words ^= words >> np.uint64(31)
+    return words
+
 
 def mix(values: NDArray[Any], salt: int = 0) -> Hashes:
-    """Scramble 64-bit values one to one (SplitMix64). Each salt gives another function."""
-    mixed = values.view(np.uint64) + np.uint64((salt + 1) * 0x9E3779B97F4A7C15 % 2**64)
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-        mixed ^= mixed >> np.uint64(shift)
-        mixed *= np.uint64(factor)
-    return mixed ^ (mixed >> np.uint64(31))
+    """Hash 64-bit values of any type. Each salt gives another hash function."""
+    words = values.view(np.uint64)
+    return splitmix(words + np.uint64(salt * _INCREMENT % 2**64) if salt else words)
 
 
 def hash_rows(table: NDArray[Any]) -> Hashes:

@@ -96,7 +96,7 @@ def inspect(
     with show_progress() as observer:
         options = flags.given_options(context.params | {"regression": regression})
         loaded = load_dataset(dataset, data_dir, partial(observer.preparing, "Reading"), options)
-        rows = summarise(loaded).rows()
+        rows = summarise(loaded)
     print_table(None, rows)
 
 

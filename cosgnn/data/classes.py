@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 from cosgnn.data.dataset import Dataset
 from cosgnn.data.tabular.label_words import answer, are_answers, label_key, positive_by_words
 from cosgnn.errors import InputError
-
-_CLASSES_SHOWN = 12
+from cosgnn.text import MOST_LISTED
 
 
 def find_class(dataset: Dataset, given: str) -> int | None:
@@ -27,7 +26,7 @@ def find_class(dataset: Dataset, given: str) -> int | None:
 def class_listing(dataset: Dataset) -> str:
     """The rarest classes, with their sizes."""
     counts = dataset.class_sizes
-    rarest = np.argsort(counts, kind="stable")[:_CLASSES_SHOWN]
+    rarest = np.argsort(counts, kind="stable")[:MOST_LISTED]
     return ", ".join(f"{dataset.classes[c]} ({counts[c]:,} graphs)" for c in rarest)
 
 

@@ -3,11 +3,11 @@
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from cosgnn.data.dataset import Dataset
 from cosgnn.data.graphs import pointers
 from cosgnn.errors import InputError
+from cosgnn.hashing import mix
 
 
 def remove_edges(dataset: Dataset, fraction: float, seed: int) -> Dataset:
@@ -26,13 +26,13 @@ def remove_edges(dataset: Dataset, fraction: float, seed: int) -> Dataset:
     near = np.repeat(np.arange(graphs.num_nodes), np.diff(graphs.edge_ptr))
     low = np.minimum(near, graphs.neighbours) - graphs.node_ptr[graph]
     high = np.maximum(near, graphs.neighbours) - graphs.node_ptr[graph]
-    edge_hash = _mix((low << 32 | high).astype(np.uint64))
+    edge_hash = mix((low << 32 | high).astype(np.uint64))
 
     running = np.concatenate([np.zeros(1, np.uint64), edge_hash.cumsum()])
-    graph_hash = _mix(np.diff(running[first_edge]) + _mix(np.array([seed % 2**64], np.uint64)))
+    graph_hash = mix(np.diff(running[first_edge]) + mix(np.array([seed % 2**64], np.uint64)))
     removed = np.floor(fraction * (counts // 2) + (graph_hash >> np.uint64(32)) / 2**32)
     # An edge's two directions draw the same number, and so are neighbours in this order.
-    order = np.lexsort((_mix(edge_hash ^ graph_hash[graph]), graph))
+    order = np.lexsort((mix(edge_hash ^ graph_hash[graph]), graph))
     keep = np.empty(len(order), bool)
     keep[order] = np.arange(len(order)) - first_edge[graph] >= 2 * removed[graph]
     return replace(
@@ -45,11 +45,3 @@ def remove_edges(dataset: Dataset, fraction: float, seed: int) -> Dataset:
             edge_attributes=graphs.edge_attributes[keep],
         ),
     )
-
-
-def _mix(words: NDArray[np.uint64]) -> NDArray[np.uint64]:
-    """SplitMix64, which maps different words to different words."""
-    words = words + np.uint64(0x9E3779B97F4A7C15)
-    words = (words ^ words >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
-    words = (words ^ words >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
-    return words ^ words >> np.uint64(31)

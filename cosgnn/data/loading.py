@@ -1,6 +1,6 @@
 """Loading a data set from a name, a path or graphs in memory."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
@@ -13,7 +13,7 @@ from cosgnn.data.classes import with_positive_second
 from cosgnn.data.dataset import Dataset
 from cosgnn.data.describe.account import ignored_split
 from cosgnn.data.io.files import File
-from cosgnn.data.options import DataOptions
+from cosgnn.data.options import DataOptions, Progress
 from cosgnn.data.readers.smiles import read_smiles
 from cosgnn.data.readers.smiles_files import smiles_table
 from cosgnn.data.sources.formats import is_smiles_file, read_objects, read_path
@@ -21,8 +21,6 @@ from cosgnn.data.sources.lookup import data_folder, load_by_name, local_datasets
 from cosgnn.data.sources.no_effect import refuse_ineffective
 from cosgnn.data.tabular.targets import no_targets
 from cosgnn.errors import InputError
-
-Progress = Callable[[int, int], None] | None
 
 
 def load_dataset(

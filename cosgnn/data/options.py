@@ -1,9 +1,13 @@
 """How to read a source."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from cosgnn.errors import InputError
+
+Progress = Callable[[int, int], None] | None
+"""A callback that is given how much has been read, and how much there is in all."""
 
 SHIFTS = ("size-covariate", "size-concept", "scaffold-covariate", "scaffold-concept")
 DATA_VERSION = 2

@@ -101,7 +101,7 @@ def test_unusable_rows_shift_neither_labels_nor_splits(load, tmp_path):
     ]
     assert "valence" in dataset.skipped[2].reason
     assert "Skipped 4 of 7" in dataset.notes[0]
-    assert [heading for heading, _ in summarise(dataset).rows()].count("Skipped") == 4
+    assert [heading for heading, _ in summarise(dataset)].count("Skipped") == 4
     fold = {"test": [0, 1], "model_selection": [{"train": [4, 5, 6], "validation": [2, 3]}]}
     (tmp_path / "mols_splits.json").write_text(json.dumps([fold]))
     (split,) = make_splits(dataset, 10, 0, tmp_path).folds

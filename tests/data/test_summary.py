@@ -2,7 +2,7 @@ import networkx as nx
 import numpy as np
 
 from cosgnn.data.dataset import Dataset
-from cosgnn.data.describe.summary import Duplicates, summarise
+from cosgnn.data.describe.summary import summarise
 from cosgnn.data.loading import load_dataset
 from tests.data.tu_samples import write_folder
 from tests.structure.oracle import pack
@@ -10,7 +10,7 @@ from tests.structure.oracle import pack
 
 def test_rows(tmp_path):
     folder = write_folder(tmp_path, A="1,2\n1,2\n2,1\n2,3\n6,6\n4,5\n")
-    rows = dict(summarise(load_dataset(folder)).rows())
+    rows = dict(summarise(load_dataset(folder)))
     assert rows | {"Fingerprint": ""} == {
         "Data set": "TOY",
         "Graphs": "3",
@@ -36,8 +36,7 @@ def test_duplicates_and_their_conflicts():
     path, ring, star = nx.path_graph(4), nx.cycle_graph(4), nx.star_graph(3)
     graphs = pack([path, ring, path, star, ring, path])
     labels = np.array([0, 1, 0, 1, 1, 1])
-    summary = summarise(Dataset(name="", graphs=graphs, labels=labels, classes=("a", "b")))
-    assert summary.duplicates == Duplicates(
-        graphs=5, groups=2, conflicting_graphs=3, conflicting_groups=1, undecided=0
-    )
-    assert dict(summary.rows())["Duplicates of differing class"] == "3 in 1 group"
+    rows = dict(summarise(Dataset(name="", graphs=graphs, labels=labels, classes=("a", "b"))))
+    assert rows["Duplicate graphs"].startswith("5 in 2 groups")
+    assert rows["Duplicates of differing class"] == "3 in 1 group"
+    assert "Undecided" not in rows

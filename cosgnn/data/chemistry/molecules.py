@@ -15,11 +15,9 @@ from cosgnn.cache import Arrays, cached_arrays, content_hash
 from cosgnn.cpus import usable_cores
 from cosgnn.data.chemistry.processes import map_in_processes
 from cosgnn.data.graphs import Graphs, pointers
-from cosgnn.data.options import DATA_VERSION
+from cosgnn.data.options import DATA_VERSION, Progress
 from cosgnn.data.packing import pack_local_edges
 from cosgnn.errors import InputError
-
-Progress = Callable[[int, int], None] | None
 
 # Raise the number whenever the same SMILES would give another graph or scaffold.
 _CACHE_KIND = "molecules-2"

@@ -6,9 +6,7 @@ from cosgnn.data.dataset import Dataset
 from cosgnn.data.graphs import FEATURES, Graphs
 from cosgnn.data.options import DataOptions
 from cosgnn.data.tabular.split_columns import SPLIT_NAMES
-from cosgnn.data.tabular.table import listing, plain_name
-
-_CLASSES_SHOWN = 12
+from cosgnn.text import MOST_LISTED, counted, listing, plain_name
 
 
 def columns_taken(dataset: Dataset) -> str:
@@ -48,7 +46,7 @@ def labels_taken(dataset: Dataset) -> str:
     if dataset.target_kind == "none":
         return "none"
     sizes = dataset.class_sizes
-    if len(sizes) > _CLASSES_SHOWN:
+    if len(sizes) > MOST_LISTED:
         return f"{len(sizes):,} (of {sizes.min():,} to {sizes.max():,} graphs)"
     listed = "; ".join(f"{name}: {n:,}" for name, n in zip(dataset.classes, sizes, strict=True))
     is_binary = dataset.target_kind == "classes" and len(sizes) == 2
@@ -57,12 +55,11 @@ def labels_taken(dataset: Dataset) -> str:
 
 
 def features_taken(graphs: Graphs, of_edges: bool) -> str:
-    words = [
-        (f"{_counted(width, 'column')} of {kind.replace('_', ' ')}" if width else "")
-        for kind in FEATURES
-        for width in [getattr(graphs, kind).shape[1]]
-    ]
-    nodes, edges = (" and ".join(filter(None, part)) for part in (words[:2], words[2:]))
+    def describe(*kinds: str) -> str:
+        widths = {kind.replace("_", " "): getattr(graphs, kind).shape[1] for kind in kinds}
+        return " and ".join(f"{counted(n, 'column')} of {kind}" for kind, n in widths.items() if n)
+
+    nodes, edges = describe(*FEATURES[:2]), describe(*FEATURES[2:])
     if of_edges and edges:
         return "; ".join(filter(None, [nodes, edges]))
     unused = f"; not used without --edge-features: {edges}" if edges else ""
@@ -73,14 +70,10 @@ def losses(dataset: Dataset) -> Iterator[str]:
     """What making the graphs simple and undirected cost."""
     cleaning = dataset.cleaning
     if cleaning.one_way_edges:
-        edges = _counted(cleaning.one_way_edges, "edge")
+        edges = counted(cleaning.one_way_edges, "edge")
         yield f"any direction of {edges} listed one way only, as graphs are read as undirected"
     if cleaning.duplicate_edges:
-        edges = _counted(cleaning.duplicate_edges, "repeated edge")
+        edges = counted(cleaning.duplicate_edges, "repeated edge")
         yield f"{edges}, of which only the first listing and its features are kept"
     if cleaning.self_loops:
-        yield _counted(cleaning.self_loops, "self-loop")
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+        yield counted(cleaning.self_loops, "self-loop")

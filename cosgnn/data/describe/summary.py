@@ -1,167 +1,77 @@
-"""What a data set holds, what was cleaned, and how many of its graphs are duplicates."""
-
-from dataclasses import dataclass
+"""The table that `cosgnn inspect` prints about a data set."""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cosgnn.data.dataset import Cleaning, Dataset, Skipped, TargetKind
+from cosgnn.data.dataset import Dataset
 from cosgnn.data.describe.account import columns_taken, labels_taken
 from cosgnn.data.duplicates.isomorphism import find_copies
+from cosgnn.text import counted
 
 _SKIPPED_SHOWN = 50
 _HEADINGS = {"classes": "Classes", "tasks": "Binary tasks", "values": "Values", "none": "Labels"}
 
 
-@dataclass(frozen=True, kw_only=True)
-class Spread:
-    """A count over the graphs."""
-
-    mean: float
-    least: int
-    most: int
-
-    def __str__(self) -> str:
-        return f"{self.mean:,.2f} on average, {self.least:,} to {self.most:,}"
-
-
-@dataclass(frozen=True, kw_only=True)
-class Duplicates:
-    """Groups of graphs that are isomorphic, with equal node and edge features."""
-
-    graphs: int
-    """Graphs that have at least one duplicate."""
-    groups: int
-    conflicting_graphs: int
-    """Graphs with a duplicate of another class, which no model can tell from them."""
-    conflicting_groups: int
-    undecided: int
-    """Highly symmetric graphs that could not be compared within the work allowed."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class Summary:
-    name: str
-    graphs: int
-    target_kind: TargetKind
-    class_sizes: dict[str, int]
-    """Graphs of each class; or, for tasks and values, graphs with a label in each column."""
-    labels: str
-    columns: str
-    nodes: Spread
-    edges: Spread
-    node_label_values: tuple[int, ...]
-    """The number of different values in each column."""
-    node_attributes: int
-    edge_label_values: tuple[int, ...]
-    edge_attributes: int
-    isolated_nodes: int
-    edgeless_graphs: int
-    cleaning: Cleaning
-    duplicates: Duplicates
-    fingerprint: str
-    split: str
-    groups: int
-    skipped: tuple[Skipped, ...]
-    notes: tuple[str, ...]
-
-    def rows(self) -> list[tuple[str, str]]:
-        """Headings and values, as plain text."""
-        duplicates = self.duplicates
-        rows = [
-            ("Data set", self.name),
-            ("Graphs", f"{self.graphs:,}"),
-            (_HEADINGS[self.target_kind], self.labels),
-            ("Nodes per graph", str(self.nodes)),
-            ("Edges per graph", str(self.edges)),
-            ("Node labels", _label_values(self.node_label_values)),
-            ("Node attributes", str(self.node_attributes or "none")),
-            ("Edge labels", _label_values(self.edge_label_values)),
-            ("Edge attributes", str(self.edge_attributes or "none")),
-            ("Isolated nodes", f"{self.isolated_nodes:,}"),
-            ("Graphs without edges", f"{self.edgeless_graphs:,}"),
-            ("Duplicate edges dropped", f"{self.cleaning.duplicate_edges:,}"),
-            ("Self-loops dropped", f"{self.cleaning.self_loops:,}"),
-            ("One-way edges mirrored", f"{self.cleaning.one_way_edges:,}"),
-            (
-                "Duplicate graphs",
-                _grouped(duplicates.graphs, duplicates.groups) + " (isomorphic, equal features)",
-            ),
-            (
-                "Duplicates of differing class",
-                _grouped(duplicates.conflicting_graphs, duplicates.conflicting_groups),
-            ),
-        ]
-        if duplicates.undecided:
-            note = f"{duplicates.undecided:,} graphs, too costly to compare; more may be duplicates"
-            rows.append(("Undecided", note))
-        rows += [("Columns", self.columns)] * bool(self.columns)
-        rows += [("Own split", self.split)] * bool(self.split)
-        rows += [("Groups", f"{self.groups:,}")] * bool(self.groups)
-        rows += [("Note", note) for note in self.notes]
-        rows += [("Skipped", f"{row.place}: {row.reason}") for row in self.skipped[:_SKIPPED_SHOWN]]
-        if len(self.skipped) > _SKIPPED_SHOWN:
-            rows.append(("Skipped", f"and {len(self.skipped) - _SKIPPED_SHOWN:,} more"))
-        return [*rows, ("Fingerprint", self.fingerprint)]
-
-
-def summarise(dataset: Dataset) -> Summary:
-    graphs = dataset.graphs
+def summarise(dataset: Dataset) -> list[tuple[str, str]]:
+    """Describe the sizes, features, cleaning and duplicates, as rows of a heading and a value."""
+    graphs, cleaning, skipped = dataset.graphs, dataset.cleaning, dataset.skipped
     edges = np.diff(graphs.edge_ptr[graphs.node_ptr]) // 2
-    return Summary(
-        name=dataset.name,
-        graphs=graphs.num_graphs,
-        target_kind=dataset.target_kind,
-        class_sizes=dict(zip(dataset.classes, dataset.class_sizes.tolist(), strict=True)),
-        labels=labels_taken(dataset),
-        columns=columns_taken(dataset),
-        nodes=_spread(np.diff(graphs.node_ptr)),
-        edges=_spread(edges),
-        node_label_values=tuple(len(np.unique(column)) for column in graphs.node_labels.T),
-        node_attributes=graphs.node_attributes.shape[1],
-        edge_label_values=tuple(len(np.unique(column)) for column in graphs.edge_labels.T),
-        edge_attributes=graphs.edge_attributes.shape[1],
-        isolated_nodes=int(np.sum(np.diff(graphs.edge_ptr) == 0)),
-        edgeless_graphs=int(np.sum(edges == 0)),
-        cleaning=dataset.cleaning,
-        duplicates=_count_duplicates(dataset),
-        fingerprint=dataset.fingerprint,
-        split=_describe_split(dataset),
-        groups=0 if dataset.groups is None else len(np.unique(dataset.groups)),
-        skipped=dataset.skipped,
-        notes=dataset.notes,
-    )
+    rows = [
+        ("Data set", dataset.name),
+        ("Graphs", f"{graphs.num_graphs:,}"),
+        (_HEADINGS[dataset.target_kind], labels_taken(dataset)),
+        ("Nodes per graph", _mean_and_range(np.diff(graphs.node_ptr))),
+        ("Edges per graph", _mean_and_range(edges)),
+        ("Node labels", _distinct_labels(graphs.node_labels)),
+        ("Node attributes", str(graphs.node_attributes.shape[1] or "none")),
+        ("Edge labels", _distinct_labels(graphs.edge_labels)),
+        ("Edge attributes", str(graphs.edge_attributes.shape[1] or "none")),
+        ("Isolated nodes", f"{np.sum(np.diff(graphs.edge_ptr) == 0):,}"),
+        ("Graphs without edges", f"{np.sum(edges == 0):,}"),
+        ("Duplicate edges dropped", f"{cleaning.duplicate_edges:,}"),
+        ("Self-loops dropped", f"{cleaning.self_loops:,}"),
+        ("One-way edges mirrored", f"{cleaning.one_way_edges:,}"),
+        *_duplicates(dataset),
+    ]
+    if columns := columns_taken(dataset):
+        rows.append(("Columns", columns))
+    if splits := dataset.splits:
+        sizes = "; ".join(f"{name}: {len(members):,}" for name, members in splits[0].sets.items())
+        detail = sizes if len(splits) == 1 else f"{len(splits)} folds"
+        rows.append(("Own split", f"{dataset.split_origin} ({detail})"))
+    if dataset.groups is not None:
+        rows.append(("Groups", f"{len(np.unique(dataset.groups)):,}"))
+    rows += [("Note", note) for note in dataset.notes]
+    rows += [("Skipped", f"{row.place}: {row.reason}") for row in skipped[:_SKIPPED_SHOWN]]
+    if len(skipped) > _SKIPPED_SHOWN:
+        rows.append(("Skipped", f"and {len(skipped) - _SKIPPED_SHOWN:,} more"))
+    return [*rows, ("Fingerprint", dataset.fingerprint)]
 
 
-def _describe_split(dataset: Dataset) -> str:
-    if len(dataset.splits) != 1:
-        return f"{dataset.split_origin} ({len(dataset.splits)} folds)" if dataset.splits else ""
-    sizes = (f"{name}: {len(graphs):,}" for name, graphs in dataset.splits[0].sets.items())
-    return f"{dataset.split_origin} ({'; '.join(sizes)})"
-
-
-def _count_duplicates(dataset: Dataset) -> Duplicates:
+def _duplicates(dataset: Dataset) -> list[tuple[str, str]]:
     original, undecided = find_copies(dataset.graphs)
     sizes = np.bincount(original)
     labels = dataset.labels.reshape(len(original), dataset.labels.size // len(original))
-    differs = (np.abs(labels - labels[original]) > 0).any(axis=1)  # A gap differs from nothing.
-    conflicting = np.unique(original[differs])
-    return Duplicates(
-        graphs=int(sizes[sizes > 1].sum()),
-        groups=int(np.sum(sizes > 1)),
-        conflicting_graphs=int(sizes[conflicting].sum()),
-        conflicting_groups=len(conflicting),
-        undecided=undecided,
-    )
+    # A missing label is NaN, so it never counts as different.
+    differs = (np.abs(labels - labels[original]) > 0).any(axis=1)
+    rows = [
+        ("Duplicate graphs", f"{_in_groups(sizes[sizes > 1])} (isomorphic, equal features)"),
+        ("Duplicates of differing class", _in_groups(sizes[np.unique(original[differs])])),
+    ]
+    if undecided:
+        note = f"{undecided:,} graphs, too costly to compare; more may be duplicates"
+        rows.append(("Undecided", note))
+    return rows
 
 
-def _spread(counts: NDArray[np.int64]) -> Spread:
-    return Spread(mean=float(counts.mean()), least=int(counts.min()), most=int(counts.max()))
+def _mean_and_range(counts: NDArray[np.int64]) -> str:
+    return f"{counts.mean():,.2f} on average, {counts.min():,} to {counts.max():,}"
 
 
-def _label_values(counts: tuple[int, ...]) -> str:
-    return f"{' + '.join(map(str, counts))} distinct" if counts else "none"
+def _distinct_labels(labels: NDArray[np.int64]) -> str:
+    counts = [str(len(np.unique(column))) for column in labels.T]
+    return f"{' + '.join(counts)} distinct" if counts else "none"
 
 
-def _grouped(graphs: int, groups: int) -> str:
-    return f"{graphs:,} in {groups:,} group{'s' * (groups > 1)}" if graphs else "0"
+def _in_groups(sizes: NDArray[np.int64]) -> str:
+    return f"{sizes.sum():,} in {counted(len(sizes), 'group')}" if len(sizes) else "0"

@@ -9,10 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cosgnn.data.graphs import Graphs
-from cosgnn.jit import helper
+from cosgnn.jit import helper, kernel
 
 Words = NDArray[np.int64]
-from cosgnn.jit import kernel
 
 _STEPS_PER_CALL = 3_000
 

@@ -8,12 +8,11 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from cosgnn.cache import content_hash
-from cosgnn.data.chemistry.molecules import Progress
 from cosgnn.data.dataset import Dataset
 from cosgnn.data.io.files import File, hash_files
 from cosgnn.data.io.storage import cached_dataset
 from cosgnn.data.io.text import TextFile
-from cosgnn.data.options import DataOptions
+from cosgnn.data.options import DataOptions, Progress
 from cosgnn.data.readers.smiles import read_smiles
 from cosgnn.data.readers.smiles_files import smiles_table
 from cosgnn.data.readers.tensors.pyg import Joined, feature_sources, from_joined

@@ -10,12 +10,14 @@ import numpy as np
 import pyarrow as pa
 
 from cosgnn.cache import Arrays, cached_arrays, content_hash
-from cosgnn.data.chemistry.molecules import Progress, in_pieces, rdkit_version
+from cosgnn.data.chemistry.molecules import in_pieces, rdkit_version
 from cosgnn.data.dataset import Dataset
 from cosgnn.data.io.files import File, hash_files
-from cosgnn.data.tabular.table import Table, plain_name
+from cosgnn.data.options import Progress
+from cosgnn.data.tabular.table import Table
 from cosgnn.data.tabular.table_files import read_text
 from cosgnn.errors import InputError
+from cosgnn.text import plain_name
 
 # Raise the number whenever the same file would give other SMILES.
 _CACHE_KIND = "sdf-1"

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from cosgnn.data.chemistry.molecules import Progress, molecule_graphs
+from cosgnn.data.chemistry.molecules import molecule_graphs
 from cosgnn.data.dataset import Dataset
 from cosgnn.data.graphs import ranges
-from cosgnn.data.options import DataOptions
+from cosgnn.data.options import DataOptions, Progress
 from cosgnn.data.readers.smiles_files import ID_NAMES, SMILES_NAMES
 from cosgnn.data.tabular.records import find_ids, join_records
 from cosgnn.data.tabular.table import Table

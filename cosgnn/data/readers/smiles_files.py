@@ -15,9 +15,10 @@ from cosgnn.data.io.text import as_number
 from cosgnn.data.options import DataOptions
 from cosgnn.data.tabular.label_words import is_gap
 from cosgnn.data.tabular.records import record_names
-from cosgnn.data.tabular.table import Table, plain_name
+from cosgnn.data.tabular.table import Table
 from cosgnn.data.tabular.table_files import read_table, read_text
 from cosgnn.errors import InputError
+from cosgnn.text import plain_name
 
 SMILES_SUFFIXES = (".smi", ".smiles", ".cxsmiles")
 SMILES_NAMES = ("smiles", "canonical_smiles", "isomeric_smiles", "cxsmiles", "smi", "mol")

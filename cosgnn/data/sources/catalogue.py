@@ -8,19 +8,20 @@ from pathlib import Path
 
 import numpy as np
 
-from cosgnn.data.chemistry.molecules import Progress, scaffold_ranks
+from cosgnn.data.chemistry.molecules import scaffold_ranks
 from cosgnn.data.dataset import Dataset
 from cosgnn.data.io.files import File, list_files, without_originals
-from cosgnn.data.options import DataOptions
+from cosgnn.data.options import DataOptions, Progress
 from cosgnn.data.partition import shift_split
 from cosgnn.data.readers.ogb import ogb_roots, read_ogb
 from cosgnn.data.readers.smiles import read_smiles
 from cosgnn.data.readers.smiles_files import smiles_table
 from cosgnn.data.readers.tensors.good import SUBSETS, read_good
 from cosgnn.data.synthetic.motif import generate_motif
-from cosgnn.data.tabular.table import Table, plain_name
+from cosgnn.data.tabular.table import Table
 from cosgnn.data.tabular.table_files import TABLE_SUFFIXES
 from cosgnn.errors import InputError
+from cosgnn.text import plain_name
 
 SMALL_MOTIF_GRAPHS = 600
 SMALL_HIV_STEP = 10

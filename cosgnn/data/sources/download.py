@@ -4,7 +4,7 @@ import os
 import re
 import ssl
 import zipfile
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
 from http.client import HTTPException
 from itertools import count
@@ -14,8 +14,16 @@ from typing import BinaryIO
 from urllib.error import HTTPError, URLError
 from urllib.request import urlopen
 
-from cosgnn.cache import atomic_write, building, cache_folder, is_intact, seal, spare_folder
+from cosgnn.cache import (
+    atomic_write,
+    building,
+    cache_folder,
+    is_intact,
+    spare_folder,
+    write_checksum,
+)
 from cosgnn.data.io.files import reading
+from cosgnn.data.options import Progress
 from cosgnn.data.readers.tu_files import is_tu_set
 from cosgnn.errors import InputError
 
@@ -26,8 +34,6 @@ MAX_RETRY_SECONDS = 60
 """The longest wait that a server may ask for."""
 
 _TRANSIENT_STATUSES = (408, 429, 500, 502, 503, 504)
-
-Progress = Callable[[int, int], None] | None
 
 
 class DownloadError(Exception):
@@ -85,7 +91,7 @@ def _is_whole(path: Path) -> bool:
         return True
     if whole := _unpacks(path):
         with suppress(OSError):
-            seal(path)
+            write_checksum(path)
     return whole
 
 
@@ -106,7 +112,7 @@ def _save(url: str, path: Path, progress: Progress) -> None:
                 if not _unpacks(Path(file.name)):
                     raise DownloadError(f"{url} is not a whole TU data set")
             with suppress(OSError):
-                seal(path)
+                write_checksum(path)
             return
         except _TransientError as error:
             if retries == len(RETRY_SECONDS):

@@ -10,11 +10,10 @@ from typing import Any
 import pyarrow as pa
 
 from cosgnn.cache import content_hash
-from cosgnn.data.chemistry.molecules import Progress
 from cosgnn.data.dataset import Dataset
 from cosgnn.data.io.files import SDF_SUFFIXES, File, list_files, without_originals
 from cosgnn.data.io.storage import cached_dataset
-from cosgnn.data.options import DataOptions
+from cosgnn.data.options import DataOptions, Progress
 from cosgnn.data.readers.edge_tables import find_table, read_edge_tables, table_name
 from cosgnn.data.readers.graph6 import GRAPH6_SUFFIXES, read_graph6
 from cosgnn.data.readers.graphml import read_graphml
@@ -27,9 +26,10 @@ from cosgnn.data.readers.tensors.pyg import read_pyg
 from cosgnn.data.readers.tu import read_tu
 from cosgnn.data.readers.tu_files import TUFiles, dataset_name, find_tu_files, is_tu_part
 from cosgnn.data.sources.catalogue import moleculenet_options
-from cosgnn.data.tabular.table import Table, frame_table, listing
+from cosgnn.data.tabular.table import Table, frame_table
 from cosgnn.data.tabular.table_files import TABLE_SUFFIXES
 from cosgnn.errors import InputError
+from cosgnn.text import listing
 
 FILE_SUFFIXES = (*TABLE_SUFFIXES, *SMILES_SUFFIXES, *SDF_SUFFIXES, *GRAPH6_SUFFIXES, ".graphml")
 

@@ -6,10 +6,9 @@ from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
 
-from cosgnn.data.chemistry.molecules import Progress
 from cosgnn.data.dataset import Dataset
 from cosgnn.data.io.files import File, files_in_folder, list_files, without_originals
-from cosgnn.data.options import DataOptions
+from cosgnn.data.options import DataOptions, Progress
 from cosgnn.data.readers.edge_tables import table_name
 from cosgnn.data.readers.graph6 import GRAPH6_SUFFIXES
 from cosgnn.data.readers.tu_files import TUFiles, dataset_name, find_tu_files, is_tu_set
@@ -18,8 +17,8 @@ from cosgnn.data.sources.download import DownloadError, download, download_folde
 from cosgnn.data.sources.formats import FILE_SUFFIXES, read_path, read_tu_files, smiles_hint
 from cosgnn.data.sources.tu_names import TU_NAMES, tu_name
 from cosgnn.data.synthetic.demo import DEMO_NAMES, generate_demo
-from cosgnn.data.tabular.table import plain_name
 from cosgnn.errors import InputError
+from cosgnn.text import plain_name
 
 _TU_PREFIX = "tu:"
 

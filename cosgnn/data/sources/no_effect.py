@@ -2,8 +2,8 @@
 
 from cosgnn.data.dataset import Dataset
 from cosgnn.data.options import DataOptions
-from cosgnn.data.tabular.table import plain_name
 from cosgnn.errors import InputError
+from cosgnn.text import plain_name
 
 _NO_FEATURES = "its nodes and edges have no columns to choose from"
 _COLUMNS = {

@@ -2,7 +2,7 @@
 
 import re
 
-from cosgnn.data.tabular.table import plain_name
+from cosgnn.text import plain_name
 
 _METRICS = {
     r"(ogbg)?(mol)?(pcba|muv)": "auprc",

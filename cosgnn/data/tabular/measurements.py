@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from cosgnn.data.tabular.column import Column
 from cosgnn.data.tabular.label_words import is_gap
-from cosgnn.data.tabular.table import Table, listing, plain_name
+from cosgnn.data.tabular.table import Table
+from cosgnn.text import listing, plain_name
 
 _RELATIONS = ("relation", "qualifier", "operator", "modifier")
 _UNITS = ("units", "unit", "uom")

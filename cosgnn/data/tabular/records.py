@@ -13,8 +13,9 @@ from cosgnn.data.options import DataOptions
 from cosgnn.data.tabular.column import Column
 from cosgnn.data.tabular.label_words import is_gap
 from cosgnn.data.tabular.split_columns import SPLIT_NAMES, read_groups, read_splits
-from cosgnn.data.tabular.table import Table, listing, plain_name
+from cosgnn.data.tabular.table import Table
 from cosgnn.data.tabular.targets import LABEL_NAMES, label_columns, label_names, read_targets
+from cosgnn.text import listing, plain_name
 
 
 def record_names(options: DataOptions) -> list[str | None]:

@@ -9,8 +9,8 @@ from cosgnn.data.splits import MIN_FOLDS, Split
 from cosgnn.data.splits.folds import in_order_met, rotate_parts
 from cosgnn.data.tabular.column import Column
 from cosgnn.data.tabular.labels import category_code
-from cosgnn.data.tabular.table import listing, plain_name
 from cosgnn.errors import InputError
+from cosgnn.text import listing, plain_name
 
 SPLIT_NAMES = ("split", "splits", "set", "subset", "partition", "fold", "cvfold", "traintest")
 """What columns that hold a split tend to be called."""
@@ -31,8 +31,7 @@ _MOST_FOLDS = 100
 def read_groups(column: Column, version: int) -> NDArray[np.int64]:
     """A graph without a group is one of its own. Letter case does not part a group."""
     texts, index = column.distinct()
-    codes = np.array([category_code(text.casefold()) for text in texts], np.int64)
-    groups = np.unique(codes, return_inverse=True)[1][index]
+    groups = _numbered(texts)[index]
     alone = np.flatnonzero(np.array([not text for text in texts], bool)[index])
     groups[alone] = len(texts) + np.arange(len(alone))
     return groups if version < 2 else in_order_met(groups)
@@ -42,8 +41,7 @@ def read_splits(column: Column, version: int) -> tuple[Split, ...]:
     texts, index = column.distinct()
     roles = [_role(plain_name(text), version) for text in texts]
     if not any(roles) and MIN_FOLDS <= len(texts) <= _MOST_FOLDS:
-        codes = [category_code(text.casefold()) for text in texts]
-        part = np.unique(codes, return_inverse=True)[1][index]
+        part = _numbered(texts)[index]
         if part.max() + 1 >= MIN_FOLDS:
             part = part if version < 2 else _folds(column, texts, index, part)
             return tuple(rotate_parts(part, part.max() + 1))
@@ -63,6 +61,11 @@ def read_splits(column: Column, version: int) -> tuple[Split, ...]:
             raise InputError(f"No usable graph has {column.name} {role!r}. Mark some as {role}.")
     validation = {"validation": sets["validation"]} if len(sets["validation"]) else {}
     return (Split(train=sets["train"], validation=validation, test={"test": sets["test"]}),)
+
+
+def _numbered(texts: list[str]) -> NDArray[np.int64]:
+    """Number the texts from 0. Those that differ only in letter case get the same number."""
+    return np.unique([category_code(text.casefold()) for text in texts], return_inverse=True)[1]
 
 
 def _role(name: str, version: int) -> str | None:

@@ -1,6 +1,5 @@
 """Named columns, whether they come from a file or from objects' attributes."""
 
-import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
@@ -11,8 +10,7 @@ import pyarrow as pa
 
 from cosgnn.data.tabular.column import Column
 from cosgnn.errors import InputError
-
-_NAMES_SHOWN = 12
+from cosgnn.text import listing, plain_name
 
 
 @dataclass(frozen=True)
@@ -111,12 +109,3 @@ def _as_text(value: Any) -> Any:
     if isinstance(value, list):
         return [_as_text(item) for item in value]
     return None if value is None else str(value)
-
-
-def plain_name(name: str) -> str:
-    return re.sub(r"[\s_-]+", "", name).casefold()
-
-
-def listing(names: Sequence[str]) -> str:
-    more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
-    return ", ".join(name[:40] for name in names[:_NAMES_SHOWN]) + more

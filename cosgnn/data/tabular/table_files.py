@@ -4,9 +4,10 @@ from collections.abc import Iterable
 from functools import cache
 
 from cosgnn.data.io.files import File
-from cosgnn.data.tabular.table import Table, plain_name
+from cosgnn.data.tabular.table import Table
 from cosgnn.errors import InputError
 from cosgnn.tables import PARQUET_SUFFIXES, WORKBOOK_SUFFIXES, read_sheet
+from cosgnn.text import plain_name
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", *PARQUET_SUFFIXES, *WORKBOOK_SUFFIXES)
 

@@ -16,8 +16,9 @@ from cosgnn.data.tabular.column import Column
 from cosgnn.data.tabular.label_words import answer, find_gaps, is_gap, label_key, positive_by_words
 from cosgnn.data.tabular.labels import index_classes
 from cosgnn.data.tabular.measurements import bounds, check_one_unit
-from cosgnn.data.tabular.table import Table, listing, plain_name
+from cosgnn.data.tabular.table import Table
 from cosgnn.errors import InputError
+from cosgnn.text import listing, plain_name
 
 LABEL_NAMES = ("label", "y", "class", "target")
 

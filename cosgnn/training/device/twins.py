@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cosgnn.data.graphs import Graphs
+from cosgnn.hashing import splitmix
 from cosgnn.jit import helper, kernel
 
 Indices = NDArray[np.int64]
@@ -16,6 +17,8 @@ Indices = NDArray[np.int64]
 # Refinement needs up to a round for every two nodes (a path does). A graph that has not settled by
 # this round is left unmerged, which keeps the time linear.
 MAX_ROUNDS = 64
+
+_mix = helper(splitmix)
 
 
 class Quotient(NamedTuple):
@@ -83,15 +86,6 @@ def _hash_rows(tables: list[np.ndarray], rows: int) -> NDArray[np.uint64]:
         for column in table.T:
             _absorb(digest, column.view(f"u{column.itemsize}").astype(np.uint64))
     return digest
-
-
-@helper
-def _mix(value: np.uint64) -> np.uint64:
-    """One step of SplitMix64."""
-    value += np.uint64(0x9E3779B97F4A7C15)
-    value = (value ^ (value >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    value = (value ^ (value >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return value ^ (value >> np.uint64(31))
 
 
 @kernel

@@ -22,8 +22,9 @@ from cosgnn.data.readers.tensors.layout import (
     parse_layout,
 )
 from cosgnn.data.tabular.records import find_ids, join_records
-from cosgnn.data.tabular.table import Table, attribute_table, listing
+from cosgnn.data.tabular.table import Table, attribute_table
 from cosgnn.errors import InputError
+from cosgnn.text import listing
 
 _OWNERS = {"x": "node", "edge_attr": "edge"}
 
