@@ -29,12 +29,13 @@ from cosgnn.errors import InputError
 PARQUET_SUFFIXES = (".parquet", ".pq")
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 SEPARATORS = ",;\t| "
+HEADER_WITHIN = 100
+"""A header is looked for among this many lines from the top."""
 MAX_BYTES = 2 << 30
 MAX_BOMB_BYTES = 256 << 20
 """The limit for a file that unpacks to over 200 times its size, which real data does not."""
 
 _BLOCK_BYTES = 1 << 20
-_HEADER_WITHIN = 100
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _MARKDOWN_RULE = re.compile(rb"^(?= *\||.*--) *\|? *:?-+:? *(\| *:?-+:? *)+\|? *$", re.MULTILINE)
 _MARKDOWN_STYLE = re.compile(r"\*\*(.+)\*\*|`(.+)`|\[(.+?)\]\(\w+://\S+\)")
@@ -62,7 +63,7 @@ class Sheet(NamedTuple):
 
 
 class _Header(NamedTuple):
-    merit: tuple[Any, ...]
+    score: tuple[Any, ...]
     line: int
     names: list[str]
     above: tuple[Row, ...]
@@ -103,7 +104,7 @@ def read_sheet(
     if start.startswith(_WORKBOOK_STARTS):
         return _read_workbook(place, _joined(blocks), evidence, limit)
     content = _as_utf8(place, blocks)
-    top = list(islice(io.BytesIO(content), _HEADER_WITHIN))
+    top = list(islice(io.BytesIO(content), HEADER_WITHIN))
     if any(b"|" in line and _MARKDOWN_RULE.match(line) for line in top):
         return _read_one_of(place, _markdown_tables(content.decode()), evidence, "line")
     texts = [line.decode() for line in top]
@@ -111,7 +112,7 @@ def read_sheet(
     absent = [mark for mark in separators if not any(mark in text for text in texts)]
     marks = (mark for mark in separators if mark not in absent[1:])
     found = (_find_header(list(_top_rows(texts, mark)), evidence, mark) for mark in marks)
-    header = max(found, key=lambda header: (header.merit, -header.line))
+    header = max(found, key=lambda header: (header.score, -header.line))
     if not header.names:
         return _sheet(place, header, [], np.empty(0, np.int64))
     # A name may hold a line break, as that of a wrapped cell does.
@@ -198,9 +199,9 @@ def _find_header(rows: list[Row], evidence: Evidence, separator: str = "") -> _H
         # Spaces also split a title into words, so they count only if nothing else works.
         is_mark = separator != " "
         # A title has one cell. Beyond that, a row that happens to hold a "y" must not win.
-        merit = (is_mark and sure, found, is_mark, min(filled[at], 2) if sure else filled[at])
-        if merit > best.merit:
-            best = _Header(merit, line, cells, tuple(rows[:at]), separator)
+        score = (is_mark and sure, found, is_mark, min(filled[at], 2) if sure else filled[at])
+        if score > best.score:
+            best = _Header(score, line, cells, tuple(rows[:at]), separator)
     return best
 
 
@@ -278,16 +279,16 @@ def _read_one_of(
     """Of a file's sheets or tables, the one whose header has the most evidence."""
     found = {}
     for name, rows in tables:
-        top = list(islice(rows, _HEADER_WITHIN))
+        top = list(islice(rows, HEADER_WITHIN))
         if (header := _find_header(top, evidence)).names:
             found[name] = header, chain([row for row in top if row[0] > header.line], rows)
     if not found:
         return Sheet(place, [], [], np.empty(0, np.int64))
-    strength = {name: header.merit[1][0] for name, (header, _) in found.items()}
-    best, *rivals = (name for name in found if strength[name] == max(strength.values()))
-    if rivals:
+    strength = {name: header.score[1][0] for name, (header, _) in found.items()}
+    best, *ties = (name for name in found if strength[name] == max(strength.values()))
+    if ties:
         raise InputError(
-            f"{place} has several tables that could be meant ({', '.join([best, *rivals][:9])}). "
+            f"{place} has several tables that could be meant ({', '.join([best, *ties][:9])}). "
             "Save the one that you mean as a file of its own."
         )
     header, rows = found.pop(best)

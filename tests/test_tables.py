@@ -15,7 +15,7 @@ from pyarrow import parquet
 from cosgnn import tables
 from cosgnn.data.io.files import File
 from cosgnn.data.loading import load_dataset
-from cosgnn.data.tabular.table_files import read_table, read_text
+from cosgnn.data.tabular.table_files import read_table
 from cosgnn.errors import InputError
 from reports.options import Options
 from reports.result import analyse
@@ -109,7 +109,7 @@ def test_one_special_character_in_a_short_file(saved, encoding, monkeypatch):
     monkeypatch.setattr(tables, "_BLOCK_BYTES", 3)
     for character in "±µé€†×°":
         for text in (character, f"a,b\r\n1{character}2\r\n", f"{character}-0\r"):
-            assert read_text(saved(text.encode(encoding))).splitlines() == text.splitlines()
+            assert saved(text.encode(encoding)).read_text().splitlines() == text.splitlines()
 
 
 def test_a_wrapped_header_and_stray_quotes(saved):

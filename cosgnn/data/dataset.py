@@ -1,6 +1,6 @@
 """A data set: packed graphs, what to predict of each, and where they came from."""
 
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
@@ -83,9 +83,8 @@ class Dataset:
     @cached_property
     def fingerprint(self) -> str:
         """A hash of graphs, features and labels, whatever the name or the form of the files."""
-        arrays = (getattr(self.graphs, array.name) for array in fields(Graphs))
         kind = () if self.target_kind == "classes" else (self.target_kind,)
-        return content_hash(*arrays, self.labels, *self.classes, *kind)
+        return content_hash(*self.graphs.arrays.values(), self.labels, *self.classes, *kind)
 
     @property
     def class_sizes(self) -> NDArray[np.int64]:

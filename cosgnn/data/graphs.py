@@ -1,6 +1,7 @@
 """The packed store: a whole data set in a few flat arrays."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -40,6 +41,11 @@ class Graphs:
     def num_nodes(self) -> int:
         return len(self.edge_ptr) - 1
 
+    @property
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        """All fields by name, in the order in which they are declared."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
     def select(self, indices: ArrayLike) -> "Graphs":
         """Those graphs, in that order. The cost depends on them alone."""
         indices = np.asarray(indices, np.int64)
@@ -75,6 +81,11 @@ def pointers(counts: ArrayLike) -> NDArray[np.int64]:
     result = np.zeros(len(counts) + 1, np.int64)
     counts.cumsum(out=result[1:])
     return result
+
+
+def run_of(counts: ArrayLike, positions: ArrayLike) -> Any:
+    """The run that each position falls in, where runs of these lengths lie end to end."""
+    return pointers(counts).searchsorted(np.asarray(positions), "right") - 1
 
 
 def ranges(starts: NDArray[np.int64], counts: NDArray[np.int64]) -> NDArray[np.int64]:

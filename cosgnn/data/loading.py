@@ -87,7 +87,7 @@ def load_chunks(
         if not table.length:
             raise InputError(f"{path} has no rows under its header. Add a row for each molecule.")
         for start in range(0, table.length, size):
-            rows = table.sliced(slice(start, start + size))
+            rows = table.select(slice(start, start + size))
             chunk = read_smiles(file.path.stem, rows, options, cache=False)
             skipped = tuple(row._replace(row=start + row.row) for row in chunk.skipped)
             yield replace(chunk, rows=start + chunk.source_rows, skipped=skipped)

@@ -14,7 +14,7 @@ from cosgnn.data.dataset import Dataset
 from cosgnn.data.duplicates.copies import copy_groups
 from cosgnn.data.options import DATA_VERSION
 from cosgnn.data.splits import Split, stratified_folds
-from cosgnn.data.splits.folds import grouped_folds, in_order_met
+from cosgnn.data.splits.folds import grouped_folds, number_by_appearance
 from cosgnn.data.splits.published import find_published_splits
 from cosgnn.data.splits.shifts import concept_split, covariate_split
 from cosgnn.errors import InputError
@@ -73,7 +73,9 @@ def make_splits(
 
 def shift_split(dataset: Dataset, domain: NDArray[np.int64], seed: int) -> Split:
     """A group goes where its graph of the lowest domain does, as a salt goes with its parent."""
-    groups = np.arange(len(domain)) if dataset.groups is None else in_order_met(dataset.groups)
+    groups = (
+        np.arange(len(domain)) if dataset.groups is None else number_by_appearance(dataset.groups)
+    )
     by_domain = np.argsort(domain, kind="stable")
     leaders = by_domain[np.unique(groups[by_domain], return_index=True)[1]]
     if dataset.shift.endswith("covariate"):
@@ -99,10 +101,10 @@ def _for_drawing(dataset: Dataset) -> Dataset:
     from scipy.sparse import coo_array, csgraph
 
     count = len(copies)
-    ends = (in_order_met(dataset.groups), count + copies)
+    ends = (number_by_appearance(dataset.groups), count + copies)
     links = coo_array((np.ones(count), ends), shape=(2 * count, 2 * count))
     joined = csgraph.connected_components(links, directed=False)[1][ends[0]]
-    return replace(dataset, groups=in_order_met(joined))
+    return replace(dataset, groups=number_by_appearance(joined))
 
 
 def _cross_validation(dataset: Dataset, folds: int, seed: int) -> list[Split]:

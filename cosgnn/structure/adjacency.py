@@ -14,7 +14,7 @@ Flag = NDArray[np.uint8]
 """One byte. Once another thread sets it, kernels return early, with meaningless results."""
 
 
-class Adjacency(NamedTuple):
+class GraphSlice(NamedTuple):
     """Some graphs as in `Graphs`, with nodes and edges counted from the first of them."""
 
     node_ptr: Indices
@@ -31,11 +31,11 @@ class Adjacency(NamedTuple):
         return self.edge_ptr[1:] - self.edge_ptr[:-1]
 
 
-def slice_adjacency(graphs: Graphs, first: int, end: int) -> Adjacency:
+def slice_graphs(graphs: Graphs, first: int, end: int) -> GraphSlice:
     """Graphs first:end. Being a copy, it has one Numba type even if `graphs` is read-only."""
     node_ptr = graphs.node_ptr[first : end + 1]
     edge_ptr = graphs.edge_ptr[node_ptr[0] : node_ptr[-1] + 1]
-    return Adjacency(
+    return GraphSlice(
         _counted_from(node_ptr[0], node_ptr),
         _counted_from(edge_ptr[0], edge_ptr),
         _counted_from(node_ptr[0], graphs.neighbours[edge_ptr[0] : edge_ptr[-1]]),

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cosgnn.jit import helper, kernel
-from cosgnn.structure.adjacency import Adjacency, Flag, Indices, Words, scratch
+from cosgnn.structure.adjacency import Flag, GraphSlice, Indices, Words, scratch
 from cosgnn.structure.cores import Cores
 from cosgnn.structure.intrinsics import count_bits, is_set, lowest_bit
 
@@ -33,7 +33,7 @@ class TooManyCliques(Exception):
 
 
 def count_cliques(
-    adjacency: Adjacency, later: Adjacency, cores: Cores, support: Indices, stop: Flag
+    adjacency: GraphSlice, later: GraphSlice, cores: Cores, support: Indices, stop: Flag
 ) -> Cliques:
     """Raises `TooManyCliques` for the first graph that takes more than `WORK_LIMIT` steps."""
     if not support.any():

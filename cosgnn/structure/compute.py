@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from cosgnn.cpus import usable_cores
 from cosgnn.data.graphs import Graphs
 from cosgnn.errors import InputError
-from cosgnn.structure.adjacency import slice_adjacency
+from cosgnn.structure.adjacency import slice_graphs
 from cosgnn.structure.cliques import TooManyCliques
 from cosgnn.structure.distances import inverse_distance_sums
 from cosgnn.structure.local import fill_local_statistics
@@ -29,7 +29,7 @@ _INLINE_SIZE = 4_000
 """Up to here, planning jobs and starting a thread would cost as much as the work."""
 
 
-class _Job(NamedTuple):
+class _StatisticsJob(NamedTuple):
     """Graphs first:end. A large graph is alone, and has a job for each share of its distances."""
 
     first: int
@@ -53,7 +53,7 @@ def compute_structure(
         threads: By default, one for each core that this process may use.
     """
     is_small = graphs.num_nodes + len(graphs.neighbours) <= _INLINE_SIZE
-    jobs = [_Job(0, graphs.num_graphs, 0, 1)] if is_small else list(_plan(graphs))
+    jobs = [_StatisticsJob(0, graphs.num_graphs, 0, 1)] if is_small else list(_plan(graphs))
     node_names, graph_names = statistic_names(cliques)
     structure = Structure(
         node=np.empty((graphs.num_nodes, len(node_names))),
@@ -63,13 +63,13 @@ def compute_structure(
     )
     stop = np.zeros(1, np.uint8)
 
-    def rows(job: _Job) -> Structure:
+    def rows(job: _StatisticsJob) -> Structure:
         nodes = slice(graphs.node_ptr[job.first], graphs.node_ptr[job.end])
         node, graph = structure.node[nodes], structure.graph[job.first : job.end]
         return Structure(node=node, graph=graph, node_names=node_names, graph_names=graph_names)
 
-    def run(job: _Job) -> NDArray[np.float64]:
-        adjacency = slice_adjacency(graphs, job.first, job.end)
+    def run(job: _StatisticsJob) -> NDArray[np.float64]:
+        adjacency = slice_graphs(graphs, job.first, job.end)
         if job.share == 0:
             try:
                 fill_local_statistics(rows(job), adjacency, stop)
@@ -98,7 +98,7 @@ def compute_structure(
     return structure
 
 
-def _plan(graphs: Graphs) -> Iterator[_Job]:
+def _plan(graphs: Graphs) -> Iterator[_StatisticsJob]:
     first_edge = graphs.edge_ptr[graphs.node_ptr]
     nodes, edges = np.diff(graphs.node_ptr), np.diff(first_edge) // 2
     for graph in np.flatnonzero((nodes > MAX_NODES) | (edges > MAX_EDGES))[:1]:
@@ -113,7 +113,7 @@ def _plan(graphs: Graphs) -> Iterator[_Job]:
     is_cut[1:-1] = (group[1:] != group[:-1]) | (shares[1:] > 1) | (shares[:-1] > 1)
     for first, end in pairwise(np.flatnonzero(is_cut).tolist()):
         count = int(shares[first])
-        yield from (_Job(first, end, share, count) for share in range(count))
+        yield from (_StatisticsJob(first, end, share, count) for share in range(count))
 
 
 def _describe(graphs: Graphs, graph: int) -> str:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cosgnn.jit import kernel
-from cosgnn.structure.adjacency import Adjacency, Indices, scratch
+from cosgnn.structure.adjacency import GraphSlice, Indices, scratch
 
 
 class Cores(NamedTuple):
@@ -15,14 +15,14 @@ class Cores(NamedTuple):
     """Each node's place in an order where it has at most its core number of later neighbours."""
 
 
-def find_cores(adjacency: Adjacency) -> Cores:
+def find_cores(adjacency: GraphSlice) -> Cores:
     nodes = len(adjacency.edge_ptr) - 1
     number, rank, order, bucket = scratch(4, nodes)
     _peel(*adjacency, number, rank, order, bucket)
     return Cores(number[:nodes], rank[:nodes])
 
 
-def find_bridges(adjacency: Adjacency) -> NDArray[np.bool_]:
+def find_bridges(adjacency: GraphSlice) -> NDArray[np.bool_]:
     """For each graph, whether it has an edge that lies on no cycle."""
     has_bridge = np.zeros(len(adjacency.node_ptr) - 1, np.bool_)
     _search_bridges(*adjacency, *scratch(4, len(adjacency.edge_ptr)), has_bridge)

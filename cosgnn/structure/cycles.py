@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cosgnn.jit import kernel
-from cosgnn.structure.adjacency import Adjacency, Flag, Indices, Words, scratch, wide_words
+from cosgnn.structure.adjacency import Flag, GraphSlice, Indices, Words, scratch, wide_words
 from cosgnn.structure.intrinsics import WIDE_BITS, both, count_wide, is_set, load_wide
 
 
@@ -18,7 +18,7 @@ class Cycles(NamedTuple):
     square_clustering: NDArray[np.float64]
 
 
-def count_cycles(adjacency: Adjacency, stop: Flag) -> Cycles:
+def count_cycles(adjacency: GraphSlice, stop: Flag) -> Cycles:
     """Count by walking two-edge paths in sparse graphs, and by bit matrices in dense ones."""
     nodes = len(adjacency.edge_ptr) - 1
     dense = np.zeros(len(adjacency.node_ptr) - 1, np.bool_)

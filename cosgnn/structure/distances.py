@@ -5,7 +5,7 @@ from numba import int64
 from numpy.typing import NDArray
 
 from cosgnn.jit import helper, kernel
-from cosgnn.structure.adjacency import Adjacency, Flag, Indices, Words, scratch, wide_words
+from cosgnn.structure.adjacency import Flag, GraphSlice, Indices, Words, scratch, wide_words
 from cosgnn.structure.intrinsics import (
     WIDE_BITS,
     count_wide,
@@ -18,7 +18,7 @@ from cosgnn.structure.intrinsics import (
 
 
 def inverse_distance_sums(
-    adjacency: Adjacency, stop: Flag, share: int = 0, shares: int = 1
+    adjacency: GraphSlice, stop: Flag, share: int = 0, shares: int = 1
 ) -> NDArray[np.float64]:
     """For each graph, the sum of 1 / distance over the ordered pairs of connected nodes.
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cosgnn.structure.adjacency import Adjacency, Flag
+from cosgnn.structure.adjacency import Flag, GraphSlice
 from cosgnn.structure.cliques import count_cliques
 from cosgnn.structure.cores import find_bridges, find_cores
 from cosgnn.structure.cycles import count_cycles
@@ -13,7 +13,7 @@ from cosgnn.structure.neighbourhoods import local_efficiencies, orient
 from cosgnn.structure.table import Structure
 
 
-def fill_local_statistics(rows: Structure, adjacency: Adjacency, stop: Flag) -> None:
+def fill_local_statistics(rows: Structure, adjacency: GraphSlice, stop: Flag) -> None:
     """Fill the columns that `rows` has. Those of a graph without nodes are left as they are."""
     cores = find_cores(adjacency)
     cycles = count_cycles(adjacency, stop)

@@ -4,21 +4,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cosgnn.jit import kernel
-from cosgnn.structure.adjacency import Adjacency, Flag, Indices, scratch
+from cosgnn.structure.adjacency import Flag, GraphSlice, Indices, scratch
 from cosgnn.structure.distances import inverse_distance_sums
 
 _EDGES_AT_ONCE = 1 << 20
 
 
-def orient(adjacency: Adjacency, rank: Indices, support: Indices) -> Adjacency:
+def orient(adjacency: GraphSlice, rank: Indices, support: Indices) -> GraphSlice:
     """Each edge that lies on a triangle, once: from its end of lower rank to the other."""
-    later = Adjacency(adjacency.node_ptr, scratch(1, len(rank))[0], scratch(1, len(support))[0])
+    later = GraphSlice(adjacency.node_ptr, scratch(1, len(rank))[0], scratch(1, len(support))[0])
     _keep_later(*adjacency[1:], rank, support, *later[1:])
     return later
 
 
 def local_efficiencies(
-    adjacency: Adjacency, later: Adjacency, support: Indices, stop: Flag
+    adjacency: GraphSlice, later: GraphSlice, support: Indices, stop: Flag
 ) -> NDArray[np.float64]:
     """For each node, the global efficiency of the subgraph on its neighbours."""
     nodes = len(adjacency.edge_ptr) - 1
@@ -33,7 +33,7 @@ def local_efficiencies(
         end = int(edges_so_far.searchsorted(edges_so_far[start] + _EDGES_AT_ONCE))
         centres, start = remaining[start:end], end
         sizes = (len(centres), members[centres].sum(), edges[centres].sum())
-        subgraphs = Adjacency(*(np.zeros(size + 1, np.uint32) for size in sizes))
+        subgraphs = GraphSlice(*(np.zeros(size + 1, np.uint32) for size in sizes))
         _induce(*adjacency[1:], *later[1:], support, centres, local, *subgraphs)
         sums[centres] = inverse_distance_sums(subgraphs, stop)
 

@@ -13,7 +13,7 @@ from cosgnn.data.loading import load_dataset
 from cosgnn.data.options import DataOptions
 from cosgnn.data.partition import make_splits
 from cosgnn.data.splits import splits_fingerprint, stratified_folds
-from cosgnn.data.splits.folds import in_order_met
+from cosgnn.data.splits.folds import number_by_appearance
 from tests.molecules import AMINES, respelt, table
 
 Chem = pytest.importorskip("rdkit.Chem")
@@ -83,7 +83,7 @@ def test_copies_agree_with_inchi_on_real_molecules(real_data):
     smiles = pd.read_csv(real_data / "molecules/BBBP.csv.gz").smiles.dropna()
     dataset = load_dataset([text for text in smiles[:1000] if "." not in text])
     keys = [Chem.MolToInchiKey(Chem.MolFromSmiles(text))[:14] for text in dataset.smiles]
-    pairs = set(zip(in_order_met(np.array(keys)), copy_groups(dataset), strict=True))
+    pairs = set(zip(number_by_appearance(np.array(keys)), copy_groups(dataset), strict=True))
     assert len(pairs) == len(set(keys)) < len(keys)
     assert copy_groups(dataset).max() + 1 >= len(set(keys)) - 3
 

@@ -8,7 +8,7 @@ from rdkit import Chem, rdBase
 from rdkit.Chem.MolStandardize import rdMolStandardize
 
 # Counter-ions and solvents that may be larger than the compound that they come with.
-_PARTNERS = {
+_COUNTER_IONS = {
     "nitrate": "O[N+](=O)[O-]",
     "sulfate": "OS(=O)(=O)O",
     "methyl sulfate": "COS(=O)(=O)O",
@@ -112,7 +112,12 @@ def parents(smiles: Sequence[str]) -> list[str]:
 
 def _preference(part: Any) -> tuple[bool, bool, int, str]:
     text = _neutral(part)
-    return part.HasSubstructMatch(_CARBON), text not in _partners(), part.GetNumHeavyAtoms(), text
+    return (
+        part.HasSubstructMatch(_CARBON),
+        text not in _counter_ions(),
+        part.GetNumHeavyAtoms(),
+        text,
+    )
 
 
 def _neutral(part: Any) -> str:
@@ -125,5 +130,5 @@ def _uncharger() -> Any:
 
 
 @cache
-def _partners() -> set[str]:
-    return {_neutral(Chem.MolFromSmiles(text)) for text in _PARTNERS.values()}
+def _counter_ions() -> set[str]:
+    return {_neutral(Chem.MolFromSmiles(text)) for text in _COUNTER_IONS.values()}

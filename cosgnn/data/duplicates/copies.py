@@ -1,6 +1,6 @@
 """Which graphs of a data set are copies of one another."""
 
-from dataclasses import fields, replace
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +12,7 @@ from cosgnn.data.graphs import Graphs
 from cosgnn.data.molecule_codes import CHARGE, ELEMENT, HYDROGENS, NO_CHARGE, OGB, find_coding
 from cosgnn.data.packing import pack_graphs
 from cosgnn.data.splits import Split
-from cosgnn.data.splits.folds import in_order_met
+from cosgnn.data.splits.folds import number_by_appearance
 
 # Raise the number whenever other graphs would count as copies.
 _CACHE_KIND = "copies-2"
@@ -30,11 +30,10 @@ def copy_groups(dataset: Dataset) -> NDArray[np.int64]:
 
         graphs = _skeletons(_parents(dataset)) if dataset.is_molecular else dataset.graphs
         original, empty = find_copies(graphs).original, np.diff(graphs.node_ptr) == 0
-        return {"groups": in_order_met(np.where(empty, np.arange(len(empty)), original))}
+        return {"groups": number_by_appearance(np.where(empty, np.arange(len(empty)), original))}
 
-    arrays = (getattr(dataset.graphs, array.name) for array in fields(Graphs))
     smiles = "" if dataset.smiles is None else "\n".join(dataset.smiles)
-    key = content_hash(*arrays, np.frombuffer(smiles.encode(), np.uint8))
+    key = content_hash(*dataset.graphs.arrays.values(), np.frombuffer(smiles.encode(), np.uint8))
     return cached_arrays(_CACHE_KIND, key, build)["groups"]
 
 

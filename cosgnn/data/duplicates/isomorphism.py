@@ -49,7 +49,7 @@ def find_copies(graphs: Graphs) -> Copies:
         groups[invariants[place]].append(int(tied[place]))
     for group in groups.values():
         try:
-            _settle(refiner, group, original)
+            _compare_exactly(refiner, group, original)
         except OutOfSteps:
             undecided += len(group)
     return Copies(original[original], undecided)
@@ -60,26 +60,26 @@ def _is_repeated(values: NDArray[Any]) -> NDArray[np.bool_]:
     return counts[inverse] > 1
 
 
-def _settle(refiner: Refiner, group: list[int], original: Words) -> None:
+def _compare_exactly(refiner: Refiner, group: list[int], original: Words) -> None:
     """Compare graphs that colour refinement cannot tell apart, such as regular ones."""
     # Trying every first pick separates most of them without comparing each pair.
     distinct: dict[tuple[int, ...], list[int]] = defaultdict(list)
     for graph in group:
-        picks = range(refiner.descent(graph, 1).options[0])
-        outcomes = sorted(refiner.descent(graph, 2, [pick]).trace[-1] for pick in picks)
-        rivals = distinct[tuple(outcomes)]
-        original[graph] = next((g for g in rivals if _isomorphic(refiner, g, graph)), graph)
+        picks = range(refiner.search_path(graph, 1).options[0])
+        outcomes = sorted(refiner.search_path(graph, 2, [pick]).trace[-1] for pick in picks)
+        candidates = distinct[tuple(outcomes)]
+        original[graph] = next((g for g in candidates if _isomorphic(refiner, g, graph)), graph)
         if original[graph] == graph:
-            rivals.append(graph)
+            candidates.append(graph)
 
 
 def _isomorphic(refiner: Refiner, one: int, other: int) -> bool:
-    """Backtrack over the picks in `other` for a descent that matches that of `one`."""
-    target = refiner.descent(one, _ALL_LEVELS)
+    """Backtrack over the picks in `other` for a search_path that matches that of `one`."""
+    target = refiner.search_path(one, _ALL_LEVELS)
     picks = [0]
     while picks:
         level = len(picks)
-        trace = refiner.descent(other, level + 1, picks).trace
+        trace = refiner.search_path(other, level + 1, picks).trace
         if np.array_equal(trace, target.trace):
             return True
         if np.array_equal(trace, target.trace[: level + 1]):

@@ -20,7 +20,7 @@ class OutOfSteps(Exception):
     pass
 
 
-class Descent(NamedTuple):
+class SearchPath(NamedTuple):
     """One way of singling out nodes. Level 0 is plain colour refinement."""
 
     trace: Words
@@ -56,18 +56,18 @@ class Refiner:
         """
         self._steps -= _STEPS_PER_CALL
         hashes = np.zeros(len(graphs), np.int64)
-        done = _descend(
+        done = _refine(
             *self._adjacency, self._node_colours, self._edge_colours, graphs, levels,
             np.array(picks, np.int64), self._colours, self._fresh, *self._table, self._trace,
             self._options, self._steps, hashes,
         )  # fmt: skip
         return hashes[:done]
 
-    def descent(self, graph: int, levels: int, picks: Any = ()) -> Descent:
+    def search_path(self, graph: int, levels: int, picks: Any = ()) -> SearchPath:
         if not len(self.hashes(np.array([graph]), levels, picks)):
             raise OutOfSteps
         length = min(levels, int(self._options.argmin()) + 1)
-        return Descent(self._trace[:length].copy(), self._options[:length].copy())
+        return SearchPath(self._trace[:length].copy(), self._options[:length].copy())
 
 
 def _hash_rows(labels: NDArray[np.int64], attributes: NDArray[np.float32]) -> Words:
@@ -86,7 +86,7 @@ def _mix(value: Any) -> Any:
 
 
 @helper
-def _census(colours: Words, size: int, keys: Words, counts: Words) -> tuple[int, int, int]:
+def _count_colours(colours: Words, size: int, keys: Words, counts: Words) -> tuple[int, int, int]:
     """The number of colours, the commonest one (the lowest of equals) and its number of nodes."""
     slots = 2
     while slots < 2 * size:
@@ -108,7 +108,7 @@ def _census(colours: Words, size: int, keys: Words, counts: Words) -> tuple[int,
 
 
 @kernel
-def _descend(
+def _refine(
     node_ptr: NDArray[np.uint32],
     edge_ptr: NDArray[np.uint32],
     neighbours: NDArray[np.uint32],
@@ -146,7 +146,7 @@ def _descend(
                         colour += _mix(colours[neighbours[edge] - first] ^ edge_colours[edge])
                     fresh[node] = _mix(colour)
                     total += fresh[node]
-                distinct, commonest, count = _census(fresh, size, keys, counts)
+                distinct, commonest, count = _count_colours(fresh, size, keys, counts)
                 if level and known == start and distinct == known and most > 2:
                     # Singling out one node told no others apart, so the rest of its colour are
                     # interchangeable twins, and any order of them will do.

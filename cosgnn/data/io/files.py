@@ -59,6 +59,9 @@ class File:
         with self.open() as stream:
             return read_utf8(self.place, stream)
 
+    def read_text(self) -> str:
+        return self.read_utf8().decode()
+
     def _open_in(self, archive: zipfile.ZipFile) -> IO[bytes]:
         member = archive.getinfo(self.member)
         check_size(self.place, member.file_size, member.compress_size)
@@ -89,7 +92,7 @@ def hash_files(files: Iterable[File]) -> str:
 def list_files(container: Path) -> list[File]:
     """The visible files of a folder or a zip, at any depth."""
     with reading(container):
-        members = files_in_folder(container) if container.is_dir() else files_in_zip(container)
+        members = files_in_folder(container) if container.is_dir() else _files_in_zip(container)
         return [File(container, member) for member in members if not member.endswith("/")]
 
 
@@ -113,7 +116,7 @@ def files_in_folder(folder: Path) -> Iterator[str]:
         yield from (prefix + file for file in sorted(_visible(files)))
 
 
-def files_in_zip(path: Path) -> list[str]:
+def _files_in_zip(path: Path) -> list[str]:
     with zipfile.ZipFile(path) as archive:
         members = archive.namelist()
     parts = {member: PurePosixPath(member.replace("\\", "/")).parts for member in members}

@@ -36,7 +36,7 @@ def cached_dataset(name: str, key: str, build: Callable[[], Dataset]) -> Dataset
 def _to_arrays(dataset: Dataset) -> Arrays:
     details = {name: getattr(dataset, name) for name in ("classes", "target_kind", "skipped")}
     details["cleaning"] = asdict(dataset.cleaning)
-    arrays = {array.name: getattr(dataset.graphs, array.name) for array in fields(Graphs)}
+    arrays = dataset.graphs.arrays
     for part in _LABELS:
         if arrays[part].size and arrays[part].min() >= 0 and arrays[part].max() < 256:
             arrays[part] = arrays[part].astype(np.uint8)

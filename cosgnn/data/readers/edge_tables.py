@@ -1,6 +1,7 @@
 """Tables of edges, nodes and labels, joined by ids of any kind."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -13,10 +14,10 @@ from cosgnn.data.dataset import Dataset
 from cosgnn.data.io.files import File, without_originals
 from cosgnn.data.options import DataOptions
 from cosgnn.data.packing import pack_graphs
-from cosgnn.data.tabular.column import Column
+from cosgnn.data.tabular.column import SourceColumn
 from cosgnn.data.tabular.ids import Matched, match_ids, refuse_mismatch, whole_numbers
 from cosgnn.data.tabular.records import join_records, read_features, record_names
-from cosgnn.data.tabular.table import Table
+from cosgnn.data.tabular.table import SourceTable
 from cosgnn.data.tabular.table_files import TABLE_SUFFIXES, read_table
 from cosgnn.errors import InputError
 
@@ -48,19 +49,23 @@ def table_name(file: File) -> TableName:
     return TableName()
 
 
-def find_table(files: list[File], beside: File, prefix: str, role: str) -> File | None:
-    found = [
-        file
-        for file in files
-        if (name := table_name(file)).role == role
-        and (name.prefix.lower(), file.path.parent) == (prefix.lower(), beside.path.parent)
-    ]
-    if len(found := without_originals(found)) > 1:
+def only_table(files: Iterable[File], role: str) -> File | None:
+    """The table that holds the edges, nodes or labels, if there is one. Two are an error."""
+    found = without_originals([file for file in files if table_name(file).role == role])
+    if len(found) > 1:
         raise InputError(f"{found[0].place} and {found[1].place} both hold {role}. Keep only one.")
     return found[0] if found else None
 
 
-def read_label_table(file: File, options: DataOptions, *id_names: str) -> tuple[Table, Column]:
+def find_table(files: list[File], beside: File, prefix: str, role: str) -> File | None:
+    """As `only_table`, among the files with that prefix in the folder of `beside`."""
+    named = (file for file in files if table_name(file).prefix.lower() == prefix.lower())
+    return only_table((file for file in named if file.path.parent == beside.path.parent), role)
+
+
+def read_label_table(
+    file: File, options: DataOptions, *id_names: str
+) -> tuple[SourceTable, SourceColumn]:
     """The table with a row for each graph, and its column of ids."""
     names = [*filter(None, [options.id_column]), *GRAPH_NAMES, "id", *id_names]
     table = read_table(file, [*names, *record_names(options)])
@@ -69,7 +74,7 @@ def read_label_table(file: File, options: DataOptions, *id_names: str) -> tuple[
     return table, column
 
 
-def with_unlisted(table: Table, ids: list[str]) -> Table:
+def with_unlisted(table: SourceTable, ids: list[str]) -> SourceTable:
     """Add empty rows for the graphs at the end of `ids` that the table does not mention."""
 
     def cells(position: int) -> pa.Array:
@@ -155,7 +160,7 @@ def read_edge_tables(
     return dataset
 
 
-def _number(tables: list[list[Column]], what: str, options: DataOptions) -> Matched:
+def _number(tables: list[list[SourceColumn]], what: str, options: DataOptions) -> Matched:
     """The ids in order of appearance, and each column as positions among them."""
     encoded = [[column.ids() for column in columns] for columns in tables]
     spellings = [pa.concat_arrays([ids.dictionary for ids in columns]) for columns in encoded]
@@ -168,7 +173,7 @@ def _number(tables: list[list[Column]], what: str, options: DataOptions) -> Matc
     return matched._replace(positions=positions)
 
 
-def _refuse_repeats(keys: NDArray[np.int64], column: Column, what: str) -> None:
+def _refuse_repeats(keys: NDArray[np.int64], column: SourceColumn, what: str) -> None:
     order = np.argsort(keys, kind="stable")
     if len(repeats := np.flatnonzero(keys[order[1:]] == keys[order[:-1]])):
         first, again = map(int, order[repeats[0] : repeats[0] + 2])
@@ -180,7 +185,7 @@ def _refuse_repeats(keys: NDArray[np.int64], column: Column, what: str) -> None:
 
 
 def _look_up(
-    wanted: NDArray[np.int64], keys: NDArray[np.int64], column: Column, nodes: Table
+    wanted: NDArray[np.int64], keys: NDArray[np.int64], column: SourceColumn, nodes: SourceTable
 ) -> NDArray[np.int32]:
     found = pc.index_in(pa.array(wanted), pa.array(keys)).fill_null(-1).to_numpy()
     if (found < 0).any():

@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
+from typing import Any
 from xml.etree import ElementTree
 
 import numpy as np
@@ -13,11 +13,12 @@ from cosgnn.data.dataset import Dataset
 from cosgnn.data.io.files import File, read_many
 from cosgnn.data.options import DataOptions
 from cosgnn.data.readers.edge_tables import read_label_table, with_unlisted
-from cosgnn.data.readers.networkx import AttributedGraphs
+from cosgnn.data.readers.networkx import AttributedGraph, graph_table, join_graphs
 from cosgnn.data.tabular.ids import match_ids, refuse_mismatch
 from cosgnn.data.tabular.label_words import is_gap
 from cosgnn.data.tabular.records import find_ids
-from cosgnn.data.tabular.table import Table, attribute_table
+from cosgnn.data.tabular.table import SourceTable
+from cosgnn.text import natural_key
 
 Attributes = dict[str, Any]
 
@@ -47,18 +48,6 @@ class _Types:
             return text
 
 
-class _Graph(NamedTuple):
-    id: str
-    place: str
-    attributes: Attributes
-    number: dict[str, int]
-    nodes: list[Attributes]
-    ends: list[int]
-    edges: list[Attributes]
-    directed: list[bool]
-    problem: str = ""
-
-
 def read_graphml(
     name: str, files: list[File], label_file: File | None, options: DataOptions
 ) -> Dataset:
@@ -66,55 +55,34 @@ def read_graphml(
 
     Without a table, labels are attributes of the graphs or else the names of the files' folders.
     """
-    files = sorted(files, key=lambda file: _natural_order(file.member))
-    graphs = []
+    files = sorted(files, key=lambda file: natural_key(file.member))
     types = _Types(_TYPES if options.version > 1 else {})
-    folders = {file.member.rpartition("/")[0] for file in files}
+    has_folders = len({file.member.rpartition("/")[0] for file in files}) > 1
+    graphs = []
     for file, content in zip(files, read_many(files), strict=True):
         for graph in _read_file(file, content, types):
-            if len(folders) > 1:
-                graph.attributes.setdefault("folder", file.path.parent.name)
+            if has_folders:
+                folder = graph.attributes.get("folder", file.path.parent.name)
+                graph = graph._replace(attributes={**graph.attributes, "folder": folder})
             graphs.append(graph)
-
-    notes: list[str] = []
     if label_file:
         graphs, records, notes = _in_table_order(graphs, label_file, files[0], options)
         column = None
     else:
-        records = attribute_table(
-            str(files[0].container), [graph.attributes for graph in graphs], lambda row: places[row]
-        )
+        records, notes = graph_table(str(files[0].container), graphs), []
         column = find_ids(records, options)
-        if records.names == ["folder"] and not options.label_columns:
-            options = replace(options, label_columns=("folder",))
-
-    places = [graph.place for graph in graphs]
-    found = AttributedGraphs()
-    for graph in graphs:
-        found.sizes.append(len(graph.nodes))
-        found.edge_counts.append(len(graph.edges))
-        found.node_ids += graph.number
-        found.nodes += graph.nodes
-        found.ends += graph.ends
-        found.edges += graph.edges
-        found.directed += graph.directed
-    return found.join(
-        name,
-        records,
-        options,
-        places.__getitem__,
-        [*notes, *types.notes.values()],
-        ids=column.strings() if column else np.array([graph.id for graph in graphs], object),
-        rejected={row: graph.problem for row, graph in enumerate(graphs) if graph.problem},
-    )
+        if records.names == ["folder"]:
+            options = options.labelled_by("folder")
+    ids = column.strings() if column else np.array([graph.id for graph in graphs], object)
+    return join_graphs(name, graphs, records, options, ids, [*notes, *types.notes.values()])
 
 
 def _in_table_order(
-    graphs: list[_Graph], label_file: File, first: File, options: DataOptions
-) -> tuple[list[_Graph], Table, list[str]]:
+    graphs: list[AttributedGraph], label_file: File, first: File, options: DataOptions
+) -> tuple[list[AttributedGraph], SourceTable, list[str]]:
     """A graph for each row of the table, and then those that it lacks; the table; and notes."""
     records, listed = read_label_table(label_file, options, "file", "filename", "name")
-    by_id: dict[str, _Graph] = {}
+    by_id: dict[str, AttributedGraph] = {}
     for graph in graphs:
         if (other := by_id.setdefault(graph.id, graph)) is not graph:
             raise listed.error(0, f"{other.place} and {graph.place} share an id. Rename one.")
@@ -126,28 +94,20 @@ def _in_table_order(
     refuse_mismatch(ids, len(set(stems)), has_graph, places, options)
     unclaimed = dict(zip(positions.tolist(), graphs, strict=True))
     graphs = [
-        unclaimed.pop(position, _unusable(stem, "", "no GraphML file"))
+        unclaimed.pop(position, AttributedGraph(stem, "", problem="no GraphML file"))
         for position, stem in zip(rows.tolist(), stems, strict=True)
     ]
     graphs += unclaimed.values()
     return graphs, with_unlisted(records, [graph.id for graph in graphs]), notes
 
 
-def _natural_order(text: str) -> list[Any]:
-    return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"(\d+)", text))]
-
-
-def _unusable(id: str, place: str, problem: str) -> _Graph:
-    return _Graph(id, place, {}, {}, [], [], [], [], problem)
-
-
-def _read_file(file: File, content: bytes, types: _Types) -> Iterator[_Graph]:
-    # NetworkX's reader builds several graph objects for each file, and is many times slower.
+def _read_file(file: File, content: bytes, types: _Types) -> Iterator[AttributedGraph]:
+    """Parse one file. Reading it through NetworkX would take twice as long."""
     stem = file.path.stem
     try:
         root = ElementTree.fromstring(content.lstrip())
     except (ElementTree.ParseError, ValueError, LookupError) as error:
-        yield _unusable(stem, file.place, f"not valid XML ({error})")
+        yield AttributedGraph(stem, file.place, problem=f"not valid XML ({error})")
         return
     space = root.tag[: root.tag.find("}") + 1]
     # Each key has a name, a type, and the values of the texts met so far, since most repeat.
@@ -176,7 +136,7 @@ def _read_file(file: File, content: bytes, types: _Types) -> Iterator[_Graph]:
 
     elements = root.findall(f"{space}graph")
     if not elements:
-        yield _unusable(stem, file.place, "no graph in the file")
+        yield AttributedGraph(stem, file.place, problem="no graph in the file")
     for position, element in enumerate(elements, 1):
         id, place = stem, file.place
         if len(elements) > 1:
@@ -185,19 +145,20 @@ def _read_file(file: File, content: bytes, types: _Types) -> Iterator[_Graph]:
         number = {node.get("id", ""): i for i, node in enumerate(nodes)}
         ends = [number.get(edge.get(end, ""), -1) for edge in edges for end in ("source", "target")]
         if len(number) < len(nodes):
-            yield _unusable(id, place, "two nodes have one id")
+            yield AttributedGraph(id, place, problem="two nodes have one id")
         elif len(list(element.iter(element.tag))) > 1 or element.findall(f"{space}hyperedge"):
-            yield _unusable(id, place, "nested graphs and hyperedges are not read")
+            yield AttributedGraph(id, place, problem="nested graphs and hyperedges are not read")
         elif -1 in ends:
-            yield _unusable(id, place, f"edge {ends.index(-1) // 2 + 1} has an unknown node")
+            yield AttributedGraph(
+                id, place, problem=f"edge {ends.index(-1) // 2 + 1} has an unknown node"
+            )
         else:
             directed = element.get("edgedefault") == "directed"
-            yield _Graph(
+            yield AttributedGraph(
                 id,
                 place,
                 attributes("graph", element),
-                number,
-                [attributes("node", node) for node in nodes],
+                {node.get("id", ""): attributes("node", node) for node in nodes},
                 ends,
                 [attributes("edge", edge) for edge in edges],
                 [_BOOLEANS.get(edge.get("directed", ""), directed) for edge in edges],

@@ -1,89 +1,98 @@
 """Lists of NetworkX graphs."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from operator import itemgetter
-from typing import Any
+from collections.abc import Mapping, Sequence
+from itertools import chain
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cosgnn.data.dataset import Dataset
-from cosgnn.data.graphs import pointers
+from cosgnn.data.graphs import run_of
 from cosgnn.data.options import DataOptions
 from cosgnn.data.packing import pack_local_edges
 from cosgnn.data.tabular.records import find_ids, join_records, read_features
-from cosgnn.data.tabular.table import Table, attribute_table
+from cosgnn.data.tabular.table import SourceTable, attribute_table
 
 
-@dataclass
-class AttributedGraphs:
-    """Graphs whose nodes and edges each have a dictionary, gathered one after another."""
+class AttributedGraph(NamedTuple):
+    """A graph whose nodes and edges each have a dictionary of attributes."""
 
-    sizes: list[int] = field(default_factory=list)
-    edge_counts: list[int] = field(default_factory=list)
-    ends: list[int] = field(default_factory=list)
-    """Two for each edge, counted from 0 in its graph."""
-    directed: list[bool] = field(default_factory=list)
+    id: str
+    place: str
+    """How messages name the graph."""
+    attributes: Mapping[Any, Any] = {}
+    nodes: Mapping[Any, Mapping[Any, Any]] = {}
+    """The attributes of each node, by its id."""
+    ends: Sequence[int] = ()
+    """Two for each edge: the positions of its nodes, counted from 0."""
+    edges: Sequence[Mapping[Any, Any]] = ()
+    directed: Sequence[bool] = ()
     """One for each edge."""
-    node_ids: list[Any] = field(default_factory=list)
-    nodes: list[Mapping[Any, Any]] = field(default_factory=list)
-    edges: list[Mapping[Any, Any]] = field(default_factory=list)
-
-    def join(
-        self,
-        name: str,
-        records: Table,
-        options: DataOptions,
-        where: Callable[[int], str],
-        notes: Sequence[str] = (),
-        **details: Any,
-    ) -> Dataset:
-        """Join with a table of a row a graph; `where` names a graph in messages."""
-        node_ptr, edge_ptr = pointers(self.sizes), pointers(self.edge_counts)
-
-        def node_place(row: int) -> str:
-            graph = int(node_ptr.searchsorted(row, "right")) - 1
-            return f"{where(graph)}, node {self.node_ids[row]!r}"
-
-        def edge_place(row: int) -> str:
-            graph = int(edge_ptr.searchsorted(row, "right")) - 1
-            u, v = (self.node_ids[node_ptr[graph] + end] for end in self.ends[2 * row :][:2])
-            return f"{where(graph)}, edge {u!r} to {v!r}"
-
-        features, unused = read_features(
-            attribute_table(f"The nodes of {name}", self.nodes, node_place),
-            attribute_table(f"The edges of {name}", self.edges, edge_place),
-            options,
-        )
-        edges = np.fromiter(self.ends, np.int64, len(self.ends)).reshape(-1, 2)
-        directed = np.fromiter(self.directed, bool, len(edges))
-        if options.version > 1:
-            # An undirected edge that is listed again from its other end is a repeat.
-            turned = ~directed & (edges[:, 0] > edges[:, 1])
-            edges[turned] = edges[turned, ::-1]
-        graphs, cleaning = pack_local_edges(
-            self.sizes, self.edge_counts, edges, directed, **features
-        )
-        return join_records(
-            name, graphs, records, options, cleaning=cleaning, notes=[*notes, *unused], **details
-        )
+    problem: str = ""
+    """Why the graph could not be read, if it could not."""
 
 
-def read_networkx(name: str, graphs: Sequence[Any], options: DataOptions) -> Dataset:
+def read_networkx(name: str, networks: Sequence[Any], options: DataOptions) -> Dataset:
     """Labels, groups and splits are attributes of the graphs, as in `graph.graph["label"]`."""
-    found = AttributedGraphs()
-    for graph in graphs:
-        number = {node: position for position, node in enumerate(graph)}
-        found.node_ids += number
-        found.nodes += map(itemgetter(1), graph.nodes(data=True))
-        before = len(found.edges)
-        for u, v, attributes in graph.edges(data=True):
-            found.ends += number[u], number[v]
-            found.edges.append(attributes)
-        found.sizes.append(len(number))
-        found.edge_counts.append(len(found.edges) - before)
-        found.directed += [graph.is_directed()] * found.edge_counts[-1]
-    where = f"{name}, graph {{}}".format
-    records = attribute_table("The list of graphs", [graph.graph for graph in graphs], where)
+    graphs = []
+    for row, network in enumerate(networks):
+        nodes = dict(network.nodes(data=True))
+        position = {node: i for i, node in enumerate(nodes)}
+        ends: list[int] = []
+        edges = []
+        for u, v, attributes in network.edges(data=True):
+            ends += position[u], position[v]
+            edges.append(attributes)
+        place, directed = f"{name}, graph {row}", [network.is_directed()] * len(edges)
+        graphs.append(AttributedGraph("", place, network.graph, nodes, ends, edges, directed))
+    records = graph_table("The list of graphs", graphs)
     ids = find_ids(records, options, "id", "name")
-    return found.join(name, records, options, where, ids=ids.strings() if ids else None)
+    return join_graphs(name, graphs, records, options, ids.strings() if ids else None)
+
+
+def graph_table(place: str, graphs: Sequence[AttributedGraph]) -> SourceTable:
+    """The graphs' own attributes, as a table with a row for each graph."""
+    return attribute_table(place, [g.attributes for g in graphs], lambda row: graphs[row].place)
+
+
+def join_graphs(
+    name: str,
+    graphs: Sequence[AttributedGraph],
+    records: SourceTable,
+    options: DataOptions,
+    ids: NDArray[np.object_] | None,
+    notes: Sequence[str] = (),
+) -> Dataset:
+    """Pack the graphs, and join them with a table that has a row for each."""
+    sizes, edge_counts = [len(g.nodes) for g in graphs], [len(g.edges) for g in graphs]
+
+    def node_place(row: int) -> str:
+        graph = graphs[at := run_of(sizes, row)]
+        return f"{graph.place}, node {list(graph.nodes)[row - sum(sizes[:at])]!r}"
+
+    def edge_place(row: int) -> str:
+        graph = graphs[at := run_of(edge_counts, row)]
+        u, v = (
+            list(graph.nodes)[end] for end in graph.ends[2 * (row - sum(edge_counts[:at])) :][:2]
+        )
+        return f"{graph.place}, edge {u!r} to {v!r}"
+
+    nodes = list(chain.from_iterable(g.nodes.values() for g in graphs))
+    edges = list(chain.from_iterable(g.edges for g in graphs))
+    features, unused = read_features(
+        attribute_table(f"The nodes of {name}", nodes, node_place),
+        attribute_table(f"The edges of {name}", edges, edge_place),
+        options,
+    )
+    ends = np.fromiter(chain.from_iterable(g.ends for g in graphs), np.int64).reshape(-1, 2)
+    directed = np.fromiter(chain.from_iterable(g.directed for g in graphs), bool)
+    if options.version > 1:
+        # An undirected edge that is listed again from its other end is a repeat.
+        ends[~directed] = np.sort(ends[~directed], axis=1)
+    packed, cleaning = pack_local_edges(sizes, edge_counts, ends, directed, **features)
+    rejected = {row: graph.problem for row, graph in enumerate(graphs) if graph.problem}
+    notes = [*notes, *unused]
+    return join_records(
+        name, packed, records, options, cleaning=cleaning, rejected=rejected, ids=ids, notes=notes
+    )

@@ -15,9 +15,9 @@ from cosgnn.data.io.text import TextFile
 from cosgnn.data.options import DataOptions, Progress
 from cosgnn.data.readers.smiles import read_smiles
 from cosgnn.data.readers.smiles_files import smiles_table
-from cosgnn.data.readers.tensors.pyg import Joined, feature_sources, from_joined
+from cosgnn.data.readers.tensors.pyg import Concatenated, feature_sources, from_concatenated
 from cosgnn.data.splits.published import checked_split, from_source_rows
-from cosgnn.data.tabular.table import Table
+from cosgnn.data.tabular.table import SourceTable
 from cosgnn.errors import InputError
 from cosgnn.tables import parse_columns
 
@@ -30,6 +30,11 @@ def ogb_roots(files: list[File]) -> list[str]:
     named = (file for file in files if "num-node-list" in file.member or "mol." in file.member)
     paths = (file.path for file in named if "/".join(file.path.parts[-2:]) in _MARKERS)
     return sorted({str(path.parent.parent) for path in paths})
+
+
+def task_columns(table: SourceTable) -> list[str]:
+    """In the tables of OGB and MoleculeNet, every column but the SMILES and the id is a label."""
+    return [name for name in table.names if name not in ("smiles", "mol_id")]
 
 
 def read_ogb(
@@ -50,8 +55,7 @@ def read_ogb(
             dataset = replace(dataset, smiles=smiles[dataset.source_rows])
     else:
         table = smiles_table(mapping, options)
-        labels = [column for column in table.names if column not in ("smiles", "mol_id")]
-        dataset = read_smiles(name, table, options.labelled_by(*labels), progress)
+        dataset = read_smiles(name, table, options.labelled_by(*task_columns(table)), progress)
         if dataset.ids is not None and not dataset.ids.any():
             dataset = replace(dataset, ids=None)
     if options.unlabelled or dataset.splits:
@@ -91,19 +95,21 @@ def _read_raw(name: str, raw: dict[str, File], options: DataOptions) -> Dataset:
     edge_counts = _numbers(raw["num-edge-list"], np.int64, len(sizes)).ravel()
     if len(edge_counts) != len(sizes) or (sizes < 0).any() or (edge_counts < 0).any():
         raise InputError(f"{name}: raw/num-*-list.csv.gz must each hold one count a line.")
-    joined = {"edge_index": Joined(_numbers(raw["edge"], np.int32, edge_counts.sum()), edge_counts)}
+    joined = {
+        "edge_index": Concatenated(_numbers(raw["edge"], np.int32, edge_counts.sum()), edge_counts)
+    }
     for key, part in _FEATURES.items():
         if part in raw:
             counts = sizes if key == "x" else edge_counts
-            joined[key] = Joined(_numbers(raw[part], None, counts.sum()), counts)
+            joined[key] = Concatenated(_numbers(raw[part], None, counts.sum()), counts)
     columns = [] if options.unlabelled else _label_columns(raw["graph-label"], len(sizes))
     place = raw["num-node-list" if options.unlabelled else "graph-label"].place
     names = [f"task {position}" for position in range(len(columns))]
-    records = Table(
+    records = SourceTable(
         place, names, len(sizes), columns.__getitem__, lambda row: f"{place}, line {row + 1}"
     )
     sources = feature_sources(options, set(joined))
-    return from_joined(name, joined, sizes, records, sources, options.labelled_by(*names))
+    return from_concatenated(name, joined, sizes, records, sources, options.labelled_by(*names))
 
 
 def _numbers(file: File, dtype: type | None, rows: int | None = None) -> NDArray[Any]:

@@ -14,8 +14,7 @@ from cosgnn.data.chemistry.molecules import in_pieces, rdkit_version
 from cosgnn.data.dataset import Dataset
 from cosgnn.data.io.files import File, hash_files
 from cosgnn.data.options import Progress
-from cosgnn.data.tabular.table import Table
-from cosgnn.data.tabular.table_files import read_text
+from cosgnn.data.tabular.table import SourceTable
 from cosgnn.errors import InputError
 from cosgnn.text import plain_name
 
@@ -37,12 +36,12 @@ class _Record(NamedTuple):
     problem: str
 
 
-def sdf_table(file: File, progress: Progress = None) -> tuple[Table, dict[int, str]]:
+def sdf_table(file: File, progress: Progress = None) -> tuple[SourceTable, dict[int, str]]:
     """A row for each record, with `smiles`, `name` and the properties; and why some lack a SMILES.
 
     Properties are read here and not by RDKit, so that a file's cached SMILES are enough.
     """
-    records = list(_records(read_text(file)))
+    records = list(_records(file.read_text()))
     if not records:
         raise InputError(f"{file.place} is empty. It needs a record for each molecule.")
 
@@ -63,7 +62,7 @@ def sdf_table(file: File, progress: Progress = None) -> tuple[Table, dict[int, s
     names = [f"{name}_property" if plain_name(name) in own else name for name, _ in properties]
     columns = [*own.values(), *properties.values()]
     lines = [record.line for record in records]
-    return Table(
+    return SourceTable(
         file.place,
         [*own, *names],
         len(records),

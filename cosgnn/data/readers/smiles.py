@@ -10,12 +10,16 @@ from cosgnn.data.graphs import ranges
 from cosgnn.data.options import DataOptions, Progress
 from cosgnn.data.readers.smiles_files import ID_NAMES, SMILES_NAMES
 from cosgnn.data.tabular.records import find_ids, join_records
-from cosgnn.data.tabular.table import Table
+from cosgnn.data.tabular.table import SourceTable
 from cosgnn.data.tabular.targets import label_columns
 
 
 def read_smiles(
-    name: str, table: Table, options: DataOptions, progress: Progress = None, cache: bool = True
+    name: str,
+    table: SourceTable,
+    options: DataOptions,
+    progress: Progress = None,
+    cache: bool = True,
 ) -> Dataset:
     if options.smiles_column and not options.unlabelled:
         column = table.column(options.smiles_column)

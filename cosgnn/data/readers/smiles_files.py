@@ -3,7 +3,6 @@
 import csv
 import re
 from collections import Counter
-from dataclasses import replace
 from itertools import islice, takewhile
 
 import numpy as np
@@ -15,16 +14,16 @@ from cosgnn.data.io.text import as_number
 from cosgnn.data.options import DataOptions
 from cosgnn.data.tabular.label_words import is_gap
 from cosgnn.data.tabular.records import record_names
-from cosgnn.data.tabular.table import Table
-from cosgnn.data.tabular.table_files import read_table, read_text
+from cosgnn.data.tabular.table import SourceTable
+from cosgnn.data.tabular.table_files import read_table
 from cosgnn.errors import InputError
+from cosgnn.tables import HEADER_WITHIN
 from cosgnn.text import plain_name
 
 SMILES_SUFFIXES = (".smi", ".smiles", ".cxsmiles")
 SMILES_NAMES = ("smiles", "canonical_smiles", "isomeric_smiles", "cxsmiles", "smi", "mol")
 ID_NAMES = ("id", "mol_id", "molecule_id", "compound_id", "molecule_chembl_id", "chembl_id", "name")
 
-_HEADER_WITHIN = 100
 _ATOM = r"\[[^\]\s]+\]|Br|Cl|[BCNOPSFIbcnops*]"
 _SMILES = re.compile(rf"(?:{_ATOM})(?:{_ATOM}|[-=#$:/\\().%\d])*")
 # The block of a CXSMILES stands between bars, after a space.
@@ -41,18 +40,20 @@ def looks_like_smiles(text: str) -> bool:
     return bool(_SMILES.fullmatch(text))
 
 
-def smiles_table(file: File, options: DataOptions) -> Table:
+def smiles_table(file: File, options: DataOptions) -> SourceTable:
     """A table or a .smi file, which may have comments and may lack a header."""
     smiles_names = [*filter(None, [options.smiles_column]), *SMILES_NAMES]
     expected = [*smiles_names, *filter(None, record_names(options))]
     if file.suffix not in SMILES_SUFFIXES:
         return read_table(file, expected)
-    numbered = enumerate(read_text(file).split("\n"), 1)
+    numbered = enumerate(file.read_text().split("\n"), 1)
     lines = {line: text.strip(" ") for line, text in numbered if text.strip(" \t,;")}
     records = {line: text for line, text in lines.items() if text[0] != "#"}
     header = _find_header(lines, records, smiles_names, [*expected, *ID_NAMES])
     if header and _MARKS.search(lines[header]):
-        return _without_comments(read_table(file, expected))
+        table = read_table(file, expected)
+        is_comment = pc.starts_with(table.cells(0), "#").fill_null(False)
+        return table.select(~is_comment.to_numpy(zero_copy_only=False))
     if header:
         names = _words(lines[header].lstrip("#"))
         records = {n: text for n, text in records.items() if n > header and text != lines[header]}
@@ -62,7 +63,7 @@ def smiles_table(file: File, options: DataOptions) -> Table:
         width = max(map(len, rows), default=0)
         names = ["smiles", "name", *(f"column_{place}" for place in range(3, width + 1))]
     numbers = np.array(list(records))
-    return Table(
+    return SourceTable(
         file.place,
         names,
         len(rows),
@@ -83,8 +84,8 @@ def _fields(text: str) -> list[str]:
 
 def _find_header(lines: Lines, records: Lines, smiles: list[str], known: list[str]) -> int:
     """The line above the molecules that names the most columns, a SMILES among them; or 0."""
-    merits = {}
-    for line, text in islice(lines.items(), _HEADER_WITHIN):
+    scores = {}
+    for line, text in islice(lines.items(), HEADER_WITHIN):
         cells = _fields(text.lstrip("# "))
         if line in records and looks_like_smiles(re.split(r"[\s,;]", text)[0].strip('"')):
             break
@@ -94,19 +95,8 @@ def _find_header(lines: Lines, records: Lines, smiles: list[str], known: list[st
         # A comment may mention SMILES without being a header.
         below = next((record for number, record in records.items() if number > line), "")
         if line in records or len(cells) == len(_fields(re.sub(_BLOCK, "", below))):
-            merits[line] = (line in records, len(names.intersection(map(plain_name, known))))
-    return max(merits, key=merits.__getitem__, default=0)
-
-
-def _without_comments(table: Table) -> Table:
-    is_comment = pc.starts_with(table.cells(0), "#").fill_null(False)
-    rows = np.flatnonzero(~is_comment.to_numpy(zero_copy_only=False))
-    return replace(
-        table,
-        length=len(rows),
-        cells=lambda position: table.cells(position).take(rows),
-        where=lambda row: table.where(int(rows[row])),
-    )
+            scores[line] = (line in records, len(names.intersection(map(plain_name, known))))
+    return max(scores, key=scores.__getitem__, default=0)
 
 
 def _under_header(text: str, names: list[str], file: File, line: int) -> list[str]:

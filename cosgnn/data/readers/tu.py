@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cosgnn.data.dataset import Dataset, Skipped
+from cosgnn.data.graphs import FEATURES
 from cosgnn.data.io.text import TextFile
 from cosgnn.data.options import DataOptions
 from cosgnn.data.packing import pack_graphs
-from cosgnn.data.readers.tu_files import OPTIONAL, TUFiles
+from cosgnn.data.readers.tu_files import TUFiles
 from cosgnn.data.tabular.labels import class_lines, read_categories, read_classes
 from cosgnn.data.tabular.targets import Targets, no_targets
 from cosgnn.errors import InputError
@@ -26,7 +27,7 @@ def read_tu(files: TUFiles, options: DataOptions | None = None) -> Dataset:
     edges = _read_edges(files.read("A"), graph_of)
 
     features = {}
-    for part in OPTIONAL:
+    for part in FEATURES:
         if part in files.members:
             per_node = part.startswith("node")
             reference = Path(files.members["graph_indicator" if per_node else "A"]).name

@@ -1,20 +1,18 @@
 """Finding the files of one TU data set in a zip or a folder."""
 
 import re
-import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from cosgnn.data.io.files import File, files_in_folder, files_in_zip, hash_files, reading
+from cosgnn.data.graphs import FEATURES
+from cosgnn.data.io.files import File, hash_files, list_files, reading
 from cosgnn.data.io.text import TextFile
 from cosgnn.errors import InputError
 
-REQUIRED = ("A", "graph_indicator")
-TARGETS = ("graph_labels", "graph_attributes")
-OPTIONAL = ("node_labels", "node_attributes", "edge_labels", "edge_attributes")
-
+_REQUIRED = ("A", "graph_indicator")
+_PARTS = (*_REQUIRED, "graph_labels", "graph_attributes", *FEATURES)
 _EDGE_FILE = re.compile(r"(.+)_A\.txt", re.IGNORECASE)
-_PART_FILE = re.compile(rf"(.+)_({'|'.join(REQUIRED + TARGETS + OPTIONAL)})\.txt", re.IGNORECASE)
+_PART_FILE = re.compile(rf"(.+)_({'|'.join(_PARTS)})\.txt", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -51,27 +49,21 @@ def find_tu_files(path: Path) -> TUFiles:
     Of several sets, the one that the zip or folder is named for is taken.
     """
     with reading(path):
-        if not path.exists():
-            raise InputError(f"{path} does not exist. Give a data set's zip, folder or name.")
         name = path.resolve().name.removesuffix(".zip")
-        if path.is_dir():
-            paths = list(files_in_folder(path))
-        elif part_file := _PART_FILE.fullmatch(path.name):
+        if path.is_file() and (part_file := _PART_FILE.fullmatch(path.name)):
             name, path = part_file[1], path.parent
             start = f"{name}_".lower()
             paths = [file.name for file in path.iterdir() if file.name.lower().startswith(start)]
-        elif path.suffix.lower() == ".zip" or zipfile.is_zipfile(path):
-            paths = files_in_zip(path)
         else:
-            raise InputError(f"{path} is not a TU data set. Give its zip or its folder.")
+            paths = [file.member for file in list_files(path)]
     edge_file = _choose_edge_file(path, paths, name)
     prefix = edge_file[: -len("_A.txt")]
     by_lower_case = {member.lower(): member for member in paths}
     members = {}
-    for part in REQUIRED + TARGETS + OPTIONAL:
+    for part in _PARTS:
         if member := by_lower_case.get(f"{prefix}_{part}.txt".lower()):
             members[part] = member
-        elif part in REQUIRED:
+        elif part in _REQUIRED:
             raise InputError(
                 f"{path} has no {prefix}_{part}.txt. A TU data set needs NAME_A.txt and "
                 "NAME_graph_indicator.txt in one folder."

@@ -13,12 +13,12 @@ from cosgnn.data.dataset import Dataset
 from cosgnn.data.io.files import File, list_files, without_originals
 from cosgnn.data.options import DataOptions, Progress
 from cosgnn.data.partition import shift_split
-from cosgnn.data.readers.ogb import ogb_roots, read_ogb
+from cosgnn.data.readers.ogb import ogb_roots, read_ogb, task_columns
 from cosgnn.data.readers.smiles import read_smiles
 from cosgnn.data.readers.smiles_files import smiles_table
 from cosgnn.data.readers.tensors.good import SUBSETS, read_good
 from cosgnn.data.synthetic.motif import generate_motif
-from cosgnn.data.tabular.table import Table
+from cosgnn.data.tabular.table import SourceTable
 from cosgnn.data.tabular.table_files import TABLE_SUFFIXES
 from cosgnn.errors import InputError
 from cosgnn.text import plain_name
@@ -33,41 +33,42 @@ _GOOD = {
     "hiv": (("scaffold", "size"), "1CoOqYCuLObnG5M0D8a2P2NyL61WjbCzo"),
     "sst2": (("length",), "1lGNMbQebKIbS-NnbPxmY4_uDGI7EWXBP"),
 }
-# None stands for every column but the SMILES and the id.
-_MOLECULENET = {
+# Each set has its label columns, or their number if all but the SMILES and the id are labels.
+_MOLECULENET: dict[str, tuple[str, ...] | int] = {
     "BACE": ("Class",),
     "BBBP": ("p_np",),
     "ClinTox": ("FDA_APPROVED", "CT_TOX"),
     "HIV": ("HIV_active",),
-    "SIDER": None,
-    "Tox21": None,
+    "SIDER": 27,
+    "Tox21": 12,
 }
 
 
 @dataclass(frozen=True)
-class Found:
+class Location:
     place: str
     load: Callable[[DataOptions, Progress], Dataset]
 
 
 @dataclass(frozen=True)
-class Known:
+class NamedDataset:
     name: str
-    find: Callable[[list[File]], Found | None]
+    find: Callable[[list[File]], Location | None]
     """Given the files of the data folder."""
     origin: str
     """Where to get it."""
 
 
-def moleculenet_options(name: str, table: Table, options: DataOptions) -> DataOptions:
-    """With the usual label columns, if the table is a MoleculeNet set and none are named."""
-    for known, columns in _MOLECULENET.items():
-        if known.lower() == name.lower():
-            others = [column for column in table.names if column not in ("smiles", "mol_id")]
-            is_whole = columns or len(others) == {"SIDER": 27, "Tox21": 12}[known]
-            if is_whole and all(map(table.find, columns or ())):
-                return options.labelled_by(*(columns or others))
-    return options
+def read_molecules(
+    name: str, table: SourceTable, options: DataOptions, progress: Progress
+) -> Dataset:
+    """Read a table of SMILES. A MoleculeNet set gets its usual labels, unless others are named."""
+    labels = next((own for known, own in _MOLECULENET.items() if known.lower() == name.lower()), ())
+    if isinstance(labels, int):
+        labels = tuple(task_columns(table)) if len(task_columns(table)) == labels else ()
+    elif not all(map(table.find, labels)):
+        labels = ()
+    return read_smiles(name, table, options.labelled_by(*labels), progress)
 
 
 def _table_named(name: str, files: list[File]) -> File | None:
@@ -83,14 +84,14 @@ def _table_named(name: str, files: list[File]) -> File | None:
     return found[0] if found else None
 
 
-def _find_moleculenet(name: str, files: list[File]) -> Found | None:
-    def load(options: DataOptions, progress: Progress) -> Dataset:
-        assert file
-        table = smiles_table(file, options)
-        return read_smiles(name, table, moleculenet_options(name, table, options), progress)
+def _find_moleculenet(name: str, files: list[File]) -> Location | None:
+    if not (file := _table_named(name, files)):
+        return None
 
-    file = _table_named(name, files)
-    return Found(file.place, load) if file else None
+    def load(options: DataOptions, progress: Progress) -> Dataset:
+        return read_molecules(name, smiles_table(file, options), options, progress)
+
+    return Location(file.place, load)
 
 
 def _containers(files: list[File], names: tuple[str, ...]) -> Iterator[tuple[Path, list[File]]]:
@@ -111,7 +112,7 @@ def _ogb_root(short: str, files: list[File]) -> tuple[list[File], str] | None:
     return None
 
 
-def _find_ogb(short: str, files: list[File]) -> Found | None:
+def _find_ogb(short: str, files: list[File]) -> Location | None:
     if not (found := _ogb_root(short, files)):
         return None
     members, root = found
@@ -123,7 +124,7 @@ def _find_ogb(short: str, files: list[File]) -> Found | None:
         return dataset
 
     place = str(members[0].container / root)
-    return Found(place, load)
+    return Location(place, load)
 
 
 def _good_files(family: str, domain: str, shift: str, files: list[File]) -> list[File] | None:
@@ -142,9 +143,9 @@ def _good_files(family: str, domain: str, shift: str, files: list[File]) -> list
 
 def _find_good(
     name: str, family: str, domain: str, shift: str, small: bool, files: list[File]
-) -> Found | None:
-    def found(place: str, load: Callable[[DataOptions, Progress], Dataset]) -> Found:
-        return Found(place, lambda *given: replace(load(*given), shift=f"{domain}-{shift}"))
+) -> Location | None:
+    def found(place: str, load: Callable[[DataOptions, Progress], Dataset]) -> Location:
+        return Location(place, lambda *given: replace(load(*given), shift=f"{domain}-{shift}"))
 
     if not small and (official := _good_files(family, domain, shift, files)):
         return found(official[0].place, lambda *_: read_good(name, official, family != "sst2"))
@@ -172,7 +173,7 @@ def _derive_good_hiv(
     progress: Progress,
 ) -> Dataset:
     options = DataOptions(label_columns=("HIV_active",), version=given.version)
-    table = smiles_table(file, options).sliced(slice(None, None, SMALL_HIV_STEP if small else 1))
+    table = smiles_table(file, options).select(slice(None, None, SMALL_HIV_STEP if small else 1))
     dataset = replace(read_smiles(name, table, options, progress), shift=f"{domain}-{shift}")
     assert dataset.smiles is not None
     if domain == "scaffold":
@@ -185,13 +186,13 @@ def _derive_good_hiv(
     return replace(dataset, splits=(split,), split_origin="regenerated", ids=None)
 
 
-def _catalogue() -> Iterator[Known]:
+def _catalogue() -> Iterator[NamedDataset]:
     for name in _MOLECULENET:
-        yield Known(
+        yield NamedDataset(
             name, partial(_find_moleculenet, name), f"{name}.csv from https://moleculenet.org"
         )
     for short in ("hiv", "pcba"):
-        yield Known(f"ogbg-mol{short}", partial(_find_ogb, short), f"{_OGB_URL}/{short}.zip")
+        yield NamedDataset(f"ogbg-mol{short}", partial(_find_ogb, short), f"{_OGB_URL}/{short}.zip")
     for family, (domains, drive_id) in _GOOD.items():
         origin = f"GOOD{family.upper()}.zip from {_GOOD_URL}/{drive_id}"
         for domain, shift, small in product(domains, ("covariate", "concept"), (False, True)):
@@ -201,7 +202,7 @@ def _catalogue() -> Iterator[Known]:
             smiles = "HIV.csv from https://moleculenet.org"
             origins = {"hiv": smiles if small else f"{origin}, or {smiles},"}
             find = partial(_find_good, name, family, domain, shift, small)
-            yield Known(name, find, origins.get(family, origin))
+            yield NamedDataset(name, find, origins.get(family, origin))
 
 
-KNOWN = {plain_name(known.name): known for known in _catalogue()}
+NAMED_DATASETS = {plain_name(known.name): known for known in _catalogue()}

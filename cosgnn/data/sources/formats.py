@@ -14,7 +14,7 @@ from cosgnn.data.dataset import Dataset
 from cosgnn.data.io.files import SDF_SUFFIXES, File, list_files, without_originals
 from cosgnn.data.io.storage import cached_dataset
 from cosgnn.data.options import DataOptions, Progress
-from cosgnn.data.readers.edge_tables import find_table, read_edge_tables, table_name
+from cosgnn.data.readers.edge_tables import find_table, only_table, read_edge_tables, table_name
 from cosgnn.data.readers.graph6 import GRAPH6_SUFFIXES, read_graph6
 from cosgnn.data.readers.graphml import read_graphml
 from cosgnn.data.readers.networkx import read_networkx
@@ -25,8 +25,8 @@ from cosgnn.data.readers.smiles_files import SMILES_SUFFIXES, looks_like_smiles,
 from cosgnn.data.readers.tensors.pyg import read_pyg
 from cosgnn.data.readers.tu import read_tu
 from cosgnn.data.readers.tu_files import TUFiles, dataset_name, find_tu_files, is_tu_part
-from cosgnn.data.sources.catalogue import moleculenet_options
-from cosgnn.data.tabular.table import Table, frame_table
+from cosgnn.data.sources.catalogue import read_molecules
+from cosgnn.data.tabular.table import SourceTable, frame_table
 from cosgnn.data.tabular.table_files import TABLE_SUFFIXES
 from cosgnn.errors import InputError
 from cosgnn.text import listing
@@ -69,10 +69,12 @@ def read_objects(source: Any, options: DataOptions, progress: Progress) -> Datas
     return read_pyg(name, graphs, options)
 
 
-def _smiles_list(items: list[Any]) -> Table:
+def _smiles_list(items: list[Any]) -> SourceTable:
     """Anything but text is a gap, as None and NaN are."""
     cells = pa.array([str(item) if isinstance(item, str) else "" for item in items])
-    return Table("The list", ["smiles"], len(items), lambda _: cells, "The list, item {}".format)
+    return SourceTable(
+        "The list", ["smiles"], len(items), lambda _: cells, "The list, item {}".format
+    )
 
 
 def smiles_hint(text: str) -> str:
@@ -131,11 +133,8 @@ def _read_container(path: Path, options: DataOptions, progress: Progress) -> Dat
         if len(roots) + len(others) > 1:
             raise _several(path, roots + others)
         return read_ogb(name, files, roots[0], options, progress)
-    if drawn := [file for file in files if file.suffix == ".graphml"]:
-        labels = without_originals([file for file in tables if table_name(file).role == "labels"])
-        if len(labels) > 1:
-            raise InputError(f"{labels[0].place} and {labels[1].place} both hold labels. Keep one.")
-        return read_graphml(name, drawn, labels[0] if labels else None, options)
+    if graphml := [file for file in files if file.suffix == ".graphml"]:
+        return read_graphml(name, graphml, only_table(tables, "labels"), options)
     candidates = [f for f in files if _is_edge_table(f) or f.suffix in GRAPH6_SUFFIXES] or tables
     if len(candidates := without_originals(candidates)) == 1:
         return _read_file(candidates[0], files, name, options, progress)
@@ -168,7 +167,5 @@ def _read_file(
         return read_graph6(name, file, labels, options)
     if file.suffix in SDF_SUFFIXES:
         table, problems = sdf_table(file, progress)
-        dataset = read_smiles(name, table, moleculenet_options(name, table, options), progress)
-        return with_problems(dataset, problems)
-    table = smiles_table(file, options)
-    return read_smiles(name, table, moleculenet_options(name, table, options), progress)
+        return with_problems(read_molecules(name, table, options, progress), problems)
+    return read_molecules(name, smiles_table(file, options), options, progress)

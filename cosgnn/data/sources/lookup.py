@@ -12,7 +12,7 @@ from cosgnn.data.options import DataOptions, Progress
 from cosgnn.data.readers.edge_tables import table_name
 from cosgnn.data.readers.graph6 import GRAPH6_SUFFIXES
 from cosgnn.data.readers.tu_files import TUFiles, dataset_name, find_tu_files, is_tu_set
-from cosgnn.data.sources.catalogue import KNOWN
+from cosgnn.data.sources.catalogue import NAMED_DATASETS
 from cosgnn.data.sources.download import DownloadError, download, download_folder
 from cosgnn.data.sources.formats import FILE_SUFFIXES, read_path, read_tu_files, smiles_hint
 from cosgnn.data.sources.tu_names import TU_NAMES, tu_name
@@ -21,6 +21,8 @@ from cosgnn.errors import InputError
 from cosgnn.text import plain_name
 
 _TU_PREFIX = "tu:"
+_SUFFIXES = (".zip", *FILE_SUFFIXES)
+_GIVE_A_PATH = "Give its path, or put its zip or folder under --data-dir."
 
 
 def data_folder(data_dir: str | Path | None) -> Path | None:
@@ -39,7 +41,7 @@ def local_datasets(folder: Path | None) -> dict[str, str]:
     """The names that need no download, each with its path or the word "generated"."""
     found = {name: (name, "generated") for name in DEMO_NAMES}
     files = list_files(folder) if folder else []
-    for known in KNOWN.values():
+    for known in NAMED_DATASETS.values():
         with suppress(InputError):
             if place := known.find(files):
                 found[known.name.lower()] = (known.name, place.place)
@@ -66,7 +68,7 @@ def load_by_name(
         name = name[len(_TU_PREFIX) :].strip()
         return _read_copies(_copies(name, folder) or [_download(name, folder, progress)], options)
     files = list_files(folder) if folder else []
-    known = KNOWN.get(plain_name(name))
+    known = NAMED_DATASETS.get(plain_name(name))
     if known and (found := known.find(files)):
         return found.load(options, progress)
     if copies := _copies(name, folder):
@@ -80,13 +82,17 @@ def load_by_name(
             f"Cannot find the data set {known.name}{f' in {folder}' if folder else ''}. "
             f"Download {known.origin} and put it under --data-dir."
         )
-    if File(Path(), name).suffix in (".zip", *FILE_SUFFIXES):
+    if File(Path(), name).suffix in _SUFFIXES:
         raise InputError(f"{name} does not exist. Give a data set's file, folder or name.")
-    variants = [other.name for key, other in KNOWN.items() if key.startswith(plain_name(name))]
+    variants = [
+        other.name for key, other in NAMED_DATASETS.items() if key.startswith(plain_name(name))
+    ]
     if variants and name.lower().startswith("good"):
         raise InputError(f"{name} needs a domain and a shift, as in {', '.join(variants[:8])}.")
     if not (tu_name(name) or _downloaded(name)):
-        raise _unknown(name, folder)
+        ask = f"To ask the TU server for a set that is not listed, write {_TU_PREFIX}NAME."
+        remedy = smiles_hint(name) or f"{_GIVE_A_PATH} {ask}"
+        raise _not_found(name, folder, "no known set has that name", remedy)
     return read_tu_files(_download(name, folder, progress), options)
 
 
@@ -112,7 +118,7 @@ def _other_formats(name: str, files: list[File]) -> list[Path]:
     named = []
     folders: dict[Path, None] = {}
     for file in (file for file in files if wanted in file.member.lower()):
-        if file.suffix in (".zip", *FILE_SUFFIXES):
+        if file.suffix in _SUFFIXES:
             stems = [file.path.stem.lower(), file.path.name.lower(), Path(file.member).name.lower()]
             prefix, role = table_name(file)
             if wanted in stems or (role == "edges" and prefix.lower() == wanted):
@@ -124,7 +130,7 @@ def _other_formats(name: str, files: list[File]) -> list[Path]:
 
 
 def _may_hold_data(path: Path) -> bool:
-    return path.is_file() or any(f.suffix in (".zip", *FILE_SUFFIXES) for f in list_files(path))
+    return path.is_file() or any(f.suffix in _SUFFIXES for f in list_files(path))
 
 
 def _downloaded(name: str) -> str | None:
@@ -135,32 +141,22 @@ def _download(name: str, folder: Path | None, progress: Progress) -> TUFiles:
     try:
         return find_tu_files(download(_downloaded(name) or tu_name(name) or name, progress))
     except DownloadError as error:
-        raise InputError(
-            f"Cannot find the data set {name!r}: "
-            + (f"it is not in {folder}, and " if folder else "")
-            + f"{error}. {_suggestion(name, folder)}"
-            + "Give its path, or put its zip or folder under --data-dir."
-        ) from None
+        raise _not_found(name, folder, str(error), _GIVE_A_PATH) from None
 
 
-def _unknown(name: str, folder: Path | None) -> InputError:
-    return InputError(
-        f"Cannot find the data set {name[:100]!r}: "
-        + (f"it is not in {folder}, and " if folder else "")
-        + f"no known set has that name. {_suggestion(name, folder)}"
-        + (
-            smiles_hint(name)
-            or "Give its path, or put its zip or folder under --data-dir. To ask the TU server "
-            f"for a set that is not listed, write {_TU_PREFIX}NAME."
-        )
+def _not_found(name: str, folder: Path | None, cause: str, remedy: str) -> InputError:
+    listed = (
+        *TU_NAMES,
+        *(known.name for known in NAMED_DATASETS.values()),
+        *local_datasets(folder),
     )
-
-
-def _suggestion(name: str, folder: Path | None) -> str:
-    listed = (*TU_NAMES, *(known.name for known in KNOWN.values()), *local_datasets(folder))
     names = {known.lower(): known for known in listed}
     close = [] if name.lower() in names else get_close_matches(name.lower(), names, n=1)
-    return f"Did you mean {names[close[0]]}? " if close else ""
+    searched = f"it is not in {folder}, and " if folder else ""
+    suggestion = f"Did you mean {names[close[0]]}? " if close else ""
+    return InputError(
+        f"Cannot find the data set {name[:100]!r}: {searched}{cause}. {suggestion}{remedy}"
+    )
 
 
 def _index(folder: Path | None) -> list[tuple[str, Path]]:

@@ -19,7 +19,7 @@ def random_words(seed: int, count: int) -> NDArray[np.uint64]:
     return np.random.PCG64(seed).random_raw(count)
 
 
-def in_order_met(values: NDArray[Any]) -> NDArray[np.int64]:
+def number_by_appearance(values: NDArray[Any]) -> NDArray[np.int64]:
     """Number the distinct values from 0, as they first appear."""
     _, first, inverse = np.unique(values, return_index=True, return_inverse=True)
     return first.argsort().argsort()[inverse]

@@ -21,7 +21,7 @@ GAPS = 0.15
 Edges = list[tuple[int, int]]
 
 
-def below(random: Random, limit: int) -> int:
+def random_below(random: Random, limit: int) -> int:
     # random() is the one method whose sequence Python promises to keep across versions.
     return int(random.random() * limit)
 
@@ -37,12 +37,12 @@ def _tree_with(random: Random, size: int, parts: list[Edges], cycles: int) -> Ed
     for part in parts:
         edges += [(placed + u, placed + v) for u, v in part]
         if placed:
-            edges.append((below(random, placed), placed))
+            edges.append((random_below(random, placed), placed))
         placed += max(map(max, part)) + 1
-    edges += [(below(random, node), node) for node in range(placed, size)]
+    edges += [(random_below(random, node), node) for node in range(placed, size)]
     distinct = {(min(edge), max(edge)) for edge in edges}
     while len(distinct) < size - 1 + cycles:
-        u, v = sorted((below(random, size), below(random, size)))
+        u, v = sorted((random_below(random, size), random_below(random, size)))
         if u != v:
             distinct.add((u, v))
     return sorted(distinct)
@@ -50,8 +50,8 @@ def _tree_with(random: Random, size: int, parts: list[Edges], cycles: int) -> Ed
 
 def _cycles(random: Random, label: int, size: int) -> Edges:
     """Three rings in a tree: of 3 or 4 nodes, or of 5 or 6."""
-    rings = [_ring(3 + 2 * label + below(random, 2)) for _ in range(3)]
-    return _tree_with(random, size, rings, cycles=3 + below(random, 2))
+    rings = [_ring(3 + 2 * label + random_below(random, 2)) for _ in range(3)]
+    return _tree_with(random, size, rings, cycles=3 + random_below(random, 2))
 
 
 def _motifs(random: Random, label: int, size: int) -> Edges:
@@ -61,7 +61,7 @@ def _motifs(random: Random, label: int, size: int) -> Edges:
         [*_ring(6), (0, 3)],
         [*_ring(5), (0, 2)],
     )[label]
-    return _tree_with(random, size, [motif, motif], cycles=6 + below(random, 2))
+    return _tree_with(random, size, [motif, motif], cycles=6 + random_below(random, 2))
 
 
 def _communities(random: Random, label: int, size: int) -> Edges:
@@ -69,7 +69,7 @@ def _communities(random: Random, label: int, size: int) -> Edges:
     count = (4, 2)[label]
     edges: set[tuple[int, int]] = set()
     while len(edges) < 2 * size:
-        u, v = sorted((below(random, size), below(random, size)))
+        u, v = sorted((random_below(random, size), random_below(random, size)))
         if u != v and (u % count == v % count or random.random() < 0.04):
             edges.add((u, v))
     return sorted(edges)
@@ -102,15 +102,17 @@ def generate_demo(name: str) -> Dataset:
     sizes: list[int] = []
     labels, edges, first = [], [], 0
     for graph in range(NUM_GRAPHS):
-        label, size = graph % len(recipe.classes), 20 + below(random, 9)
-        shown = below(random, len(recipe.classes)) if random.random() < LABEL_NOISE else label
+        label, size = graph % len(recipe.classes), 20 + random_below(random, 9)
+        shown = (
+            random_below(random, len(recipe.classes)) if random.random() < LABEL_NOISE else label
+        )
         edges.append(np.array(recipe.edges(random, shown, size)) + first)
         labels.append(label)
         sizes.append(size)
         first += size
     node_labels = None
     if recipe.node_labels:
-        node_labels = np.array([[below(random, recipe.node_labels)] for _ in range(first)])
+        node_labels = np.array([[random_below(random, recipe.node_labels)] for _ in range(first)])
     graphs, _ = pack_graphs(sizes, np.concatenate(edges), node_labels=node_labels)
     return Dataset(name=name, graphs=graphs, labels=np.array(labels), classes=recipe.classes)
 
@@ -123,12 +125,16 @@ def _measured(name: str) -> Dataset:
     node_labels: list[int] = []
     edge_labels: list[int] = []
     for _ in range(NUM_GRAPHS):
-        size, triangles, squares = 20 + below(random, 9), below(random, 4), below(random, 3)
+        size, triangles, squares = (
+            20 + random_below(random, 9),
+            random_below(random, 4),
+            random_below(random, 3),
+        )
         rings = [[(0, 1)], *[_ring(3)] * triangles, *[_ring(4)] * squares]
         own = _tree_with(random, size, rings, cycles=triangles + squares)
-        marks = below(random, 2), below(random, 2)
-        node_labels += [below(random, 2 + marks[0]) for _ in range(size)]
-        edge_labels += [below(random, 2 + marks[1]) for _ in own]
+        marks = random_below(random, 2), random_below(random, 2)
+        node_labels += [random_below(random, 2 + marks[0]) for _ in range(size)]
+        edge_labels += [random_below(random, 2 + marks[1]) for _ in own]
         edges += own
         sizes.append(size)
         edge_counts.append(len(own))

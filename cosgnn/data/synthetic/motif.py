@@ -16,7 +16,7 @@ from cosgnn.data.dataset import Dataset
 from cosgnn.data.io.storage import cached_dataset
 from cosgnn.data.packing import pack_local_edges
 from cosgnn.data.splits.shifts import consecutive_sets
-from cosgnn.data.synthetic.demo import below
+from cosgnn.data.synthetic.demo import random_below
 
 NUM_GRAPHS = 30_000
 LABEL_NOISE = 0.1
@@ -49,20 +49,20 @@ def _generate(name: str, domain: str, shift: str, counts: list[int]) -> Dataset:
     edges: list[np.ndarray] = []
     for subset, count in enumerate(counts):
         for _ in range(count):
-            motif = below(random, 3)
+            motif = random_below(random, 3)
             # The first three sets share environments 0 to 2; each OOD set has its own.
-            environment = subset if subset >= 3 else below(random, 3)
+            environment = subset if subset >= 3 else random_below(random, 3)
             if shift == "concept":
                 agrees = random.random() < _AGREEMENT[environment]
-                environment = motif if agrees else below(random, 3)
+                environment = motif if agrees else random_below(random, 3)
             base, width = BASES[environment], 10
             if domain == "size":
-                base, width = BASES[below(random, len(BASES))], _WIDTHS[shift][environment]
-            size, fixed, drawn = _graph(random, base, width + below(random, 11) - 5, motif)
+                base, width = BASES[random_below(random, len(BASES))], _WIDTHS[shift][environment]
+            size, fixed, drawn = _graph(random, base, width + random_below(random, 11) - 5, motif)
             sizes.append(size)
             edge_counts.append(len(fixed) + len(drawn))
             edges += fixed, np.array(drawn, np.int32)
-            labels.append(below(random, 3) if random.random() < LABEL_NOISE else motif)
+            labels.append(random_below(random, 3) if random.random() < LABEL_NOISE else motif)
     # One label for all nodes is encoded as the recipe's column of ones.
     ones = np.ones((sum(sizes), 1), np.int64)
     graphs, _ = pack_local_edges(sizes, edge_counts, np.concatenate(edges), node_labels=ones)
@@ -75,12 +75,12 @@ def _graph(
     """The number of nodes, the edges of base and motif, and the edges that were drawn."""
     base_size, fixed, array = _template(base, width, motif)
     size = base_size + 5
-    drawn = [(below(random, base_size), base_size)]
+    drawn = [(random_below(random, base_size), base_size)]
     anchors = {"star": range(1), "path": range(1, base_size - 1)}.get(base, range(base_size))
     for _ in range(int(STRAY_EDGES * (len(fixed) + 1))):
         u = v = 0
         while u == v or (u, v) in fixed or (u, v) in drawn:
-            u, v = sorted((below(random, size), below(random, size)))
+            u, v = sorted((random_below(random, size), random_below(random, size)))
         if u in anchors or v in anchors:
             drawn.append((u, v))
     return size, array, drawn

@@ -26,7 +26,7 @@ def _plain_digits(text: str) -> str:
 
 
 @dataclass(frozen=True)
-class Column:
+class SourceColumn:
     name: str
     cells: pa.Array
     where: Callable[[int], str]
@@ -35,10 +35,12 @@ class Column:
     def error(self, row: int, cause: str) -> InputError:
         return InputError(f"{self.where(row)}, {self.name}: {cause}")
 
-    def take(self, rows: NDArray[np.int64]) -> "Column":
-        return Column(self.name, self.cells.take(rows), lambda row: self.where(int(rows[row])))
+    def take(self, rows: NDArray[np.int64]) -> "SourceColumn":
+        return SourceColumn(
+            self.name, self.cells.take(rows), lambda row: self.where(int(rows[row]))
+        )
 
-    def parts(self) -> list["Column"]:
+    def parts(self) -> list["SourceColumn"]:
         """The column itself or, if each cell is a vector, a column for each entry."""
         if not isinstance(self.cells, pa.ListArray | pa.LargeListArray | pa.FixedSizeListArray):
             return [self]
@@ -50,7 +52,7 @@ class Column:
         flat = self.cells.flatten()
         names = [self.name] if width == 1 else [f"{self.name}[{i}]" for i in range(width)]
         columns = (
-            Column(name, flat.take(np.arange(i, len(flat), width)), self.where)
+            SourceColumn(name, flat.take(np.arange(i, len(flat), width)), self.where)
             for i, name in enumerate(names)
         )
         return [part for column in columns for part in column.parts()]

@@ -6,16 +6,16 @@ import unicodedata
 import numpy as np
 from numpy.typing import NDArray
 
-from cosgnn.data.tabular.column import Column
+from cosgnn.data.tabular.column import SourceColumn
 from cosgnn.data.tabular.label_words import is_gap
-from cosgnn.data.tabular.table import Table
+from cosgnn.data.tabular.table import SourceTable
 from cosgnn.text import listing, plain_name
 
 _RELATIONS = ("relation", "qualifier", "operator", "modifier")
 _UNITS = ("units", "unit", "uom")
 
 
-def bounds(table: Table, column: Column) -> dict[int, str]:
+def bounds(table: SourceTable, column: SourceColumn) -> dict[int, str]:
     """The rows whose value is only a bound, as ChEMBL's '>' says, each with its relation."""
     if not (relation := _qualifier(table, column, _RELATIONS, -1)):
         return {}
@@ -25,7 +25,7 @@ def bounds(table: Table, column: Column) -> dict[int, str]:
     return {row: signs[index[row]] for row in np.flatnonzero(is_bound[index]).tolist()}
 
 
-def check_one_unit(table: Table, column: Column, rows: NDArray[np.int64]) -> None:
+def check_one_unit(table: SourceTable, column: SourceColumn, rows: NDArray[np.int64]) -> None:
     if not (units := _qualifier(table, column, _UNITS, 1)):
         return
     texts, index = (units := units.take(rows)).distinct()
@@ -42,7 +42,9 @@ def check_one_unit(table: Table, column: Column, rows: NDArray[np.int64]) -> Non
         )
 
 
-def _qualifier(table: Table, column: Column, kinds: tuple[str, ...], side: int) -> Column | None:
+def _qualifier(
+    table: SourceTable, column: SourceColumn, kinds: tuple[str, ...], side: int
+) -> SourceColumn | None:
     """Called "Standard Units" for "Standard Value"; or else, by a general name, on that side of it.
 
     A relation stands before its value and a unit after it, or else at the end of the table.

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from cosgnn.data.dataset import Cleaning, Dataset, Skipped
 from cosgnn.data.graphs import Graphs
 from cosgnn.data.options import DataOptions
-from cosgnn.data.tabular.column import Column
+from cosgnn.data.tabular.column import SourceColumn
 from cosgnn.data.tabular.label_words import is_gap
 from cosgnn.data.tabular.split_columns import SPLIT_NAMES, read_groups, read_splits
-from cosgnn.data.tabular.table import Table
+from cosgnn.data.tabular.table import SourceTable
 from cosgnn.data.tabular.targets import LABEL_NAMES, label_columns, label_names, read_targets
 from cosgnn.text import listing, plain_name
 
@@ -24,7 +24,7 @@ def record_names(options: DataOptions) -> list[str | None]:
     return [*(options.label_columns or LABEL_NAMES), *named]
 
 
-def find_ids(table: Table, options: DataOptions, *usual: str) -> Column | None:
+def find_ids(table: SourceTable, options: DataOptions, *usual: str) -> SourceColumn | None:
     if options.id_column and not options.unlabelled:
         return table.column(options.id_column)
     return table.find(options.id_column, *usual)
@@ -33,7 +33,7 @@ def find_ids(table: Table, options: DataOptions, *usual: str) -> Column | None:
 def join_records(
     name: str,
     graphs: Graphs,
-    table: Table,
+    table: SourceTable,
     options: DataOptions,
     *,
     cleaning: Cleaning | None = None,
@@ -100,13 +100,13 @@ def join_records(
     return replace(dataset, unused_columns=unused, options=followed)
 
 
-def _spelling(table: Table, name: str | None) -> str | None:
+def _spelling(table: SourceTable, name: str | None) -> str | None:
     """The table's own name for a column that was used."""
     return next((own for own in table.used if name and plain_name(own) == plain_name(name)), None)
 
 
 def read_features(
-    nodes: Table, edges: Table, options: DataOptions, structural: Sequence[str] = ()
+    nodes: SourceTable, edges: SourceTable, options: DataOptions, structural: Sequence[str] = ()
 ) -> tuple[dict[str, Any], list[str]]:
     """The named features as arguments for `pack_graphs`, and notes on columns left unused."""
     features: dict[str, Any] = {}

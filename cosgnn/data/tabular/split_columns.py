@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cosgnn.data.splits import MIN_FOLDS, Split
-from cosgnn.data.splits.folds import in_order_met, rotate_parts
-from cosgnn.data.tabular.column import Column
+from cosgnn.data.splits.folds import number_by_appearance, rotate_parts
+from cosgnn.data.tabular.column import SourceColumn
 from cosgnn.data.tabular.labels import category_code
 from cosgnn.errors import InputError
 from cosgnn.text import listing, plain_name
@@ -28,16 +28,16 @@ _SHORT_ROLES = {
 _MOST_FOLDS = 100
 
 
-def read_groups(column: Column, version: int) -> NDArray[np.int64]:
+def read_groups(column: SourceColumn, version: int) -> NDArray[np.int64]:
     """A graph without a group is one of its own. Letter case does not part a group."""
     texts, index = column.distinct()
     groups = _numbered(texts)[index]
     alone = np.flatnonzero(np.array([not text for text in texts], bool)[index])
     groups[alone] = len(texts) + np.arange(len(alone))
-    return groups if version < 2 else in_order_met(groups)
+    return groups if version < 2 else number_by_appearance(groups)
 
 
-def read_splits(column: Column, version: int) -> tuple[Split, ...]:
+def read_splits(column: SourceColumn, version: int) -> tuple[Split, ...]:
     texts, index = column.distinct()
     roles = [_role(plain_name(text), version) for text in texts]
     if not any(roles) and MIN_FOLDS <= len(texts) <= _MOST_FOLDS:
@@ -75,7 +75,7 @@ def _role(name: str, version: int) -> str | None:
 
 
 def _folds(
-    column: Column, texts: list[str], index: NDArray[np.int32], part: NDArray[np.int64]
+    column: SourceColumn, texts: list[str], index: NDArray[np.int32], part: NDArray[np.int64]
 ) -> NDArray[np.int64]:
     """Each graph's fold. Every fold is trained on in its turn, so none may be a test set."""
     numbers = [re.fullmatch(r"(\D*?)(-?\d+)(\.0+)?", text) for text in texts]
@@ -95,4 +95,4 @@ def _folds(
             "turns. Call sets train, validation and test; number folds, of like size; or, to "
             "keep equal values together, name the column with group_column (--group-column).",
         )
-    return part if is_numbered else in_order_met(part)
+    return part if is_numbered else number_by_appearance(part)

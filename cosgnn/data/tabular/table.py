@@ -6,15 +6,17 @@ from difflib import get_close_matches
 from itertools import chain
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
-from cosgnn.data.tabular.column import Column
+from cosgnn.data.tabular.column import SourceColumn
 from cosgnn.errors import InputError
 from cosgnn.text import listing, plain_name
 
 
 @dataclass(frozen=True)
-class Table:
+class SourceTable:
     place: str
     names: Sequence[str]
     length: int
@@ -26,7 +28,7 @@ class Table:
     used: set[str] = field(default_factory=set)
     """The names of the columns that have been looked up."""
 
-    def find(self, *names: str | None) -> Column | None:
+    def find(self, *names: str | None) -> SourceColumn | None:
         """The first of these that the table has, whatever its letter case and spacing."""
         for name in filter(None, names):
             found = [i for i, own in enumerate(self.names) if own == name] or [
@@ -36,10 +38,10 @@ class Table:
                 raise InputError(f"{self.place} has {len(found)} {self.noun}s {name!r}. Keep one.")
             if found:
                 self.used.add(self.names[found[0]])
-                return Column(self.names[found[0]], self.cells(found[0]), self.where)
+                return SourceColumn(self.names[found[0]], self.cells(found[0]), self.where)
         return None
 
-    def column(self, name: str, *others: str, remedy: str = "") -> Column:
+    def column(self, name: str, *others: str, remedy: str = "") -> SourceColumn:
         if column := self.find(name, *others):
             return column
         close = get_close_matches(name, self.names, n=1)
@@ -47,22 +49,23 @@ class Table:
         has = f"It has: {listing(self.names)}. {remedy}" if self.names else "It has none; add it."
         raise InputError(f"{self.place} has no {self.noun} {name!r}. {has}")
 
-    def columns(self, names: Iterable[str]) -> list[Column]:
+    def columns(self, names: Iterable[str]) -> list[SourceColumn]:
         return [part for name in names for part in self.column(name).parts()]
 
-    def sliced(self, rows: slice) -> "Table":
-        kept = range(self.length)[rows]
+    def select(self, rows: slice | NDArray[np.bool_]) -> "SourceTable":
+        """A table of some of the rows, which messages still name by their place in the source."""
+        kept = np.arange(self.length)[rows]
         return replace(
             self,
             length=len(kept),
-            cells=lambda position: self.cells(position)[rows],
-            where=lambda row: self.where(kept[row]),
+            cells=lambda position: self.cells(position).take(kept),
+            where=lambda row: self.where(int(kept[row])),
         )
 
 
 def attribute_table(
     place: str, rows: Sequence[Mapping[Any, Any]], where: Callable[[int], str]
-) -> Table:
+) -> SourceTable:
     """A column for each key that any row has. Only those that are asked for get converted."""
     keys = list(dict.fromkeys(chain.from_iterable(rows)))
 
@@ -70,10 +73,10 @@ def attribute_table(
         key = keys[position]
         return _to_cells([row.get(key) for row in rows])
 
-    return Table(place, [str(key) for key in keys], len(rows), cells, where, "attribute")
+    return SourceTable(place, [str(key) for key in keys], len(rows), cells, where, "attribute")
 
 
-def frame_table(frame: Any) -> Table:
+def frame_table(frame: Any) -> SourceTable:
     """A pandas DataFrame, whose rows are counted from 0."""
 
     def cells(position: int) -> pa.Array:
@@ -81,7 +84,7 @@ def frame_table(frame: Any) -> Table:
         return _to_cells(column.astype(object).where(column.notna(), None).tolist())
 
     names = [str(name) for name in frame.columns]
-    return Table("The DataFrame", names, len(frame), cells, "DataFrame, row {}".format)
+    return SourceTable("The DataFrame", names, len(frame), cells, "DataFrame, row {}".format)
 
 
 def _to_cells(values: list[Any]) -> pa.Array:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from functools import cache
 
 from cosgnn.data.io.files import File
-from cosgnn.data.tabular.table import Table
+from cosgnn.data.tabular.table import SourceTable
 from cosgnn.errors import InputError
 from cosgnn.tables import PARQUET_SUFFIXES, WORKBOOK_SUFFIXES, read_sheet
 from cosgnn.text import plain_name
@@ -12,7 +12,7 @@ from cosgnn.text import plain_name
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", *PARQUET_SUFFIXES, *WORKBOOK_SUFFIXES)
 
 
-def read_table(file: File, expected: Iterable[str | None]) -> Table:
+def read_table(file: File, expected: Iterable[str | None]) -> SourceTable:
     """Read a table without its empty rows.
 
     Args:
@@ -34,8 +34,6 @@ def read_table(file: File, expected: Iterable[str | None]) -> Table:
         columns[position] = columns[position].combine_chunks()
         return columns[position]
 
-    return Table(place, sheet.names, len(lines), cells, lambda row: f"{place}, {noun} {lines[row]}")
-
-
-def read_text(file: File) -> str:
-    return file.read_utf8().decode()
+    return SourceTable(
+        place, sheet.names, len(lines), cells, lambda row: f"{place}, {noun} {lines[row]}"
+    )

@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 from cosgnn.data.dataset import TargetKind
 from cosgnn.data.io.text import as_number
 from cosgnn.data.options import DataOptions
-from cosgnn.data.tabular.column import Column
+from cosgnn.data.tabular.column import SourceColumn
 from cosgnn.data.tabular.label_words import answer, find_gaps, is_gap, label_key, positive_by_words
 from cosgnn.data.tabular.labels import index_classes
 from cosgnn.data.tabular.measurements import bounds, check_one_unit
-from cosgnn.data.tabular.table import Table
+from cosgnn.data.tabular.table import SourceTable
 from cosgnn.errors import InputError
 from cosgnn.text import listing, plain_name
 
@@ -35,11 +35,11 @@ def no_targets(graphs: int) -> Targets:
     return Targets("none", np.empty((graphs, 0), np.float32), ())
 
 
-def label_names(table: Table, options: DataOptions) -> tuple[str, ...]:
+def label_names(table: SourceTable, options: DataOptions) -> tuple[str, ...]:
     return options.label_columns or tuple(n for n in table.names if plain_name(n) in LABEL_NAMES)
 
 
-def label_columns(table: Table, options: DataOptions) -> list[Column]:
+def label_columns(table: SourceTable, options: DataOptions) -> list[SourceColumn]:
     if options.unlabelled:
         return []
     names = label_names(table, options)
@@ -55,7 +55,7 @@ def label_columns(table: Table, options: DataOptions) -> list[Column]:
 
 
 def read_targets(
-    table: Table, columns: list[Column], skipped: Collection[int], options: DataOptions
+    table: SourceTable, columns: list[SourceColumn], skipped: Collection[int], options: DataOptions
 ) -> tuple[Targets, dict[int, str]]:
     """The labels of the usable rows, and why rows that are not already `skipped` have none."""
 
@@ -86,7 +86,7 @@ def _no_label(text: str) -> str:
 
 
 def _values(
-    table: Table, columns: list[Column], version: int
+    table: SourceTable, columns: list[SourceColumn], version: int
 ) -> tuple[NDArray[np.float32], dict[int, str]]:
     """[rows, columns] with NaN for a gap, and the rows to skip."""
     parsed = [column.numbers() for column in columns]
@@ -112,7 +112,7 @@ def _values(
     return values, reasons
 
 
-def _classes(column: Column, version: int) -> Targets:
+def _classes(column: SourceColumn, version: int) -> Targets:
     texts, index = column.distinct()
     _, first, counts = np.unique(index, return_index=True, return_counts=True)
     if len(texts) > _MOST_FRACTIONAL_CLASSES or 2 * len(texts) > len(index):
@@ -134,7 +134,7 @@ def _classes(column: Column, version: int) -> Targets:
     return Targets("classes", labels[index], classes)
 
 
-def _task(column: Column, version: int) -> NDArray[np.float32]:
+def _task(column: SourceColumn, version: int) -> NDArray[np.float32]:
     texts, index = column.distinct()
     # A rare task may have one answer only, which must not make "ND" look like the other.
     gaps = find_gaps([*texts, "0", "1"], version)

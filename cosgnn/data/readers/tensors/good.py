@@ -4,14 +4,16 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from cosgnn.data.dataset import Dataset
 from cosgnn.data.io.files import File
 from cosgnn.data.options import DataOptions
-from cosgnn.data.readers.tensors.pyg import Joined, array_table, feature_sources, from_joined
-from cosgnn.data.readers.tensors.torch_files import StandIn, load_tensors
+from cosgnn.data.readers.tensors.pyg import Concatenated, feature_sources, from_concatenated
+from cosgnn.data.readers.tensors.torch_files import Placeholder, load_tensors
 from cosgnn.data.splits.published import from_source_rows
 from cosgnn.data.splits.shifts import consecutive_sets
+from cosgnn.data.tabular.table import SourceTable
 from cosgnn.errors import InputError
 
 SUBSETS = ("train", "id_val", "id_test", "val", "test")
@@ -30,18 +32,21 @@ def read_good(name: str, files: list[File], categorical: bool) -> Dataset:
     place = files[0].place.rpartition("_")[0] + "_*.pt"
     try:
         joined = {
-            key: Joined(*map(np.concatenate, zip(*(part.pop(key) for part in parts), strict=True)))
+            key: Concatenated(
+                *map(np.concatenate, zip(*(part.pop(key) for part in parts), strict=True))
+            )
             for key in list(parts[0])
         }
         labels = joined["y"].values.reshape(sum(counts), -1)
     except (KeyError, ValueError):
         raise InputError(f"{place} differ in their attributes. Download them again.") from None
+    vectors = pa.FixedSizeListArray.from_arrays(labels.ravel(), labels.shape[1])
     options = DataOptions(label_columns=("y",), node_labels=("x",) * categorical)
-    dataset = from_joined(
+    dataset = from_concatenated(
         name,
         joined,
         joined["x"].counts,
-        array_table(place, labels, "y"),
+        SourceTable(place, ["y"], len(labels), lambda _: vectors, lambda i: f"{place}, graph {i}"),
         feature_sources(options, set(joined)),
         options,
     )
@@ -49,7 +54,7 @@ def read_good(name: str, files: list[File], categorical: bool) -> Dataset:
     return replace(dataset, splits=(split,), split_origin="official")
 
 
-def _read_subset(file: File) -> dict[str, Joined]:
+def _read_subset(file: File) -> dict[str, Concatenated]:
     saved = load_tensors(file)
     found = {}
     try:
@@ -60,7 +65,7 @@ def _read_subset(file: File) -> dict[str, Joined]:
                 values = values.T if key == "edge_index" else values
                 if counts.sum() != values.shape[0] or counts.min() < 0:
                     raise ValueError
-                found[key] = Joined(values, counts)
+                found[key] = Concatenated(values, counts)
         if len({len(part.counts) for part in found.values()}) > 1:
             raise ValueError
     except (AttributeError, LookupError, TypeError, ValueError):
@@ -73,5 +78,5 @@ def _read_subset(file: File) -> dict[str, Joined]:
 
 def _attributes(data: Any) -> Any:
     """PyG has saved a graph's attributes in three ways over the years."""
-    state = data.state if isinstance(data, StandIn) else data
+    state = data.state if isinstance(data, Placeholder) else data
     return state["_store"].state["_mapping"] if "_store" in state else state

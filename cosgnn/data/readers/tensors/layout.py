@@ -54,7 +54,7 @@ def find_layout(key: str, values: NDArray[Any], of_molecules: bool) -> list[Span
         of_molecules: The nodes have the usual codes of atoms.
     """
     (whole,) = layout_by_type(key, values)
-    if of_molecules and has_molecule_codes(key, values):
+    if of_molecules and are_molecule_codes(key, values):
         return [whole._replace(kind="labels")]
     # Among integer codes, a 0 or a 1 is just another code.
     if not values.size or (whole.kind == "labels" and values.max() > 1):
@@ -89,7 +89,7 @@ def _one_hot(key: str, start: int, is_used: Any) -> list[Span]:
     return [Span(key, start, stop, "one-hot"), *(end for end in ends if end.start < end.stop)]
 
 
-def has_molecule_codes(key: str, values: NDArray[Any]) -> bool:
+def are_molecule_codes(key: str, values: NDArray[Any]) -> bool:
     """Floats that were the codes of atoms or bonds before `.float()`."""
     limits = _MOLECULE_CODES[key]
     if values.dtype.kind != "f" or values.shape[1] != len(limits) or not len(values):

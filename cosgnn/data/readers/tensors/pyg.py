@@ -10,26 +10,26 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from cosgnn.data.dataset import Dataset
-from cosgnn.data.graphs import pointers
+from cosgnn.data.graphs import run_of
 from cosgnn.data.options import DataOptions
 from cosgnn.data.packing import pack_local_edges
 from cosgnn.data.readers.tensors.layout import (
     apply_layout,
+    are_molecule_codes,
     find_layout,
-    has_molecule_codes,
     layout_by_type,
     layout_notes,
     parse_layout,
 )
 from cosgnn.data.tabular.records import find_ids, join_records
-from cosgnn.data.tabular.table import Table, attribute_table
+from cosgnn.data.tabular.table import SourceTable, attribute_table
 from cosgnn.errors import InputError
 from cosgnn.text import listing
 
 _OWNERS = {"x": "node", "edge_attr": "edge"}
 
 
-class Joined(NamedTuple):
+class Concatenated(NamedTuple):
     """An attribute of all graphs, end to end."""
 
     values: NDArray[Any]
@@ -52,7 +52,7 @@ def read_pyg(name: str, source: Any, options: DataOptions) -> Dataset:
         options, on_features = _with_layout(tensors, options)
         records, on_labels = _graph_labels(items, records, sizes, options)
         notes = [*on_features, *on_labels, *notes]
-    return from_joined(name, joined, sizes, records, features, options, notes)
+    return from_concatenated(name, joined, sizes, records, features, options, notes)
 
 
 def _with_layout(
@@ -60,7 +60,7 @@ def _with_layout(
 ) -> tuple[DataOptions, list[str]]:
     """With a layout for each tensor that has none yet, and notes on those."""
     spans, notes = parse_layout(options.tensor_layout), []
-    of_molecules = "x" in tensors and has_molecule_codes("x", tensors["x"])
+    of_molecules = "x" in tensors and are_molecule_codes("x", tensors["x"])
     for key, values in tensors.items():
         if values.shape[1] and all(span.key != key for span in spans):
             found = find_layout(key, values, of_molecules)
@@ -79,9 +79,9 @@ def _has_rows(items: Sequence[Mapping[str, Any]], key: str, counts: NDArray[np.i
 
 def _unused(
     items: Sequence[Mapping[str, Any]],
-    records: Table,
+    records: SourceTable,
     sizes: NDArray[np.int64],
-    joined: Mapping[str, Joined],
+    joined: Mapping[str, Concatenated],
     options: DataOptions,
 ) -> list[str]:
     keys = [key for key in records.names if key not in (*joined, *options.label_columns)]
@@ -99,10 +99,10 @@ def _unused(
 
 def _graph_labels(
     items: Sequence[Mapping[str, Any]],
-    records: Table,
+    records: SourceTable,
     sizes: NDArray[np.int64],
     options: DataOptions,
-) -> tuple[Table, list[str]]:
+) -> tuple[SourceTable, list[str]]:
     """Refuse labels of nodes, and turn a one-hot label into its class."""
     if options.unlabelled or len(options.label_columns) != 1:
         return records, []
@@ -136,11 +136,11 @@ def feature_sources(options: DataOptions, present: set[str]) -> dict[str, tuple[
     return sources
 
 
-def from_joined(
+def from_concatenated(
     name: str,
-    joined: Mapping[str, Joined],
+    joined: Mapping[str, Concatenated],
     sizes: NDArray[np.int64],
-    records: Table,
+    records: SourceTable,
     sources: Mapping[str, tuple[str, ...]],
     options: DataOptions,
     notes: Sequence[str] = (),
@@ -152,7 +152,7 @@ def from_joined(
     edges = edges.reshape(-1, 2)
     outside = ((edges < 0) | (edges >= np.repeat(sizes, edge_counts)[:, None])).any(axis=1)
     if outside.any():
-        graph = _owner(edge_counts, outside)
+        graph = int(run_of(edge_counts, outside.argmax()))
         raise InputError(
             f"{records.where(graph)}: edge_index names a node outside 0 to {sizes[graph] - 1}. "
             "Correct edge_index or num_nodes."
@@ -182,12 +182,6 @@ def from_joined(
     )
 
 
-def array_table(place: str, labels: NDArray[Any], name: str) -> Table:
-    """Labels [graphs, columns] as a table with one column of vectors."""
-    cells = pa.FixedSizeListArray.from_arrays(labels.ravel(), labels.shape[1])
-    return Table(place, (name,), len(labels), lambda _: cells, lambda i: f"{place}, graph {i}")
-
-
 def _dictionaries(name: str, source: Any) -> list[dict[str, Any]]:
     from torch_geometric.data import Data
 
@@ -205,7 +199,7 @@ def _dictionaries(name: str, source: Any) -> list[dict[str, Any]]:
     return items
 
 
-def _join(name: str, key: str, items: Sequence[Mapping[str, Any]]) -> Joined:
+def _join(name: str, key: str, items: Sequence[Mapping[str, Any]]) -> Concatenated:
     import torch
 
     counts = np.zeros(len(items), np.int64)
@@ -226,11 +220,11 @@ def _join(name: str, key: str, items: Sequence[Mapping[str, Any]]) -> Joined:
         raise InputError(
             f"{name}: {key} must be a tensor of the same width in every graph ({error})."
         ) from None
-    return Joined(array.T if axis else array, counts)
+    return Concatenated(array.T if axis else array, counts)
 
 
 def _feature(
-    key: str, joined: Joined, expected: NDArray[np.int64], part: str, records: Table
+    key: str, joined: Concatenated, expected: NDArray[np.int64], part: str, records: SourceTable
 ) -> NDArray[Any]:
     values, counts = joined
     if (counts != expected).any():
@@ -244,15 +238,12 @@ def _feature(
         is_label = part.endswith("labels")
         fine = np.isfinite(values) & (values == values.round() if is_label else True)
         if not fine.all():
-            place = records.where(_owner(counts, ~fine.all(axis=1)))
+            place = _graph_place(records, counts, fine.all(axis=1).argmin())
             needed = "whole numbers, as labels do" if is_label else "finite numbers"
             raise InputError(f"{place}: {key} must hold {needed}. Correct it.")
     return values
 
 
-def _graph_place(records: Table, counts: NDArray[np.int64], row: int) -> str:
-    return records.where(int(pointers(counts).searchsorted(row, "right")) - 1)
-
-
-def _owner(counts: NDArray[np.int64], is_wrong: Any) -> int:
-    return int(pointers(counts).searchsorted(is_wrong.argmax(), "right")) - 1
+def _graph_place(records: SourceTable, counts: NDArray[np.int64], row: Any) -> str:
+    """Name the graph that a row of a concatenated attribute belongs to."""
+    return records.where(int(run_of(counts, row)))

@@ -25,7 +25,7 @@ _STORAGES = {
 }
 
 
-class StandIn:
+class Placeholder:
     """Takes the place of every class and function that a pickle asks for."""
 
     state: Any = None
@@ -60,7 +60,7 @@ class _Unpickler(pickle.Unpickler):
             return _STORAGES[name]
         if module == "collections" and name in ("OrderedDict", "defaultdict"):
             return lambda *_: {}
-        return type("StandIn", (StandIn,), {})
+        return type("Placeholder", (Placeholder,), {})
 
     def persistent_load(self, description: Any) -> NDArray[Any]:
         _, dtype, key, *_ = description
@@ -72,7 +72,7 @@ class _Unpickler(pickle.Unpickler):
 
 
 def load_tensors(file: File) -> Any:
-    """What was saved, with arrays for tensors and a `StandIn` for any object."""
+    """What was saved, with arrays for tensors and a `Placeholder` for any object."""
     content = file.read()
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
