@@ -10,9 +10,9 @@ import subprocess
 import sys
 import threading
 from collections.abc import Callable, Generator, Sequence
-from concurrent.futures import Future
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from queue import Empty, SimpleQueue
+from queue import SimpleQueue
 from typing import Any
 
 ATTEMPTS = 3
@@ -31,32 +31,26 @@ def map_in_processes(
     if processes < 2:
         yield from map(function, pieces)
         return
-    results = [Future[Any]() for _ in pieces]
-    tasks = SimpleQueue[tuple[Any, Future[Any]]]()
-    for task in zip(pieces, results, strict=True):
-        tasks.put(task)
+    workers, idle = [_Worker() for _ in range(processes)], SimpleQueue[_Worker]()
+    for worker in workers:
+        idle.put(worker)
 
-    def feed(worker: _Worker) -> None:
-        with suppress(Empty):
-            while not worker.closed:
-                piece, result = tasks.get_nowait()
-                try:
-                    result.set_result(worker.call(function, piece))
-                except Exception as error:
-                    result.set_exception(error)
-        worker.release()
+    def call(piece: Any) -> Any:
+        worker = idle.get()
+        try:
+            return worker.call(function, piece)
+        finally:
+            idle.put(worker)
 
-    workers = [_Worker() for _ in range(processes)]
-    threads = [threading.Thread(target=feed, args=[worker], daemon=True) for worker in workers]
+    threads = ThreadPoolExecutor(processes)
     try:
-        for thread in threads:
-            thread.start()
-        yield from (result.result() for result in results)
+        yield from threads.map(call, pieces)
     finally:
         for worker in workers:
             worker.close()
-        for thread in filter(threading.Thread.is_alive, threads):
-            thread.join()
+        threads.shutdown(cancel_futures=True)
+        for worker in workers:
+            worker.release()
 
 
 class _Worker:
