@@ -25,7 +25,7 @@ _bypassed = ContextVar("bypassed", default=False)
 
 
 def cache_folder() -> Path:
-    """$COSGNN_CACHE, or else the platform's usual place."""
+    """The cache's folder: $COSGNN_CACHE, or else the platform's usual place."""
     try:
         return Path(os.environ.get("COSGNN_CACHE") or user_cache_path("cosgnn")).expanduser()
     except RuntimeError:  # A container's user may have no home.
@@ -33,7 +33,7 @@ def cache_folder() -> Path:
 
 
 def spare_folder() -> Path:
-    """This user's own place in the temporary folder, for what a cache does not take."""
+    """A private folder in the temporary one, for when the cache cannot be written."""
     user = os.getuid() if hasattr(os, "getuid") else None
     folder = Path(tempfile.gettempdir(), "cosgnn-cache" if user is None else f"cosgnn-cache-{user}")
     folder.mkdir(mode=0o700, exist_ok=True)
@@ -70,7 +70,10 @@ def atomic_write(path: Path) -> Iterator[BinaryIO]:
 
 @contextmanager
 def building(path: Path) -> Iterator[None]:
-    """Make other processes that want to build `path` wait. Without locks, each builds its own."""
+    """Make other processes that want to build `path` wait.
+
+    If the file system has no locks, each process builds its own.
+    """
     with ExitStack() as stack:
         with suppress(OSError):
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -88,13 +91,13 @@ def write_checked(path: Path, content: bytes) -> None:
 
 
 def write_checksum(path: Path) -> None:
-    """Put a file's checksum beside it."""
+    """Write a file's checksum beside it, for `is_intact` to check."""
     with atomic_write(Path(f"{path}.crc")) as file:
         file.write(_checksum(path))
 
 
 def is_intact(path: Path) -> bool:
-    """Whether the file is there, and is as it was when it was sealed."""
+    """Whether the file exists and matches the checksum beside it."""
     try:
         return Path(f"{path}.crc").read_bytes() == _checksum(path)
     except OSError:
@@ -103,7 +106,7 @@ def is_intact(path: Path) -> bool:
 
 @contextmanager
 def bypassed() -> Iterator[None]:
-    """Within this, in this thread, nothing is cached: for graphs that will not come again."""
+    """Switch the cache off in this thread, for graphs that will not be seen again."""
     token = _bypassed.set(True)
     try:
         yield
@@ -112,9 +115,9 @@ def bypassed() -> Iterator[None]:
 
 
 def cached_arrays(kind: str, key: str, build: Callable[[], Arrays]) -> Arrays:
-    """The entry `kind/key`, built and stored first if it is missing or damaged.
+    """Load the entry `kind/key`, which is built and stored first if it is missing or damaged.
 
-    A cache that cannot be written (read-only, full) costs a warning, not the result.
+    If the cache is read-only or full, the result is still returned, with a warning.
     """
     if _bypassed.get():
         return build()

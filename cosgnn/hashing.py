@@ -1,4 +1,4 @@
-"""64-bit hashes in place of dictionaries, so that a graph's features owe nothing to the others."""
+"""64-bit hashes of arrays. Stored results depend on their values, so these must never change."""
 
 from typing import Any
 
@@ -31,7 +31,7 @@ def mix(values: NDArray[Any], salt: int = 0) -> Hashes:
 
 
 def hash_rows(table: NDArray[Any]) -> Hashes:
-    """One hash for each row of 64-bit values; the same for all if there is no column."""
+    """Hash each row of 64-bit values. If there is no column, all rows get the same hash."""
     hashes = np.zeros(len(table), np.uint64)
     for column in table.T:
         hashes = mix(mix(hashes) + column.view(np.uint64))
@@ -39,5 +39,5 @@ def hash_rows(table: NDArray[Any]) -> Hashes:
 
 
 def uniform(hashes: Hashes) -> NDArray[np.float64]:
-    """A number strictly between 0 and 1 for each hash."""
+    """Turn each hash into a number strictly between 0 and 1."""
     return ((hashes >> np.uint64(12)) + 0.5) / 2**52

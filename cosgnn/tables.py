@@ -43,7 +43,8 @@ _MARKDOWN_STYLE = re.compile(r"\*\*(.+)\*\*|`(.+)`|\[(.+?)\]\(\w+://\S+\)")
 Row = tuple[int, list[str]]
 """A line number and the cells that start on that line."""
 Evidence = Callable[[list[str], list[str]], tuple[int, ...]]
-"""How surely a row is the header, given the next row of several cells. Zeros mean not at all."""
+"""Scores how likely a row is to be the header, given the next row that has several cells. The
+scores compare as tuples, and all zeros mean that nothing speaks for the row."""
 
 
 class Sheet(NamedTuple):
@@ -57,7 +58,7 @@ class Sheet(NamedTuple):
     """What stands above the header: titles, or the upper row of a header in two rows."""
     separator: str = ""
     noun: str = "line"
-    """What `lines` counts."""
+    """What messages call the numbers in `lines`: "line" or "row"."""
     others: tuple[str, ...] = ()
     """The file's other sheets or tables, which were not read."""
 
@@ -71,6 +72,7 @@ class _Header(NamedTuple):
 
 
 def check_size(place: str, size: int, packed: int, limit: int | None = None) -> None:
+    """Refuse a file that is too large, or that unpacks like a decompression bomb."""
     if size > (limit := limit or MAX_BYTES):
         raise InputError(f"{place} holds over {limit >> 20:,} MiB, the limit. Use a part of it.")
     if size > max(MAX_BOMB_BYTES, 200 * packed):
@@ -81,11 +83,12 @@ def check_size(place: str, size: int, packed: int, limit: int | None = None) -> 
 
 
 def read_bytes(place: str, stream: IO[bytes]) -> bytes:
+    """Read a whole file within the size limits."""
     return _joined(_blocks(place, stream))
 
 
 def read_utf8(place: str, stream: IO[bytes]) -> bytes:
-    """A text file as UTF-8 with Unix line ends, whichever way it was saved."""
+    """Read a text file as UTF-8 with Unix line ends, whichever way it was saved."""
     return _as_utf8(place, _blocks(place, stream))
 
 
@@ -96,7 +99,11 @@ def read_sheet(
     separators: str = SEPARATORS,
     limit: int | None = None,
 ) -> Sheet:
-    """Read the table under the row with the most evidence, or else the first of the widest."""
+    """Read a table in any of the formats, finding its header and its separator.
+
+    The header is the row with the most `evidence`. If no row has any, it is the first of the
+    widest.
+    """
     blocks = _blocks(place, stream, limit)
     if place.lower().removesuffix(".gz").endswith(PARQUET_SUFFIXES):
         return _read_parquet(place, _joined(blocks), limit)
@@ -128,7 +135,10 @@ def read_sheet(
 def parse_columns(
     content: bytes | pa.Buffer, separator: str, width: int, kind: pa.DataType, *, gaps: bool
 ) -> list[pa.ChunkedArray]:
-    """Strict CSV without a header, or else `ArrowInvalid`. With `gaps`, an empty line is a row."""
+    """Parse strict CSV that has no header, or raise `ArrowInvalid`.
+
+    With `gaps`, a cell may be empty, and an empty line is a row of empty cells.
+    """
     names = [str(position) for position in range(width)]
     return arrow_csv.read_csv(
         pa.BufferReader(content),
@@ -153,7 +163,7 @@ def _blocks(place: str, stream: IO[bytes], limit: int | None = None) -> Iterator
 
 
 def _joined(blocks: Iterable[bytes]) -> bytes:
-    # bytes.join would hold the file twice.
+    # `bytes.join` would hold the file in memory twice.
     content = io.BytesIO()
     content.writelines(blocks)
     return content.getvalue()
@@ -167,7 +177,10 @@ codecs.register_error("cosgnn-cp1252", _as_cp1252)
 
 
 def _as_utf8(place: str, blocks: Iterator[bytes]) -> bytes:
-    """A byte-order mark names the encoding. Otherwise, bytes that are not UTF-8 are Excel's."""
+    """Decode by the byte-order mark, or else as UTF-8.
+
+    Bytes that are not valid UTF-8 are read as Windows-1252, which Excel writes.
+    """
     texts, _ = webencodings.iter_decode(blocks, "utf-8", "cosgnn-cp1252")
     newlines = io.IncrementalNewlineDecoder(None, translate=True)
     content = _joined(newlines.decode(text, not text).encode() for text in chain(texts, [""]))
@@ -177,7 +190,7 @@ def _as_utf8(place: str, blocks: Iterator[bytes]) -> bytes:
 
 
 def _top_rows(texts: list[str], separator: str) -> Iterator[Row]:
-    """Each line is parsed anew, so that a stray quote in a title hides no header."""
+    """Parse each line on its own, so that a stray quote in a title cannot hide the header."""
     parse = partial(csv.reader, delimiter=separator, skipinitialspace=True)
     for start in range(len(texts)):
         with suppress(csv.Error):
@@ -189,6 +202,7 @@ def _top_rows(texts: list[str], separator: str) -> Iterator[Row]:
 
 
 def _find_header(rows: list[Row], evidence: Evidence, separator: str = "") -> _Header:
+    """Choose the row that is most likely to be the header."""
     rows = [(line, [cell.strip(" \t") for cell in cells]) for line, cells in rows]
     rows = [row for row in rows if any(map(str.strip, row[1]))]
     filled = [len(cells) - cells.count("") for _, cells in rows]
@@ -198,7 +212,8 @@ def _find_header(rows: list[Row], evidence: Evidence, separator: str = "") -> _H
         sure = any(found := evidence(cells, below))
         # Spaces also split a title into words, so they count only if nothing else works.
         is_mark = separator != " "
-        # A title has one cell. Beyond that, a row that happens to hold a "y" must not win.
+        # A row of several cells beats a title, which has one. If there is evidence, width counts
+        # no further, or a wide row of data that happens to hold a "y" would beat the header.
         score = (is_mark and sure, found, is_mark, min(filled[at], 2) if sure else filled[at])
         if score > best.score:
             best = _Header(score, line, cells, tuple(rows[:at]), separator)
@@ -206,7 +221,7 @@ def _find_header(rows: list[Row], evidence: Evidence, separator: str = "") -> _H
 
 
 def _parse_regular(content: bytes, offset: int, header: _Header) -> list[pa.ChunkedArray] | None:
-    """By Arrow, if each line is one row of the header's width."""
+    """Parse quickly with Arrow. Return None unless each line is one row of the header's width."""
     if header.separator == " " or content.find(f'{header.separator} "'.encode(), offset) >= 0:
         return None
     body = pa.py_buffer(content)[offset:]
@@ -221,7 +236,7 @@ def _parse_regular(content: bytes, offset: int, header: _Header) -> list[pa.Chun
 def _parse_irregular(
     place: str, content: bytes, offset: int, first: int, separator: str
 ) -> Iterator[Row]:
-    """Rows may span lines, leave out their last cells or end in spare separators."""
+    """Parse rows that may span lines, leave out their last cells or end in spare separators."""
     parse = partial(csv.reader, delimiter=separator, skipinitialspace=True)
     stream, line = io.BytesIO(content), first
     stream.seek(offset)
@@ -241,7 +256,7 @@ def _parse_irregular(
 def _to_columns(
     place: str, rows: Iterator[Row], header: _Header
 ) -> tuple[list[pa.ChunkedArray], NDArray[np.int64]]:
-    """In batches, since a cell takes ten times the memory in Python that it takes in Arrow."""
+    """Convert rows in batches, since a cell takes ten times more memory in Python than in Arrow."""
     width, batches, lines = len(header.names), list[list[pa.Array]](), array("q")
     while not batches or len(batches[-1][0]):
         cells: list[str] = []
@@ -261,6 +276,7 @@ def _to_columns(
 def _sheet(
     place: str, header: _Header, columns: list[pa.ChunkedArray], lines: NDArray[np.int64]
 ) -> Sheet:
+    """Assemble the table, dropping empty rows and repeats of the header."""
     names = [(name if at else name.lstrip("# ")).strip() for at, name in enumerate(header.names)]
     for texts in ([""] * len(names), names) if names else ():
         equal = np.ones(len(lines), bool)
@@ -276,7 +292,7 @@ def _sheet(
 def _read_one_of(
     place: str, tables: Iterable[tuple[str, Iterator[Row]]], evidence: Evidence, noun: str
 ) -> Sheet:
-    """Of a file's sheets or tables, the one whose header has the most evidence."""
+    """Read the sheet or Markdown table whose header has the most evidence. A tie is an error."""
     found = {}
     for name, rows in tables:
         top = list(islice(rows, HEADER_WITHIN))

@@ -13,7 +13,7 @@ from cosgnn.text import MOST_LISTED
 
 
 def find_class(dataset: Dataset, given: str) -> int | None:
-    """The class that the user means: 1, 1.0 and +1 are one, and so are yes and TRUE."""
+    """Find the class that the user means. 1, 1.0 and +1 are one class, and so are yes and TRUE."""
     if given in dataset.classes:
         return dataset.classes.index(given)
     wanted, keys = label_key(given), list(map(label_key, dataset.classes))
@@ -24,14 +24,17 @@ def find_class(dataset: Dataset, given: str) -> int | None:
 
 
 def class_listing(dataset: Dataset) -> str:
-    """The rarest classes, with their sizes."""
+    """List the rarest classes with their sizes, for a message."""
     counts = dataset.class_sizes
     rarest = np.argsort(counts, kind="stable")[:MOST_LISTED]
     return ", ".join(f"{dataset.classes[c]} ({counts[c]:,} graphs)" for c in rarest)
 
 
 def with_positive_second(dataset: Dataset, given: str | None) -> Dataset:
-    """Of two classes, the positive is the one named, or meant by its words, or else the rarer."""
+    """Order two classes so that the positive one is second.
+
+    That is the class `given`, or else the one whose name means yes, or else the rarer one.
+    """
     if dataset.target_kind != "classes" or len(dataset.classes) != 2:
         return dataset
     if given is None:
@@ -42,14 +45,14 @@ def with_positive_second(dataset: Dataset, given: str | None) -> Dataset:
             f"Give --positive-class one of: {class_listing(dataset)}."
         )
     if positive is None:
-        # Where the data set sets its test graphs apart, their labels have no say.
+        # If the data set has its own split, only training labels are counted, so none leak.
         labels = dataset.labels[dataset.splits[0].train] if dataset.splits else dataset.labels
         positive = int(2 * labels.sum() <= len(labels))
     return _reordered(dataset, [1 - positive, positive])
 
 
 def in_order_of_appearance(dataset: Dataset, graphs: NDArray[np.int64] | slice) -> Dataset:
-    """Three or more classes, ordered as they first appear among these graphs.
+    """Order three or more classes as they first appear among these graphs.
 
     The order decides folds, initial weights and ties, so it must not follow the classes' names.
     """

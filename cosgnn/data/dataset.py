@@ -16,7 +16,7 @@ from cosgnn.errors import InputError
 
 FEATURE_CHOICES = ("labels", "attributes", "both")
 _MOLECULE_COLUMNS = (9, 3)
-"""Of node and edge labels, in OGB's coding."""
+"""How many node labels and edge labels a molecule has in OGB's coding."""
 
 TargetKind = Literal["classes", "tasks", "values", "none"]
 
@@ -28,7 +28,7 @@ class Skipped(NamedTuple):
     """Its position among the source's records, from 0."""
     id: str
     place: str
-    """The file and line, or the like."""
+    """Where the record stands, such as a file and a line."""
     reason: str
 
 
@@ -46,7 +46,16 @@ class Cleaning:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Dataset:
-    """Graphs in the source's order, with raw features and their labels."""
+    """Graphs in the source's order, with raw features and their labels.
+
+    `cosgnn.data.loading.load_dataset` makes one. Each argument is described under its field below.
+
+    Example:
+        >>> from cosgnn.data.loading import load_dataset
+        >>> dataset = load_dataset("demo-motifs").select([2, 0])
+        >>> [dataset.classes[label] for label in dataset.labels], dataset.source_rows.tolist()
+        (['house', 'clique'], [2, 0])
+    """
 
     name: str
     graphs: Graphs
@@ -76,9 +85,10 @@ class Dataset:
     notes: tuple[str, ...] = ()
     """What the user should know about how the source was read, a sentence each."""
     unused_columns: tuple[str, ...] = ()
-    """Those of the table with a row for each graph."""
+    """The columns of the source's table of graphs that were not read."""
     options: DataOptions | None = None
-    """Those that its reader followed, with every guess filled in; None if it takes none."""
+    """The options that the reader followed, with its guesses filled in. It is None if the reader
+    takes no options."""
 
     @cached_property
     def fingerprint(self) -> str:
@@ -88,18 +98,20 @@ class Dataset:
 
     @property
     def class_sizes(self) -> NDArray[np.int64]:
-        """Graphs of each class; or, for tasks and values, graphs with a label in each column."""
+        """Count the graphs of each class or, for tasks and values, the labels in each column."""
         if self.target_kind == "classes":
             return np.bincount(self.labels, minlength=len(self.classes))
         return np.sum(~np.isnan(self.labels), axis=0)
 
     @property
     def has_molecule_codes(self) -> bool:
+        """Whether there are as many columns of node and edge labels as molecules have."""
         columns = (self.graphs.node_labels.shape[1], self.graphs.edge_labels.shape[1])
         return columns == _MOLECULE_COLUMNS
 
     @property
     def is_molecular(self) -> bool:
+        """Whether the graphs came from SMILES, or have one of the usual codings of atoms."""
         return self.smiles is not None or find_coding(self.graphs) is not None
 
     @property
@@ -108,7 +120,10 @@ class Dataset:
         return np.arange(self.graphs.num_graphs) if self.rows is None else self.rows
 
     def select(self, indices: ArrayLike | slice) -> "Dataset":
-        """Those graphs, in that order, without the splits and skipped rows of the whole."""
+        """Take these graphs, in this order.
+
+        The splits and skipped rows of the whole are left out.
+        """
         count = self.graphs.num_graphs
         if isinstance(indices, slice):
             chosen = np.arange(*indices.indices(count))

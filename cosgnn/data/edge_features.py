@@ -29,7 +29,10 @@ def edges_into_nodes(dataset: Dataset) -> Dataset:
 
 
 def _scramble(values: np.ndarray) -> np.ndarray:
-    """A 64-bit hash, so that sums tell multisets apart. Exported models depend on its values."""
+    """Hash the labels, so that their sums tell multisets apart.
+
+    Exported models depend on these values, so `cosgnn.hashing` cannot take this function's place.
+    """
     hashed = values.astype(np.uint64) + np.uint64(1)
     for multiplier in (0x9E3779B97F4A7C15, 0xD6E8FEB86659FD93):
         hashed *= np.uint64(multiplier)

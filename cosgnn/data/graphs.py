@@ -16,6 +16,12 @@ class Graphs:
 
     G counts graphs, N nodes and E directed edges: each edge is stored once from either end.
     A feature that the data lacks has zero columns. Arrays may be read-only.
+
+    Example:
+        >>> from cosgnn.data.packing import pack_graphs
+        >>> graphs, _ = pack_graphs([2, 3], np.array([[0, 1], [2, 3], [3, 4]]))
+        >>> graphs.node_ptr.tolist(), graphs.select([1]).neighbours.tolist()
+        ([0, 2, 5], [1, 0, 2, 1])
     """
 
     node_ptr: NDArray[np.int64]
@@ -47,7 +53,10 @@ class Graphs:
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
     def select(self, indices: ArrayLike) -> "Graphs":
-        """Those graphs, in that order. The cost depends on them alone."""
+        """Take these graphs, in this order.
+
+        The cost does not grow with the size of the whole set.
+        """
         indices = np.asarray(indices, np.int64)
         starts, ends = self.node_ptr[indices], self.node_ptr[indices + 1]
         node_ptr = pointers(ends - starts)
@@ -66,7 +75,7 @@ class Graphs:
         )
 
     def followed_by(self, other: "Graphs") -> "Graphs":
-        """These graphs and then those, which have the same columns."""
+        """Append other graphs, which must have the same feature columns."""
         return Graphs(
             node_ptr=np.append(self.node_ptr, other.node_ptr[1:] + self.num_nodes),
             edge_ptr=np.append(self.edge_ptr, other.edge_ptr[1:] + len(self.neighbours)),
@@ -76,7 +85,7 @@ class Graphs:
 
 
 def pointers(counts: ArrayLike) -> NDArray[np.int64]:
-    """Where each of several runs starts, and where the last one ends."""
+    """Where each run starts, and the last one ends, if runs of these lengths lie end to end."""
     counts = np.asarray(counts, np.int64)
     result = np.zeros(len(counts) + 1, np.int64)
     counts.cumsum(out=result[1:])
@@ -89,6 +98,6 @@ def run_of(counts: ArrayLike, positions: ArrayLike) -> Any:
 
 
 def ranges(starts: NDArray[np.int64], counts: NDArray[np.int64]) -> NDArray[np.int64]:
-    """arange(start, start + count) for each pair, joined."""
+    """Concatenate `arange(start, start + count)` for each start and count."""
     offsets = pointers(counts)
     return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], counts)

@@ -38,6 +38,14 @@ def load_dataset(
         data_dir: By default $COSGNN_DATA.
         progress: Called with the bytes downloaded, or the molecules read, and their total.
         options: Which columns mean what.
+
+    Raises:
+        InputError: The source cannot be found or read, or an option has no effect on it.
+
+    Example:
+        >>> dataset = load_dataset("demo-cycles")
+        >>> dataset.graphs.num_graphs, dataset.classes
+        (150, ('3-4', '5-6'))
     """
     options = (options or DataOptions()).effective()
     dataset = read_dataset(source, data_dir, progress, options)
@@ -48,7 +56,10 @@ def load_dataset(
 def read_dataset(
     source: Any, data_dir: str | Path | None, progress: Progress, options: DataOptions
 ) -> Dataset:
-    """`load_dataset` for options that are shared with other sources, and may not all apply."""
+    """As `load_dataset`, but an option that has no effect on this source is not refused.
+
+    A study shares its options among several sources, and each may need only some.
+    """
     options = options.effective()
     if isinstance(source, Dataset):
         dataset = source
@@ -62,7 +73,7 @@ def read_dataset(
         first = "".join(f": {row.place}, {row.reason}" for row in dataset.skipped[:1])
         raise InputError(f"{dataset.name} has no usable graph{first}. Check the file and columns.")
     dataset = _apply(dataset, options, progress)
-    # A data set that was loaded before has its positive class.
+    # A data set that was loaded before keeps its positive class, unless another is named.
     if options.version > 1 and (options.positive_class or not isinstance(source, Dataset)):
         dataset = with_positive_second(dataset, options.positive_class)
     return _with_notes(dataset)
@@ -74,10 +85,18 @@ def load_chunks(
     options: DataOptions | None = None,
     size: int = 8192,
 ) -> Iterator[Dataset]:
-    """The graphs without their labels, `size` of the source's records at a time.
+    """Load the graphs without their labels, a chunk at a time, for prediction.
 
     `source_rows` and `skipped` count over the whole source, and a chunk may have no graphs.
     Molecules are built a chunk at a time and bypass the cache.
+
+    Args:
+        source, data_dir, options: As for `load_dataset`.
+        size: How many of the source's records make a chunk.
+
+    Example:
+        >>> [chunk.graphs.num_graphs for chunk in load_chunks("demo-cycles", size=100)]
+        [100, 50]
     """
     options = replace(options or DataOptions(), unlabelled=True).effective()
     path = _as_path(source) if isinstance(source, str | Path) else None
@@ -93,7 +112,7 @@ def load_chunks(
             yield replace(chunk, rows=start + chunk.source_rows, skipped=skipped)
         return
     dataset = read_dataset(source, data_dir, None, options)
-    if (np.diff(dataset.source_rows) <= 0).any():  # A shuffled selection is a source of its own.
+    if (np.diff(dataset.source_rows) <= 0).any():  # Shuffled graphs are numbered afresh.
         dataset = replace(dataset, rows=None)
     rows_skipped = [row.row for row in dataset.skipped]
     records = max([*dataset.source_rows[-1:], *rows_skipped]) + 1
@@ -103,12 +122,20 @@ def load_chunks(
 
 
 def available_datasets(data_dir: str | Path | None = None) -> dict[str, str]:
-    """The names that load without a download, each with its path or the word "generated"."""
+    """List the names that load without a download, each with its path or the word "generated".
+
+    Args:
+        data_dir: The folder of data sets; by default $COSGNN_DATA.
+
+    Example:
+        >>> available_datasets()["demo-cycles"]
+        'generated'
+    """
     return local_datasets(data_folder(data_dir))
 
 
 def _as_path(source: str | Path) -> Path | None:
-    """None for what is to be looked up as a name."""
+    """The source as a path, or None if it is a name that must be looked up."""
     text = str(source).strip()
     is_bare_name = Path(text).name == text and text not in ("..", "~")
     if is_bare_name and isinstance(source, str):
@@ -118,7 +145,7 @@ def _as_path(source: str | Path) -> Path | None:
 
 
 def _apply(dataset: Dataset, options: DataOptions, progress: Progress) -> Dataset:
-    """The options that mean the same for every source."""
+    """Apply the options that mean the same for every format."""
     if options.unlabelled:
         kind, labels, classes = no_targets(dataset.graphs.num_graphs)
         bare = replace(dataset, splits=(), split_origin="", shift="", groups=None)

@@ -16,7 +16,7 @@ class Coding(NamedTuple):
     name: str
     carbon: int
     sp: int
-    """The code of that hybridisation, which sp2 and sp3 follow."""
+    """The code of sp hybridisation. The codes of sp2 and sp3 are the next two."""
 
 
 OGB = Coding("OGB and tables of SMILES", carbon=5, sp=0)
@@ -24,7 +24,10 @@ PYG = Coding("PyG's from_smiles", carbon=6, sp=2)
 
 
 def find_coding(graphs: Graphs, columns: int | None = None) -> Coding | None:
-    """Told by the carbons, whose degree goes with their hybridisation; None if there are few.
+    """Tell the coding from the carbon atoms, or return None if the graphs have too few.
+
+    A carbon's degree follows from its hybridisation, and only under the right coding do the two
+    agree.
 
     Args:
         columns: How many columns of node labels the source had, if others have been added since.

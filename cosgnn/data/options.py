@@ -19,6 +19,13 @@ class DataOptions:
     """Which columns mean what. For NetworkX, GraphML and PyG, a column is an attribute.
 
     Names match in any letter case. One name may stand for a tuple of one.
+
+    Each argument is described under its field below.
+
+    Example:
+        >>> options = DataOptions(label_columns="active", shift="size")
+        >>> options.label_columns, options.shift
+        (('active',), 'size-covariate')
     """
 
     label_columns: tuple[str, ...] = ()
@@ -26,16 +33,18 @@ class DataOptions:
     regression: bool = False
     """The label columns hold numbers to predict."""
     positive_class: str | None = None
-    """Of two classes; by default the one that its name means, or else the rarer."""
+    """Which of two classes is positive. By default it is the one whose name means yes, or else the
+    rarer one."""
     unlabelled: bool = False
     """Read the graphs alone, for prediction: no labels, groups or splits."""
     smiles_column: str | None = None
+    """The column of SMILES, if it has none of the usual names."""
     id_column: str | None = None
-    """What each graph is called."""
+    """The column that says what each graph is called."""
     group_column: str | None = None
     """Graphs with equal values stay on one side of every split. Molecules also have "scaffold"."""
     split_column: str | None = None
-    """Holds train, validation and test, or the number of each graph's fold."""
+    """The column that holds train, validation and test, or the number of each graph's fold."""
     shift: str | None = None
     """Test out of distribution: one of `SHIFTS`. "size" and "scaffold" mean the covariate ones."""
     node_labels: tuple[str, ...] = ()
@@ -79,21 +88,21 @@ class DataOptions:
         return self.groups_by_scaffold or (self.shift or "").startswith("scaffold")
 
     def labelled_by(self, *columns: str) -> "DataOptions":
-        """With these label columns, unless others are named."""
+        """A copy with these label columns, unless the user has named others."""
         return replace(self, label_columns=self.label_columns or columns)
 
     def without_features(self) -> "DataOptions":
-        """For a format whose nodes and edges have no columns."""
+        """A copy for a format whose nodes and edges have no columns to choose from."""
         return replace(self, node_labels=(), node_attributes=(), edge_labels=(), edge_attributes=())
 
     def without_columns(self) -> "DataOptions":
-        """For a format that has none."""
+        """A copy for a format that has no named columns at all."""
         return DataOptions(
             regression=self.regression, unlabelled=self.unlabelled, version=self.version
         )
 
     def effective(self) -> "DataOptions":
-        """Without what `unlabelled` switches off."""
+        """A copy without the options that `unlabelled` switches off."""
         if not self.unlabelled:
             return self
         unset: Any = dict.fromkeys(("positive_class", "group_column", "split_column", "shift"))

@@ -84,7 +84,7 @@ def pack_local_edges(
 
 
 def _keys(edges: NDArray[np.integer]) -> NDArray[np.int64]:
-    """One sortable number an edge: near end in the high half, far end in the low."""
+    """Encode each edge as one sortable number: its source in the high half, its target below."""
     keys = edges[:, 0].astype(np.int64)
     keys <<= 32
     keys |= edges[:, 1]
@@ -93,7 +93,7 @@ def _keys(edges: NDArray[np.integer]) -> NDArray[np.int64]:
 
 
 def _mirrored(keys: NDArray[np.int64]) -> NDArray[np.int64]:
-    """Sorted, distinct keys, together with the reverses that they lack."""
+    """Add the missing reverse edges to keys that are sorted and distinct."""
     reverses = _reverse(keys)
     reverses.sort()
     if np.array_equal(keys, reverses):
@@ -107,7 +107,7 @@ def _mirrored(keys: NDArray[np.int64]) -> NDArray[np.int64]:
 def _first_listings(
     listed: NDArray[np.int64], keys: NDArray[np.int64], symmetric: bool
 ) -> NDArray[np.int64]:
-    """For each key, where it is first listed or, failing that, where its reverse is."""
+    """Find the row on which each edge is first listed or, failing that, its reverse."""
     candidates = listed if symmetric else np.concatenate([listed, _reverse(listed)])
     order = np.argsort(candidates, kind="stable")
     if len(order) > len(keys):
@@ -124,7 +124,7 @@ def _reverse(keys: NDArray[np.int64]) -> NDArray[np.int64]:
 
 
 def _distinct(keys: NDArray[np.int64]) -> NDArray[np.int64]:
-    """Of sorted keys. np.unique would copy and hash them, which is many times slower."""
+    """Drop the repeats from sorted keys. `np.unique` would be many times slower."""
     is_new = np.ones(len(keys), bool)
     np.not_equal(keys[1:], keys[:-1], out=is_new[1:])
     return keys if is_new.all() else keys[is_new]

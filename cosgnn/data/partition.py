@@ -26,7 +26,7 @@ _VALIDATION_PARTS = 10
 class Splits(NamedTuple):
     folds: list[Split]
     kind: str
-    """published, official, regenerated, user, shift, grouped or stratified."""
+    """One of published, official, regenerated, user, shift, grouped and stratified."""
 
 
 def make_splits(
@@ -36,20 +36,30 @@ def make_splits(
     published: str | Path | None = None,
     version: int = DATA_VERSION,
 ) -> Splits:
-    """The first that applies: a published file, the set's own split, a shift, cross-validation.
+    """Split a data set into training, validation and test graphs.
 
-    In whatever is drawn here, the copies of a molecule stay together.
+    The first of these that applies is used: a published file, the data set's own split, a
+    distribution shift, and cross-validation. In every split that is drawn here, the copies of a
+    molecule stay together.
 
     Args:
-        folds: Matters only for cross-validation.
+        dataset: It must have labels.
+        folds: The number of folds, at least 3. It matters only for cross-validation.
+        seed: Fixes whatever is drawn at random.
         published: A folder that may hold NAME_splits.json.
         version: As in `DataOptions`.
+
+    Example:
+        >>> from cosgnn.data.loading import load_dataset
+        >>> folds, kind = make_splits(load_dataset("demo-cycles"), folds=10, seed=0)
+        >>> kind, len(folds), len(folds[0].train), len(folds[0].test["test"])
+        ('stratified', 10, 120, 15)
     """
     if dataset.target_kind == "none":
         raise InputError(f"{dataset.name} has no labels to learn from. Add a table of labels.")
     from_file = find_published_splits(published, dataset) if published else None
     given = from_file or dataset.splits
-    # Only a draw needs the copies, and finding them takes time.
+    # Finding the copies takes time, so it is skipped if no set has to be drawn.
     is_drawn = not (given and all(split.validation for split in given))
     drawn = _for_drawing(dataset) if is_drawn and version > 1 else dataset
     try:
@@ -72,7 +82,10 @@ def make_splits(
 
 
 def shift_split(dataset: Dataset, domain: NDArray[np.int64], seed: int) -> Split:
-    """A group goes where its graph of the lowest domain does, as a salt goes with its parent."""
+    """Split by each graph's domain, for the data set's distribution shift.
+
+    A whole group goes where its graph with the lowest domain goes, so a salt stays with its parent.
+    """
     groups = (
         np.arange(len(domain)) if dataset.groups is None else number_by_appearance(dataset.groups)
     )
@@ -90,7 +103,11 @@ def shift_split(dataset: Dataset, domain: NDArray[np.int64], seed: int) -> Split
 
 
 def _for_drawing(dataset: Dataset) -> Dataset:
-    """With classes in an order that their names do not decide, and copies in one group."""
+    """Prepare a data set for drawing splits.
+
+    Its classes get an order that does not depend on their names, and the copies of a molecule are
+    put in one group.
+    """
     dataset = in_order_of_appearance(
         dataset, dataset.splits[0].train if dataset.splits else slice(None)
     )
@@ -115,7 +132,10 @@ def _cross_validation(dataset: Dataset, folds: int, seed: int) -> list[Split]:
 
 
 def _strata(dataset: Dataset, band: int) -> NDArray[np.int64]:
-    """What to spread evenly: the class, the rarest positive task, or runs of `band` by value."""
+    """What the folds are stratified by: the class, the rarest positive task, or the value's rank.
+
+    Values are stratified in runs of `band` graphs.
+    """
     labels = dataset.labels
     if dataset.target_kind == "classes":
         return labels
@@ -135,7 +155,7 @@ def _domains(dataset: Dataset, version: int) -> NDArray[np.int64]:
 
 
 def _with_validation(split: Split, dataset: Dataset, seed: int) -> Split:
-    """A split into training and test graphs gives a tenth of the former for validation."""
+    """If the split has no validation set, take a tenth of its training graphs for one."""
     if split.validation:
         return split
     training = dataset.select(split.train)

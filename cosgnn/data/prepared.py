@@ -16,7 +16,11 @@ MAX_DEGREE_LABEL = 63
 
 
 def node_inputs(graphs: Graphs) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
-    """Attributes and labels. Graphs with neither get log(1 + degree) and the capped degree."""
+    """The nodes' attributes and labels.
+
+    Graphs with neither get their degrees. The attribute is then log(1 + degree), and the label is
+    the degree up to `MAX_DEGREE_LABEL`.
+    """
     if graphs.node_attributes.shape[1] or graphs.node_labels.shape[1]:
         return graphs.node_attributes, graphs.node_labels
     degree = np.diff(graphs.edge_ptr)[:, None]

@@ -8,20 +8,21 @@ from numpy.typing import NDArray
 from cosgnn.data.graphs import Graphs
 
 Indices = NDArray[np.uint32]
-"""Unsigned, which spares every array access Numba's test for a negative index."""
+"""Node or edge numbers. They are unsigned, so Numba need not test for a negative index."""
 Words = NDArray[np.int64]
 Flag = NDArray[np.uint8]
-"""One byte. Once another thread sets it, kernels return early, with meaningless results."""
+"""A stop flag of one byte. Once another thread sets it, kernels return early, with meaningless
+results."""
 
 
 class GraphSlice(NamedTuple):
-    """Some graphs as in `Graphs`, with nodes and edges counted from the first of them."""
+    """Consecutive graphs as in `Graphs`, with nodes and edges counted from the first of them."""
 
     node_ptr: Indices
     edge_ptr: Indices
     neighbours: Indices
 
-    # Plain slices, because np.diff's own overhead shows when graphs come one at a time.
+    # These avoid `np.diff`, whose overhead matters when graphs come one at a time.
     @property
     def sizes(self) -> Indices:
         return self.node_ptr[1:] - self.node_ptr[:-1]
@@ -32,7 +33,7 @@ class GraphSlice(NamedTuple):
 
 
 def slice_graphs(graphs: Graphs, first: int, end: int) -> GraphSlice:
-    """Graphs first:end. Being a copy, it has one Numba type even if `graphs` is read-only."""
+    """Copy the graphs first:end. A copy has the same Numba type even if `graphs` is read-only."""
     node_ptr = graphs.node_ptr[first : end + 1]
     edge_ptr = graphs.edge_ptr[node_ptr[0] : node_ptr[-1] + 1]
     return GraphSlice(

@@ -13,7 +13,21 @@ _CACHE_KIND = "structure-1"
 def cached_structure(
     graphs: Graphs, cliques: bool = True, progress: Callable[[int, int], None] | None = None
 ) -> Structure:
-    """`compute_structure` through the cache. Only nodes and edges make up the key."""
+    """Compute the unscaled statistics of CoS-GNN, or load them from the cache.
+
+    The cache's key is made from the nodes and edges alone, so features and labels may change.
+
+    Args:
+        graphs: Usually the `graphs` of a data set.
+        cliques: False leaves out the three clique columns, whose cost can grow exponentially.
+        progress: Called with the pieces of work done and planned.
+
+    Example:
+        >>> from cosgnn.data.loading import load_dataset
+        >>> structure = cached_structure(load_dataset("demo-cycles").graphs)
+        >>> structure.graph.shape, structure.node_names[:2]
+        ((150, 6), ('degree', 'triangles'))
+    """
 
     def build() -> Arrays:
         # Imported here so that a hit does not pay for starting Numba.

@@ -22,9 +22,9 @@ _STEPS_PER_NODE = 3
 
 class Cliques(NamedTuple):
     size: Words
-    """Of the largest clique through each node."""
+    """The size of the largest clique through each node."""
     number: Words
-    """Of maximal cliques through each node."""
+    """The number of maximal cliques through each node."""
 
 
 class TooManyCliques(Exception):

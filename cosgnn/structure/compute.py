@@ -20,17 +20,21 @@ from cosgnn.structure.table import Structure, statistic_names
 
 MAX_NODES = 500_000
 MAX_EDGES = 5_000_000
-"""Of one graph. Global efficiency takes time in proportion to nodes times edges."""
+"""The limits for one graph. Global efficiency takes time in proportion to nodes times edges."""
 
 _JOB_SIZE = 100_000
-"""Nodes plus directed edges: enough to hide Python's part, and few enough to stay in cache."""
+"""The nodes plus directed edges of one job. That is enough to hide Python's overhead, and few
+enough to stay in the processor's cache."""
 _SOURCES_PER_SHARE = 4096
 _INLINE_SIZE = 4_000
-"""Up to here, planning jobs and starting a thread would cost as much as the work."""
+"""Up to this size, planning jobs and starting a thread would cost as much as the work itself."""
 
 
 class _StatisticsJob(NamedTuple):
-    """Graphs first:end. A large graph is alone, and has a job for each share of its distances."""
+    """The work on the graphs first:end.
+
+    A large graph is not grouped with others, and its distances are divided among several jobs.
+    """
 
     first: int
     end: int

@@ -20,6 +20,7 @@ def parse_statistics(text: str) -> frozenset[str]:
 
 
 def without(structure: Structure, names: frozenset[str]) -> Structure:
+    """Drop the columns of the statistics that are named."""
     if not names:
         return structure
     node = [i for i, name in enumerate(structure.node_names) if f"node:{name}" not in names]

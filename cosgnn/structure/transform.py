@@ -21,7 +21,10 @@ class AddStructure(BaseTransform):
         cliques: False leaves out the clique statistics, for 5 node and 5 graph columns.
 
     Example:
-        dataset = TUDataset("data", "MUTAG", pre_transform=AddStructure())
+        >>> triangle = Data(edge_index=torch.tensor([[0, 1, 2], [1, 2, 0]]), num_nodes=3)
+        >>> data = AddStructure()(triangle)
+        >>> data.node_stats[0].tolist(), tuple(data.graph_stats.shape)
+        ([2.0, 1.0, 3.0, 1.0, 2.0, 1.0, 0.0], (1, 6))
     """
 
     def __init__(self, cliques: bool = True) -> None:

@@ -126,6 +126,29 @@ def test_graphml_types_equal_networkx(tmp_path):
     assert "label is declared as boolean, but holds 'maybe'" in load_dataset(tmp_path).notes[0]
 
 
+def test_graphml_faults_are_named(tmp_path):
+    keys = '<key id="w" for="edge" attr.name="weight"/>'
+    nodes = '<node id="a"/><node id="b"/><node id="c"/>'
+    edge = '<edge source="{}" target="{}"><data key="w">{}</data></edge>'.format
+    bodies = [
+        nodes + edge("a", "b", 1),
+        nodes + '<node id="a"/>',
+        nodes + "<hyperedge/>",
+        nodes + edge("a", "z", 1),
+        nodes + edge("a", "b", 1) + edge("c", "b", "heavy"),
+    ]
+    for i, body in enumerate(bodies):
+        (tmp_path / f"{i}.graphml").write_text(_graphml(body, keys))
+    dataset = load_dataset(tmp_path, options=DataOptions(unlabelled=True))
+    assert [(row.id, row.reason) for row in dataset.skipped] == [
+        ("1", "two nodes have one id"),
+        ("2", "nested graphs and hyperedges are not read"),
+        ("3", "edge 1 has an unknown node"),
+    ]
+    with pytest.raises(InputError, match=r"4\.graphml, edge 'c' to 'b', weight: 'heavy'"):
+        load_dataset(tmp_path, options=DataOptions(unlabelled=True, edge_attributes="weight"))
+
+
 def test_only_directed_edges_count_as_one_way(tmp_path):
     def one_way(source):
         return load_dataset(source, options=DataOptions(unlabelled=True)).cleaning.one_way_edges

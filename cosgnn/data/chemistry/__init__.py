@@ -1,0 +1,1 @@
+"""What RDKit does to molecules, and the processes that it runs in."""

@@ -1,4 +1,7 @@
-"""What RDKit does to each molecule. Worker processes import this module alone."""
+"""OGB's atom and bond features, and scaffolds, from RDKit.
+
+The parser processes import this module, so it imports nothing else of cosgnn.
+"""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
@@ -32,7 +35,10 @@ def _plain_bond_types(bonds: list[Any]) -> Iterable[int]:
 
 
 def _configuration(atom: Any) -> int:
-    """R or S. RDKit's chiral tag, which OGB uses, follows the order of the atoms in the SMILES."""
+    """Code an atom as R or S.
+
+    RDKit's chiral tag, which OGB uses, depends on the order of the atoms in the SMILES.
+    """
     return _CIP_CODES.get(atom.GetProp("_CIPCode"), 3) if atom.HasProp("_CIPCode") else 0
 
 
@@ -64,7 +70,7 @@ _BOND_PROPERTIES = (
 
 
 class Molecules(NamedTuple):
-    """Atoms are listed as in the SMILES."""
+    """Molecules laid end to end, each with its atoms in the order of its SMILES."""
 
     sizes: NDArray[np.int64]
     bond_counts: NDArray[np.int64]
@@ -79,7 +85,11 @@ class Molecules(NamedTuple):
 
 
 def featurise(smiles: Sequence[str], canonical: bool = True) -> Molecules:
-    """Unless `canonical`, the atoms' order and chirality follow the spelling, as they do in OGB."""
+    """Parse SMILES into the codes of their atoms and bonds.
+
+    Unless `canonical`, the atoms' order and chirality depend on how the SMILES is spelt, as they do
+    in OGB.
+    """
     atom_properties = list(_ATOM_PROPERTIES)
     if not canonical:
         atom_properties[_CHIRALITY] = _Property(Atom.GetChiralTag, range(4), "@")
@@ -187,7 +197,7 @@ _STRICT, _LENIENT = _parameters(sanitize=True), _parameters(sanitize=False)
 
 
 def _parse(text: str) -> tuple[Any, str]:
-    """The molecule; or an empty one, and the reason."""
+    """Return the molecule, or else an empty molecule and the reason why the SMILES was rejected."""
     if not text:
         return Chem.Mol(), "no SMILES"
     if len(text) > MAX_SMILES_LENGTH:

@@ -1,4 +1,4 @@
-"""Many SMILES at once: in parallel, and through the cache."""
+"""Graphs, parents and scaffolds of many SMILES, computed in parallel and cached."""
 
 import json
 import re
@@ -30,7 +30,7 @@ _SALT = re.compile(r"\.|\[(Li|Na|K|Mg|Ca|Zn|2H|3H)\]")
 class MoleculeGraphs(NamedTuple):
     graphs: Graphs
     rejected: dict[int, str]
-    """Why some have no nodes."""
+    """For each row whose SMILES was rejected, the reason. Its graph has no nodes."""
     ranks: NDArray[np.int32]
     """For each atom, in the order of the SMILES, its place in its graph."""
 
@@ -41,7 +41,7 @@ def molecule_graphs(
     cache: bool = True,
     version: int = DATA_VERSION,
 ) -> MoleculeGraphs:
-    """A graph for each SMILES, which is the same for every SMILES of a molecule."""
+    """Build a graph for each SMILES. Every spelling of a molecule gives the same graph."""
     rdkit_version()
 
     def build() -> Arrays:
@@ -70,7 +70,7 @@ def molecule_graphs(
 
 
 def parent_smiles(smiles: Sequence[str]) -> list[str]:
-    """The same texts, but with its parent in place of each salt."""
+    """Replace each salt by its parent molecule, and leave the other SMILES as they are."""
     rdkit_version()
     from cosgnn.data.chemistry.salts import parents
 
@@ -117,7 +117,7 @@ def _key(purpose: str, smiles: Sequence[str]) -> str:
 def in_pieces(
     function: Callable[[Sequence[str]], Any], smiles: Sequence[str], progress: Progress
 ) -> list[Any]:
-    """In processes, because RDKit holds the GIL."""
+    """Apply a function to pieces of a list. Long lists use processes, as RDKit holds the GIL."""
     pieces = [smiles[start : start + _PIECE] for start in range(0, max(len(smiles), 1), _PIECE)]
     processes = min(len(pieces) // _PIECES_PER_PROCESS, usable_cores(), _MOST_PROCESSES)
     results = []

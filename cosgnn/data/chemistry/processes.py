@@ -1,7 +1,8 @@
 """Maps a function over pieces of work, in processes that end with the one that started them.
 
-The pools of multiprocessing and joblib do not: their workers outlive a killed parent, and print
-tracebacks on Ctrl-C. They also need named semaphores, which some containers lack.
+The pools of multiprocessing and loky do not serve here. They warn about leaked semaphores when the
+parent is killed, print tracebacks on an early Ctrl-C, and lose all work in progress when one
+process dies.
 """
 
 import os
@@ -16,13 +17,13 @@ from queue import SimpleQueue
 from typing import Any
 
 ATTEMPTS = 3
-"""For each piece, since a process may be killed through no fault of its own."""
+"""How often a piece is tried, since its process may be killed through no fault of the piece."""
 
 
 def map_in_processes(
     function: Callable[[Any], Any], pieces: Sequence[Any], processes: int
 ) -> Generator[Any, None, None]:
-    """The results, in order. Closing the generator ends the processes.
+    """Yield the result for each piece, in order. Closing the generator ends the processes.
 
     Args:
         function: Must be importable, as the user's script is not run again.
@@ -54,7 +55,10 @@ def map_in_processes(
 
 
 class _Worker:
-    """One process at a time. Any thread may call `close`; the rest is for one thread."""
+    """A child process that is replaced if it dies.
+
+    Any thread may call `close`. The other methods are for one thread at a time.
+    """
 
     def __init__(self) -> None:
         self.closed = False

@@ -97,7 +97,7 @@ _CARBON = Chem.MolFromSmarts("[#6]")
 
 
 def parents(smiles: Sequence[str]) -> list[str]:
-    """Each record's largest part, neutral, that is no usual counter-ion or solvent."""
+    """Find each record's largest part that is not a usual counter-ion or solvent, made neutral."""
     disconnector = rdMolStandardize.MetalDisconnector()
     found = []
     with rdBase.BlockLogs():

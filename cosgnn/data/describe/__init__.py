@@ -1,0 +1,1 @@
+"""Descriptions of a data set for people to read."""

@@ -1,4 +1,4 @@
-"""In words, what was taken from a source and what was left behind."""
+"""Short descriptions of what was read from a source, and what was left out."""
 
 from collections.abc import Iterator
 
@@ -10,7 +10,7 @@ from cosgnn.text import MOST_LISTED, counted, listing, plain_name
 
 
 def columns_taken(dataset: Dataset) -> str:
-    """Empty for a source without columns."""
+    """Say which column served which purpose. The text is empty for a source without columns."""
     options = dataset.options or DataOptions()
     roles = {
         "labels": options.label_columns,
@@ -34,7 +34,7 @@ def columns_taken(dataset: Dataset) -> str:
 
 
 def ignored_split(dataset: Dataset) -> str | None:
-    """A note on a column that looks like the user's own split, and was not named as one."""
+    """Warn about a column that looks like the user's own split, but was not named as one."""
     names = [name for name in dataset.unused_columns if plain_name(name) in SPLIT_NAMES]
     if not names or dataset.splits or dataset.target_kind == "none":
         return None
@@ -42,7 +42,7 @@ def ignored_split(dataset: Dataset) -> str | None:
 
 
 def labels_taken(dataset: Dataset) -> str:
-    """The classes with their sizes; or, for tasks and values, the labels in each column."""
+    """List the classes with their sizes or, for tasks and values, the labels in each column."""
     if dataset.target_kind == "none":
         return "none"
     sizes = dataset.class_sizes
@@ -55,6 +55,8 @@ def labels_taken(dataset: Dataset) -> str:
 
 
 def features_taken(graphs: Graphs, of_edges: bool) -> str:
+    """Say which features the methods get. `of_edges` says whether they get those of edges."""
+
     def describe(*kinds: str) -> str:
         widths = {kind.replace("_", " "): getattr(graphs, kind).shape[1] for kind in kinds}
         return " and ".join(f"{counted(n, 'column')} of {kind}" for kind, n in widths.items() if n)
@@ -67,7 +69,7 @@ def features_taken(graphs: Graphs, of_edges: bool) -> str:
 
 
 def losses(dataset: Dataset) -> Iterator[str]:
-    """What making the graphs simple and undirected cost."""
+    """Say what was lost in making the graphs simple and undirected."""
     cleaning = dataset.cleaning
     if cleaning.one_way_edges:
         edges = counted(cleaning.one_way_edges, "edge")

@@ -19,7 +19,7 @@ _CACHE_KIND = "copies-2"
 
 
 def copy_groups(dataset: Dataset) -> NDArray[np.int64]:
-    """A number for each graph, which its copies share; the groups count from 0 as they are met.
+    """Number the graphs so that copies share a number, counting from 0 in order of appearance.
 
     Graphs are copies if they are isomorphic, features included. Molecules are if their parents
     differ at most in stereochemistry, isotopes, protonation or the place of mobile hydrogens.
@@ -61,7 +61,10 @@ def _parents(dataset: Dataset) -> Graphs:
 
 
 def _largest_parts(graphs: Graphs) -> Graphs:
-    """Each graph's largest connected part, with its node labels. Heavier atoms break a tie."""
+    """Keep each graph's largest connected component, with its node labels.
+
+    Of two components of one size, the one with heavier atoms is kept.
+    """
     from scipy.sparse import csgraph, csr_array
 
     links = (np.ones(len(graphs.neighbours), bool), graphs.neighbours, graphs.edge_ptr)
@@ -77,7 +80,11 @@ def _largest_parts(graphs: Graphs) -> Graphs:
 
 
 def _skeletons(graphs: Graphs) -> Graphs:
-    """Elements, the hydrogens of each carbon and those of the neutral whole, much as in InChI."""
+    """Reduce the labels to what is the same in all tautomers and protonation states.
+
+    Much as in InChI, that is the elements, the hydrogens of each carbon, and the hydrogens of the
+    whole neutral molecule.
+    """
     element, charge, hydrogens = graphs.node_labels[:, [ELEMENT, CHARGE, HYDROGENS]].T
     sizes, carbon = np.diff(graphs.node_ptr), (find_coding(graphs) or OGB).carbon
     total = np.diff(np.append(0, np.cumsum(hydrogens - charge + NO_CHARGE))[graphs.node_ptr])

@@ -74,7 +74,7 @@ def _compare_exactly(refiner: Refiner, group: list[int], original: Words) -> Non
 
 
 def _isomorphic(refiner: Refiner, one: int, other: int) -> bool:
-    """Backtrack over the picks in `other` for a search_path that matches that of `one`."""
+    """Backtrack over the picks in `other` for a search path that matches that of `one`."""
     target = refiner.search_path(one, _ALL_LEVELS)
     picks = [0]
     while picks:

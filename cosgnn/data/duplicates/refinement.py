@@ -64,6 +64,7 @@ class Refiner:
         return hashes[:done]
 
     def search_path(self, graph: int, levels: int, picks: Any = ()) -> SearchPath:
+        """Refine one graph, and return what happened at each level."""
         if not len(self.hashes(np.array([graph]), levels, picks)):
             raise OutOfSteps
         length = min(levels, int(self._options.argmin()) + 1)

@@ -1,0 +1,1 @@
+"""Reading files and archives, and keeping parsed data sets in the cache."""

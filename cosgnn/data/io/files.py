@@ -19,17 +19,20 @@ SDF_SUFFIXES = (".sdf", ".sd", ".mol")
 
 @dataclass(frozen=True)
 class File:
+    """A file inside a folder or a zip."""
+
     container: Path
     """A folder or a zip."""
     member: str
 
     @property
     def place(self) -> str:
+        """How messages name the file."""
         return os.path.join(self.container, self.member)  # noqa: PTH118
 
     @property
     def path(self) -> PurePosixPath:
-        """Inside the container, without a final .gz."""
+        """The path inside the container, without a final .gz."""
         member = self.member.replace("\\", "/")
         return PurePosixPath(member[:-3] if member.lower().endswith(".gz") else member)
 
@@ -39,7 +42,7 @@ class File:
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
-        """The bytes as they are stored."""
+        """Open the bytes as they are stored, so a gzipped file is not unpacked."""
         with reading(self.container):
             if self.container.is_dir():
                 with open(self.place, "rb") as stream:  # noqa: PTH123
@@ -55,7 +58,7 @@ class File:
             return read_bytes(self.place, stream)
 
     def read_utf8(self) -> bytes:
-        """Its text, whichever way it was saved."""
+        """Read the text as UTF-8 with Unix line ends, whichever way it was saved."""
         with self.open() as stream:
             return read_utf8(self.place, stream)
 
@@ -69,7 +72,7 @@ class File:
 
 
 def read_many(files: list[File]) -> Iterator[bytes]:
-    """The contents of files in one container, opening a zip only once."""
+    """Read files that share a container. A zip is opened only once."""
     if files[0].container.is_dir():
         yield from map(File.read, files)
         return
@@ -80,7 +83,7 @@ def read_many(files: list[File]) -> Iterator[bytes]:
 
 
 def hash_files(files: Iterable[File]) -> str:
-    """Changes whenever a name or a byte does."""
+    """A hash that changes whenever a file's name or content does."""
     parts = []
     for file in files:
         with file.open() as stream:
@@ -97,7 +100,7 @@ def list_files(container: Path) -> list[File]:
 
 
 def without_originals(files: list[File]) -> list[File]:
-    """A workbook or an SDF beside a plain table is taken for what that was made from."""
+    """Drop workbooks and SDFs if there is a plain table too, which was probably made from them."""
     plain = [file for file in files if file.suffix not in (*WORKBOOK_SUFFIXES, *SDF_SUFFIXES)]
     return plain or files
 
@@ -130,6 +133,7 @@ def _visible(names: Iterable[str]) -> list[str]:
 
 @contextmanager
 def reading(container: Path) -> Iterator[None]:
+    """Turn the errors of reading a folder or a zip into messages for the user."""
     try:
         yield
     except (zipfile.BadZipFile, zlib.error, EOFError) as error:

@@ -16,7 +16,10 @@ _LABELS = ("node_labels", "edge_labels")
 
 
 def cached_dataset(name: str, key: str, build: Callable[[], Dataset]) -> Dataset:
-    """Graphs, labels and skipped rows are kept; splits, groups and ids are the caller's to add."""
+    """Load a data set from the cache, building it first if need be.
+
+    The cache keeps graphs, labels and skipped rows. The caller must add splits, groups and ids.
+    """
     arrays = cached_arrays(_CACHE_KIND, key, lambda: _to_arrays(build()))
     details = json.loads(arrays["details"].item())
     arrays |= {part: arrays[part].astype(np.int64, copy=False) for part in _LABELS}

@@ -29,7 +29,7 @@ class TextFile:
     place: str
     """How messages name the file."""
     content: bytes
-    """As `File.read_utf8` gives it."""
+    """The text in UTF-8, with Unix line ends."""
     start: int = 1
     """The number of the first line, where this is a part of a file."""
 
@@ -41,7 +41,10 @@ class TextFile:
                 yield number, line
 
     def layout(self, *, skip_headings: bool = True) -> Layout:
-        """That of the first row. Headings are the lines above the first that has a number."""
+        """Find the first row, its separator and its width.
+
+        Lines above the first one that has a number are headings.
+        """
         for number, line in self.lines():
             separator = next((mark for mark in ";\t," if mark in line), " ")
             cells = _cells(line, separator)
@@ -52,7 +55,7 @@ class TextFile:
         return Layout(1, ",", 1)
 
     def rows(self, layout: Layout) -> Iterator[tuple[int, list[str]]]:
-        """Line numbers and cells."""
+        """Yield the line number and the cells of each row, checking its width."""
         for number, line in self.lines():
             if number >= layout.first_line:
                 cells = _cells(line, layout.separator)
@@ -87,7 +90,7 @@ class TextFile:
         return self.error(line, cause)
 
     def _table(self, dtype: type, narrow: type) -> NDArray[Any]:
-        """Filled block by block, so that the numbers are held only once."""
+        """Fill the table block by block, so that the numbers are held in memory only once."""
         layout = self.layout()
         codes = np.frombuffer(self.content, np.uint8)
         blocks = np.split(codes, range(_BLOCK_BYTES, len(codes), _BLOCK_BYTES))
@@ -107,7 +110,7 @@ class TextFile:
         return table[:, :rows].T
 
     def _blocks(self) -> Iterator["TextFile"]:
-        """Parts of whole lines, so that one untidy line slows the reading of only its own."""
+        """Cut the file into blocks of whole lines, so that an untidy line slows only its block."""
         offset, start = 0, self.start
         while True:
             end = self.content.find(b"\n", offset + _BLOCK_BYTES) + 1 or len(self.content)
@@ -119,7 +122,7 @@ class TextFile:
             offset, start = end, start + int(newlines)
 
     def _parse(self, layout: Layout, dtype: type) -> NDArray[Any]:
-        """[columns, rows]."""
+        """Parse this block into an array of the shape [columns, rows]."""
         kind = pa.from_numpy_dtype(dtype)
         try:
             columns = parse_columns(self.content, layout.separator, layout.width, kind, gaps=False)
@@ -130,7 +133,7 @@ class TextFile:
             return flat.reshape(-1, layout.width).T
         if not len(columns[0]):
             return np.empty((layout.width, 0), dtype)
-        # DLPack, because Arrow's own to_numpy imports pandas.
+        # Arrow's own `to_numpy` would import pandas, so the arrays go through DLPack.
         chunks = [np.from_dlpack(chunk) for column in columns for chunk in column.chunks]
         return np.concatenate(chunks).reshape(layout.width, -1)
 

@@ -1,1 +1,1 @@
-"""A reader for each format, and the tables and columns that they share."""
+"""A reader for each format. Each one turns its source into a `Dataset`."""

@@ -35,11 +35,11 @@ _RENAME = "Rename the column that holds it."
 
 
 class TableName(NamedTuple):
-    """NAME_edges.csv and the like, taken apart; empty for any other file."""
+    """The parts of a file name such as NAME_edges.csv. They are empty for any other file."""
 
     prefix: str = ""
     role: str = ""
-    """edges, nodes or labels."""
+    """One of edges, nodes and labels."""
 
 
 def table_name(file: File) -> TableName:
@@ -66,7 +66,7 @@ def find_table(files: list[File], beside: File, prefix: str, role: str) -> File 
 def read_label_table(
     file: File, options: DataOptions, *id_names: str
 ) -> tuple[SourceTable, SourceColumn]:
-    """The table with a row for each graph, and its column of ids."""
+    """Read the table that has a row for each graph, and find its column of ids."""
     names = [*filter(None, [options.id_column]), *GRAPH_NAMES, "id", *id_names]
     table = read_table(file, [*names, *record_names(options)])
     column = table.column(*names, remedy="Name the one with graph ids with id_column.")
@@ -161,7 +161,7 @@ def read_edge_tables(
 
 
 def _number(tables: list[list[SourceColumn]], what: str, options: DataOptions) -> Matched:
-    """The ids in order of appearance, and each column as positions among them."""
+    """Match the ids of several tables, and give each column as positions among those ids."""
     encoded = [[column.ids() for column in columns] for columns in tables]
     spellings = [pa.concat_arrays([ids.dictionary for ids in columns]) for columns in encoded]
     matched = match_ids(spellings, what, options)
@@ -187,6 +187,7 @@ def _refuse_repeats(keys: NDArray[np.int64], column: SourceColumn, what: str) ->
 def _look_up(
     wanted: NDArray[np.int64], keys: NDArray[np.int64], column: SourceColumn, nodes: SourceTable
 ) -> NDArray[np.int32]:
+    """Find the row in the table of nodes for one end of every edge."""
     found = pc.index_in(pa.array(wanted), pa.array(keys)).fill_null(-1).to_numpy()
     if (found < 0).any():
         row = int(found.argmin())

@@ -80,7 +80,10 @@ def read_graphml(
 def _in_table_order(
     graphs: list[AttributedGraph], label_file: File, first: File, options: DataOptions
 ) -> tuple[list[AttributedGraph], SourceTable, list[str]]:
-    """A graph for each row of the table, and then those that it lacks; the table; and notes."""
+    """Order the graphs as the table of labels does, with those that it lacks at the end.
+
+    The table and the notes on matching its ids are returned too.
+    """
     records, listed = read_label_table(label_file, options, "file", "filename", "name")
     by_id: dict[str, AttributedGraph] = {}
     for graph in graphs:

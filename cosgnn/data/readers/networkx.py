@@ -73,9 +73,8 @@ def join_graphs(
 
     def edge_place(row: int) -> str:
         graph = graphs[at := run_of(edge_counts, row)]
-        u, v = (
-            list(graph.nodes)[end] for end in graph.ends[2 * (row - sum(edge_counts[:at])) :][:2]
-        )
+        start, node_ids = 2 * (row - sum(edge_counts[:at])), list(graph.nodes)
+        u, v = (node_ids[end] for end in graph.ends[start : start + 2])
         return f"{graph.place}, edge {u!r} to {v!r}"
 
     nodes = list(chain.from_iterable(g.nodes.values() for g in graphs))

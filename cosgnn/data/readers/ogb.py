@@ -40,7 +40,7 @@ def task_columns(table: SourceTable) -> list[str]:
 def read_ogb(
     name: str, files: list[File], root: str, options: DataOptions, progress: Progress
 ) -> Dataset:
-    """From raw/*.csv.gz or, failing those, from the SMILES in mapping/mol.csv.gz."""
+    """Read raw/*.csv.gz or, if those are missing, the SMILES in mapping/mol.csv.gz."""
     inside = {str(f.path.relative_to(root)): f for f in files if f.path.is_relative_to(root)}
     raw = {path[4:-4]: file for path, file in inside.items() if path.startswith("raw/")}
     mapping = inside.get("mapping/mol.csv")
@@ -64,6 +64,7 @@ def read_ogb(
 
 
 def _with_split(dataset: Dataset, inside: dict[str, File]) -> Dataset:
+    """Add the official split, if the folder has one. Of several, the scaffold split is taken."""
     trains = [path for path in inside if path.startswith("split/") and path.endswith("/train.csv")]
     if not trains:
         return dataset
@@ -113,7 +114,7 @@ def _read_raw(name: str, raw: dict[str, File], options: DataOptions) -> Dataset:
 
 
 def _numbers(file: File, dtype: type | None, rows: int | None = None) -> NDArray[Any]:
-    """Without a dtype, whole numbers are told from others by how they are written."""
+    """Read a matrix. Without a `dtype`, it holds floats if any number is written as one."""
     text = TextFile(file.place, file.read_utf8())
     if dtype is None and any(mark in text.content for mark in (b".", b"e")):
         dtype = np.float32
@@ -123,7 +124,7 @@ def _numbers(file: File, dtype: type | None, rows: int | None = None) -> NDArray
 
 
 def _label_columns(file: File, rows: int) -> list[pa.Array]:
-    """A line may be empty, which is a gap, so lines are counted strictly."""
+    """Read the labels. An empty line is a graph without a label, so no line is skipped."""
     content = file.read_utf8()
     width = content[: content.find(b"\n")].count(b",") + 1
     try:

@@ -37,7 +37,7 @@ class _Record(NamedTuple):
 
 
 def sdf_table(file: File, progress: Progress = None) -> tuple[SourceTable, dict[int, str]]:
-    """A row for each record, with `smiles`, `name` and the properties; and why some lack a SMILES.
+    """Read a table of `smiles`, `name` and the properties, and why some rows have no SMILES.
 
     Properties are read here and not by RDKit, so that a file's cached SMILES are enough.
     """
@@ -105,7 +105,10 @@ def _record(text: str, line: int) -> _Record:
 
 
 def _properties(records: list[_Record]) -> dict[tuple[str, int], list[str | None]]:
-    """By name. Differing values of one record get a column each, so that none is chosen unseen."""
+    """Collect a column for each property name.
+
+    If a record gives one name several values, each gets a column, so that none is chosen silently.
+    """
     columns: dict[tuple[str, int], list[str | None]] = {}
     for row, record in enumerate(records):
         for name, value in _PROPERTY.findall(record.properties):

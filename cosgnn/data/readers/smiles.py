@@ -21,6 +21,7 @@ def read_smiles(
     progress: Progress = None,
     cache: bool = True,
 ) -> Dataset:
+    """Build a data set from a table with a row for each molecule."""
     if options.smiles_column and not options.unlabelled:
         column = table.column(options.smiles_column)
     else:
@@ -30,7 +31,7 @@ def read_smiles(
             "Tables of edges belong in a folder, as edges.csv beside labels.csv.",
         )
     ids = find_ids(table, options, *ID_NAMES)
-    label_columns(table, options)  # A misspelt name should not wait for the molecules.
+    label_columns(table, options)  # This reports a misspelt name before the slow parsing starts.
     smiles = column.strings()
     graphs, rejected, ranks = molecule_graphs(smiles.tolist(), progress, cache, options.version)
     followed = replace(options.without_features(), id_column=ids.name if ids else None)

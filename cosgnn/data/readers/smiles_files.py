@@ -33,7 +33,7 @@ _LINE = re.compile(rf'"?([^\s,;"]*)({_BLOCK})?"? *([\t,;]?)(.*)')
 _MARKS = re.compile(r"[\t,;|]")
 
 Lines = dict[int, str]
-"""By their numbers, from 1."""
+"""The lines of a file by their numbers, counted from 1."""
 
 
 def looks_like_smiles(text: str) -> bool:
@@ -41,7 +41,7 @@ def looks_like_smiles(text: str) -> bool:
 
 
 def smiles_table(file: File, options: DataOptions) -> SourceTable:
-    """A table or a .smi file, which may have comments and may lack a header."""
+    """Read a table, or a .smi file, which may have comments and may lack a header."""
     smiles_names = [*filter(None, [options.smiles_column]), *SMILES_NAMES]
     expected = [*smiles_names, *filter(None, record_names(options))]
     if file.suffix not in SMILES_SUFFIXES:
@@ -83,7 +83,11 @@ def _fields(text: str) -> list[str]:
 
 
 def _find_header(lines: Lines, records: Lines, smiles: list[str], known: list[str]) -> int:
-    """The line above the molecules that names the most columns, a SMILES among them; or 0."""
+    """Find the number of the header's line, or 0 if there is no header.
+
+    It is the line above the molecules that has the most known column names, one of them for the
+    SMILES.
+    """
     scores = {}
     for line, text in islice(lines.items(), HEADER_WITHIN):
         cells = _fields(text.lstrip("# "))
@@ -100,7 +104,7 @@ def _find_header(lines: Lines, records: Lines, smiles: list[str], known: list[st
 
 
 def _under_header(text: str, names: list[str], file: File, line: int) -> list[str]:
-    """The fields of a line, where spaces part the header. Spare words belong to the name."""
+    """Split a line under a header that is separated by spaces. Spare words belong to the name."""
     fields = text.split("\t") if text.count("\t") == len(names) - 1 > 0 else _words(text)
     if (spare := len(fields) - len(names)) > 0:
         plain = [plain_name(name) for name in names]
@@ -115,7 +119,7 @@ def _under_header(text: str, names: list[str], file: File, line: int) -> list[st
 
 
 def _without_header(records: Lines, file: File, options: DataOptions) -> list[list[str]]:
-    """A SMILES, its name and any further fields."""
+    """Split each line into a SMILES, its name and any further fields."""
     whole = "".join(records.values())
     if not any(mark in whole for mark in '|,;"'):
         # Most files hold a SMILES and one word a line, which is quickly split.
@@ -143,7 +147,7 @@ def _without_header(records: Lines, file: File, options: DataOptions) -> list[li
 def _name_and_values(
     rows: list[list[str]], lines: list[int], file: File, options: DataOptions
 ) -> list[list[str]]:
-    """Where spaces part both the fields and the words of a name.
+    """Tell names from values, where spaces separate both the fields and the words of a name.
 
     If all lines have as many words, each is a field. Otherwise the values are the last words, as
     far as they are numbers or classes.

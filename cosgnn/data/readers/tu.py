@@ -70,7 +70,11 @@ def _read_indicator(file: TextFile) -> tuple[NDArray[np.int64], NDArray[np.int32
 def _read_targets(
     files: TUFiles, ids: NDArray[np.int64], options: DataOptions
 ) -> tuple[Targets, NDArray[np.int64] | None, tuple[Skipped, ...]]:
-    """Labels belong to the graph ids in ascending order; those of ids without nodes are skipped."""
+    """Read the labels, which belong to the graph ids in ascending order.
+
+    The label of an id without nodes is skipped. The rows that were kept and those that were skipped
+    are returned too.
+    """
     if options.unlabelled:
         return no_targets(len(ids)), None, ()
     file = files.read("graph_attributes" if options.regression else "graph_labels")
@@ -101,7 +105,7 @@ def _read_targets(
 
 
 def _read_edges(file: TextFile, graph_of: NDArray[np.int32]) -> NDArray[Any]:
-    """[listed edges, 2], with nodes counted from 0."""
+    """Read and check the edges, as [listed edges, 2] with nodes counted from 0."""
     edges = _read_integers(file, 2, "two node ids")
     edges -= 1
     if len(edges) and not 0 <= edges.min() <= edges.max() < len(graph_of):

@@ -37,14 +37,14 @@ class TUFiles:
         return TextFile(file.place, file.read_utf8())
 
     def content_hash(self) -> str:
-        """Changes whenever a byte of a part does."""
+        """A hash that changes whenever one of the files does."""
         if self.container.is_dir():
             return hash_files(File(self.container, member) for member in self.members.values())
         return hash_files([File(self.container.parent, self.container.name)]) + self.members["A"]
 
 
 def find_tu_files(path: Path) -> TUFiles:
-    """The data set in a zip or a folder, at any depth; or the one that a text file is part of.
+    """Find the data set in a zip or a folder, or the one that a text file is part of.
 
     Of several sets, the one that the zip or folder is named for is taken.
     """

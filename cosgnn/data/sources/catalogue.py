@@ -46,6 +46,8 @@ _MOLECULENET: dict[str, tuple[str, ...] | int] = {
 
 @dataclass(frozen=True)
 class Location:
+    """Where a named data set was found, and how to load it from there."""
+
     place: str
     load: Callable[[DataOptions, Progress], Dataset]
 
@@ -54,9 +56,9 @@ class Location:
 class NamedDataset:
     name: str
     find: Callable[[list[File]], Location | None]
-    """Given the files of the data folder."""
+    """Looks for the data set among the files of the data folder."""
     origin: str
-    """Where to get it."""
+    """Where the user can download it."""
 
 
 def read_molecules(
@@ -95,7 +97,7 @@ def _find_moleculenet(name: str, files: list[File]) -> Location | None:
 
 
 def _containers(files: list[File], names: tuple[str, ...]) -> Iterator[tuple[Path, list[File]]]:
-    """The data folder, and then each zip in it that has one of these plain names."""
+    """Yield the data folder and its files, and then each zip in it that has one of these names."""
     if files:
         yield files[0].container, files
     for file in files:
@@ -172,6 +174,7 @@ def _derive_good_hiv(
     given: DataOptions,
     progress: Progress,
 ) -> Dataset:
+    """Rebuild a GOOD-HIV split from the SMILES of HIV, by GOOD's recipe."""
     options = DataOptions(label_columns=("HIV_active",), version=given.version)
     table = smiles_table(file, options).select(slice(None, None, SMALL_HIV_STEP if small else 1))
     dataset = replace(read_smiles(name, table, options, progress), shift=f"{domain}-{shift}")

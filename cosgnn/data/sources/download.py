@@ -86,7 +86,7 @@ def _places(name: str) -> Iterator[Path]:
 
 
 def _is_whole(path: Path) -> bool:
-    """A checksum beside the zip spares unpacking it each time."""
+    """Whether the zip holds a whole data set. Its checksum spares unpacking it every time."""
     if is_intact(path):
         return True
     if whole := _unpacks(path):
@@ -102,7 +102,7 @@ def _unpacks(path: Path) -> bool:
 
 
 def _save(url: str, path: Path, progress: Progress) -> None:
-    """Raises `OSError` only for a fault of the disk."""
+    """Download with retries. An `OSError` means that the disk is at fault, not the network."""
     path.parent.mkdir(parents=True, exist_ok=True)
     for retries in count():
         try:
@@ -132,7 +132,7 @@ def _fetch(url: str, file: BinaryIO, progress: Progress, retries: int) -> None:
 
 
 def _blocks(url: str, retries: int) -> Generator[tuple[bytes, int], None, None]:
-    """The body in parts, each with the length of the whole."""
+    """Yield the response in blocks, each with the length of the whole."""
     try:
         with urlopen(url, timeout=TIMEOUT_SECONDS) as response:
             expected = int(response.headers.get("Content-Length", 0))

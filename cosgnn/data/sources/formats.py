@@ -40,10 +40,10 @@ _FORMATS = (
 
 
 def read_objects(source: Any, options: DataOptions, progress: Progress) -> Dataset:
-    """A PyG data set, loader or batch; `Data`, NetworkX graphs or SMILES; or a frame."""
+    """Read graphs in memory: PyG's objects, NetworkX graphs, SMILES or a DataFrame of SMILES."""
     if hasattr(type(source), "iloc") and source.ndim == 2:
         return read_smiles("molecules", frame_table(source), options, progress)
-    if hasattr(source, "batch_size") and hasattr(source, "dataset"):  # A DataLoader.
+    if hasattr(source, "batch_size") and hasattr(source, "dataset"):  # It is a DataLoader.
         source = source.dataset
     if hasattr(type(source), "to_data_list"):
         source = source.to_data_list()
@@ -52,7 +52,7 @@ def read_objects(source: Any, options: DataOptions, progress: Progress) -> Datas
     name = getattr(source, "name", None)
     name = name if isinstance(name, str) and name else "graphs"
     is_sequence = isinstance(source, Iterable) or hasattr(source, "__getitem__")
-    # The keys of a mapping would pass for SMILES.
+    # A mapping is refused, because its keys would be mistaken for SMILES.
     graphs = list(source) if is_sequence and not isinstance(source, Mapping) else []
     if graphs and all(hasattr(type(item), "to_data_list") for item in graphs):
         graphs = [graph for batch in graphs for graph in batch.to_data_list()]
@@ -70,7 +70,7 @@ def read_objects(source: Any, options: DataOptions, progress: Progress) -> Datas
 
 
 def _smiles_list(items: list[Any]) -> SourceTable:
-    """Anything but text is a gap, as None and NaN are."""
+    """Make a table of a list. An item that is not text, such as None or NaN, has no SMILES."""
     cells = pa.array([str(item) if isinstance(item, str) else "" for item in items])
     return SourceTable(
         "The list", ["smiles"], len(items), lambda _: cells, "The list, item {}".format
@@ -78,7 +78,7 @@ def _smiles_list(items: list[Any]) -> SourceTable:
 
 
 def smiles_hint(text: str) -> str:
-    """Advice for a molecule that was given in place of a name or a path; otherwise empty."""
+    """Advice for a user who gave a SMILES as a name or a path. It is empty for other text."""
     if not looks_like_smiles(text.partition(" |")[0]):
         return ""
     return "It looks like a SMILES: give a list of SMILES from Python, or a table of them."
@@ -91,6 +91,7 @@ def read_tu_files(files: TUFiles, options: DataOptions) -> Dataset:
 
 
 def read_path(path: Path, options: DataOptions, progress: Progress) -> Dataset:
+    """Tell the format of a file, a folder or a zip, and read it."""
     if not os.path.exists(path):  # noqa: PTH110  (Path.exists raises if a name is too long.)
         remedy = smiles_hint(str(path)) or "Give a data set's file, folder or name."
         raise InputError(f"{path} does not exist. {remedy}")

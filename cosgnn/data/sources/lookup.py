@@ -26,7 +26,7 @@ _GIVE_A_PATH = "Give its path, or put its zip or folder under --data-dir."
 
 
 def data_folder(data_dir: str | Path | None) -> Path | None:
-    """`data_dir`, or else $COSGNN_DATA."""
+    """The folder of data sets: `data_dir`, or else $COSGNN_DATA."""
     given = data_dir or os.environ.get("COSGNN_DATA")
     if not given:
         return None
@@ -57,7 +57,7 @@ def local_datasets(folder: Path | None) -> dict[str, str]:
 def load_by_name(
     name: str, data_dir: str | Path | None, options: DataOptions, progress: Progress
 ) -> Dataset:
-    """From the first place that has a data set of that name.
+    """Load from the first place that has a data set of that name.
 
     Text may be a private molecule, so only a listed name or tu:NAME is sent to the TU server.
     """
@@ -101,7 +101,7 @@ def _read_copies(copies: list[TUFiles], options: DataOptions) -> Dataset:
 
 
 def _agreed(copies: dict[Path, Dataset]) -> Dataset:
-    """A zip beside its unpacked copy is common; two different sets of one name are ambiguous."""
+    """Check that all copies hold the same data, as a zip and its unpacked folder do."""
     (first, dataset), *others = copies.items()
     for path, other in others:
         if other.fingerprint != dataset.fingerprint:
@@ -113,7 +113,7 @@ def _agreed(copies: dict[Path, Dataset]) -> Dataset:
 
 
 def _other_formats(name: str, files: list[File]) -> list[Path]:
-    """Files of that name, with or without their ending; failing those, folders."""
+    """Find the files of that name, with or without their ending, or else the folders."""
     wanted = name.lower()
     named = []
     folders: dict[Path, None] = {}
@@ -173,7 +173,7 @@ def _index(folder: Path | None) -> list[tuple[str, Path]]:
 
 
 def _copies(name: str, folder: Path | None) -> list[TUFiles]:
-    """Sets of that name; failing those, sets in a folder of that name."""
+    """Find the TU sets of that name, or else those in a folder of that name."""
     index, wanted = _index(folder), name.lower()
     matches = [
         (known, path) for known, path in index if wanted in (known.lower(), path.name.lower())

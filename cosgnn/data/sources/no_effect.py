@@ -16,7 +16,7 @@ _COLUMNS = {
 
 
 def ineffective(dataset: Dataset, given: DataOptions) -> dict[str, str]:
-    """Each such option, with the reason."""
+    """Find the given options that had no effect on the data set, each with the reason."""
     if given.version < 2:
         return {}
     followed = dataset.options or DataOptions()

@@ -13,6 +13,7 @@ MIN_FOLDS = 3
 
 
 def random_words(seed: int, count: int) -> NDArray[np.uint64]:
+    """Draw 64-bit random numbers that are the same on every machine."""
     # NumPy keeps a bit generator's raw stream fixed across versions, unlike Generator's shuffles.
     if seed < 0:
         raise InputError(f"--split-seed must be 0 or more, got {seed}.")
@@ -49,12 +50,16 @@ def stratified_folds(labels: NDArray[np.int64], folds: int, seed: int) -> list[S
 def grouped_folds(
     strata: NDArray[np.int64], groups: NDArray[np.int64], folds: int, seed: int
 ) -> list[Split]:
-    """Deal whole groups, largest first, each to the part that has least of its strata."""
+    """Cross-validation that keeps groups whole.
+
+    The groups are dealt largest first, each to the part that so far has least of the group's
+    strata.
+    """
     _, groups, sizes = np.unique(groups, return_inverse=True, return_counts=True)
     _, strata, totals = np.unique(strata, return_inverse=True, return_counts=True)
     _check_folds(folds, len(sizes), "groups")
     members, starts = strata[np.argsort(groups, kind="stable")], pointers(sizes)
-    # Whole numbers, so that ties fall the same way on every machine.
+    # The weights are whole numbers, so that ties fall the same way on every machine.
     weights = (1 << 30) // totals
     filled, part_sizes = np.zeros((len(totals), folds), np.int64), np.zeros(folds, np.int64)
     part = np.empty(len(sizes), np.int64)

@@ -33,7 +33,10 @@ def from_source_rows(split: Split, rows: NDArray[np.int64], place: str) -> Split
 
 
 def checked_split(listed: Mapping[str, Any], place: str, name: str, records: int) -> Split:
-    """From lists of positions named train, validation and test, which must not overlap."""
+    """Make a split from lists of positions named train, validation and test.
+
+    The lists must be in range and must not overlap.
+    """
     sets = {
         role: _indices(values, f"{place}, {role} set", name, records)
         for role, values in listed.items()
@@ -81,7 +84,7 @@ def _read_splits(path: Path, dataset: "Dataset") -> list[Split]:
         for fold, place in zip(folds, places, strict=True)
     ]
 
-    # Indices of a smaller set are all in range, yet its folds would mean nothing here.
+    # Folds that were made for a smaller data set have valid indices, but name the wrong graphs.
     last = max(indices.max() for split in splits for indices in split.sets.values())
     if last < dataset.source_rows[-1]:
         raise InputError(

@@ -22,7 +22,11 @@ _CONCEPT_PASSES = (
 
 
 def consecutive_sets(counts: Sequence[int]) -> Split:
-    """For graphs stored as train, ID validation, ID test, OOD validation and OOD test."""
+    """Split graphs that are stored set after set, given the size of each set.
+
+    The order is train, in-distribution validation and test, and out-of-distribution validation and
+    test.
+    """
     return _shifted_split(*(np.arange(start, stop) for start, stop in pairwise(pointers(counts))))
 
 
@@ -45,7 +49,10 @@ def covariate_split(domain: NDArray[np.int64], seed: int) -> Split:
 
 
 def concept_split(domain: NDArray[np.int64], labels: NDArray[np.float64], seed: int) -> Split:
-    """In training, low domains tend to have high labels; in the OOD test, low ones."""
+    """Split so that the link between domain and label is reversed out of distribution.
+
+    Low domains tend to have high labels in the training set, and low labels in `ood_test`.
+    """
     _, domain, sizes = np.unique(domain, return_inverse=True, return_counts=True)
     sign = np.where(pointers(sizes)[:-1] < len(domain) / 2, 1, -1)[domain]
     words = random_words(seed, (len(_CONCEPT_PASSES) + 1) * len(domain)).reshape(-1, len(domain))
@@ -73,6 +80,7 @@ def _from_pool(
     ood_test: NDArray[np.int64],
     words: NDArray[np.uint64],
 ) -> Split:
+    """Draw the two in-distribution sets of `held_out` graphs from the pool. The rest trains."""
     shuffled = pool[np.argsort(words[pool], kind="stable")]
     validation, test, train = map(np.sort, np.split(shuffled, [held_out, 2 * held_out]))
     split = _shifted_split(train, validation, test, ood_validation, ood_test)

@@ -16,6 +16,16 @@ class Split:
 
     Set names are unique across `validation` and `test`. The usual fold has one of each, named
     "validation" and "test". The first validation set is the one that a search sees.
+
+    Args:
+        train: The graphs to train on.
+        validation: Sets of graphs by name, for choosing epochs and configurations.
+        test: Sets of graphs by name, for the final scores.
+
+    Example:
+        >>> split = usual_split(np.array([0, 1]), np.array([2]), np.array([3]))
+        >>> {name: graphs.tolist() for name, graphs in split.sets.items()}
+        {'train': [0, 1], 'validation': [2], 'test': [3]}
     """
 
     train: NDArray[np.int64]
@@ -27,7 +37,7 @@ class Split:
         return {"train": self.train, **self.validation, **self.test}
 
     def mapped(self, change: Callable[[str, NDArray[np.int64]], NDArray[np.int64]]) -> "Split":
-        """With `change(name, graphs)` in place of each set."""
+        """A copy with `change(name, graphs)` in place of each set."""
         return Split(
             train=change("train", self.train),
             validation={name: change(name, graphs) for name, graphs in self.validation.items()},
@@ -38,6 +48,7 @@ class Split:
 def usual_split(
     train: NDArray[np.int64], validation: NDArray[np.int64], test: NDArray[np.int64]
 ) -> Split:
+    """A fold with one validation set and one test set."""
     return Split(train=train, validation={"validation": validation}, test={"test": test})
 
 

@@ -80,7 +80,7 @@ class _Recipe:
     classes: tuple[str, ...]
     edges: Callable[[Random, int, int], Edges]
     node_labels: int
-    """How many different ones there are; 0 for a set without features."""
+    """How many different node labels there are. A set without features has 0."""
 
 
 DEMO_SETS = {
@@ -94,7 +94,7 @@ DEMO_NAMES = (*DEMO_SETS, "demo-regression", "demo-tasks")
 
 
 def generate_demo(name: str) -> Dataset:
-    """One of `DEMO_NAMES`, the same on every machine."""
+    """Generate one of `DEMO_NAMES`. It is the same on every machine."""
     if name not in DEMO_SETS:
         return _measured(name)
     recipe = DEMO_SETS[name]

@@ -36,7 +36,10 @@ _AGREEMENT = (0.99, 0.97, 0.95, 0.3, 0.0)
 
 
 def generate_motif(name: str, domain: str, shift: str, graphs: int = NUM_GRAPHS) -> Dataset:
-    """The same on every machine. `domain` is "base" or "size"; `shift` as in `_SHARES`."""
+    """Generate the set and its split, which are the same on every machine.
+
+    `domain` is "base" or "size", and `shift` is "covariate" or "concept".
+    """
     counts = [graphs * share // 100 for share in _SHARES[shift]]
     key = content_hash("motif", domain, shift, str(graphs))
     dataset = cached_dataset(name, key, lambda: _generate(name, domain, shift, counts))

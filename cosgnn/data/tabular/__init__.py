@@ -1,0 +1,1 @@
+"""What the columns of a user's tables mean: ids, labels, features, groups and splits."""

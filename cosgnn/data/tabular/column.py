@@ -30,7 +30,7 @@ class SourceColumn:
     name: str
     cells: pa.Array
     where: Callable[[int], str]
-    """How messages name a row."""
+    """Gives the place of a row, such as a file and a line, for messages."""
 
     def error(self, row: int, cause: str) -> InputError:
         return InputError(f"{self.where(row)}, {self.name}: {cause}")
@@ -58,7 +58,7 @@ class SourceColumn:
         return [part for column in columns for part in column.parts()]
 
     def text(self) -> pa.Array:
-        """Trimmed; a null becomes empty."""
+        """The cells as trimmed text, in which a null is empty."""
         cells = self.cells
         if pa.types.is_boolean(cells.type):
             cells = pc.if_else(cells, "True", "False")
@@ -76,7 +76,10 @@ class SourceColumn:
         return encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
 
     def ids(self) -> pa.DictionaryArray:
-        """Text that must not be empty. 7.0 is 7, as a column with gaps is often saved so."""
+        """The cells as ids, none of which may be empty.
+
+        The id 7.0 is read as 7, because a column with gaps is often saved as floats.
+        """
         encoded = self.text().dictionary_encode()
         names = pc.replace_substring_regex(encoded.dictionary, r"^(-?\d+)\.0+$", r"\1")
         if (empty := pc.index(names, "").as_py()) >= 0:
@@ -91,7 +94,10 @@ class SourceColumn:
         return np.array([category_code(text, version) for text in texts], np.int64)[index]
 
     def numbers(self) -> tuple[NDArray[np.float32], dict[int, str]]:
-        """The values, with NaN for a gap; and the rows that hold something else, with its text."""
+        """Read the cells as numbers, with NaN for any that is not one.
+
+        The second result has the text of each row that is neither a number nor a gap.
+        """
         try:
             values = self.cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
             if not (np.abs(values) > np.finfo(np.float32).max).any():
@@ -120,7 +126,7 @@ class SourceColumn:
         return values
 
     def _parse(self, texts: list[str], index: NDArray[np.int32]) -> list[Any]:
-        """A comma is read as the whole column suggests: 0,5 makes 1,234 a fraction."""
+        """Read commas as the whole column suggests. Beside 0,5, the cell 1,234 is a fraction."""
         commas = [
             text
             for text in texts

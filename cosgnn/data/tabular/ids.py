@@ -17,9 +17,9 @@ _MOST_UNMATCHED = 0.1
 
 class Matched(NamedTuple):
     ids: pa.Array
-    """In order of appearance, as first spelt."""
+    """The distinct ids in order of appearance, each as it was first spelt."""
     positions: list[NDArray[np.int64]]
-    """For each table, where its ids are among those."""
+    """For each table, the position of each of its ids in `ids`."""
     notes: list[str]
 
 
@@ -53,7 +53,7 @@ def match_ids(tables: Sequence[pa.Array], what: str, options: DataOptions) -> Ma
 
 
 def _in_digits(ids: pa.Array) -> pa.Array:
-    """R writes 100000 as 1e+05, and NumPy writes every number in that way."""
+    """Write out ids with an exponent. R writes 100000 as 1e+05, and NumPy writes all numbers so."""
     has_exponent = pc.match_substring_regex(ids, r"^\d(\.\d+)?[eE]\+[01]?\d$")
     numbers = map(Decimal, ids.filter(has_exponent).to_pylist())
     digits = [f"{number.normalize():f}" for number in numbers]
@@ -61,7 +61,7 @@ def _in_digits(ids: pa.Array) -> pa.Array:
 
 
 def whole_numbers(ids: pa.Array) -> NDArray[np.int64] | None:
-    """None unless every id is one."""
+    """The ids as integers, or None unless all of them are whole numbers."""
     if not pc.all(pc.match_substring_regex(ids, r"^-?\d{1,18}$")).as_py():
         return None
     return ids.cast(pa.int64()).to_numpy()
@@ -74,7 +74,7 @@ def refuse_mismatch(
     places: tuple[str, str],
     options: DataOptions,
 ) -> None:
-    """Labels without graphs, beside graphs without labels, mean that the ids are out of step.
+    """Refuse ids that are out of step, which leaves both labels and graphs without a match.
 
     Args:
         listed: How many of the ids, from the first, are in the table of labels.

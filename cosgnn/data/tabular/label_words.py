@@ -9,7 +9,7 @@ from decimal import Decimal
 from cosgnn.data.io.text import as_number
 
 Key = Decimal | str
-"""What a label is, however it is spelt."""
+"""A label in a form that is equal for all of its spellings."""
 
 _MISSING = {"", "nan", "na", "n/a", "#n/a", "null", "?"}
 _NOT_MEASURED = re.compile(
@@ -65,7 +65,7 @@ def find_gaps(texts: Sequence[str], version: int) -> list[bool]:
 
 
 def merged_names(keys: list[Key]) -> list[Key]:
-    """With one key for "non-toxic", "nontoxic" and "not toxic", and for a name with a full stop."""
+    """Merge the keys of "non-toxic", "nontoxic" and "not toxic", and drop a stray full stop."""
     present = set(keys)
 
     def merged(key: str) -> str:
@@ -96,7 +96,7 @@ def are_answers(keys: Iterable[Key]) -> bool:
 def positive_by_words(first: str, second: str) -> int | None:
     """Which of two classes their names make the positive one, if they do."""
     keys = label_key(first), label_key(second)
-    # Beside a 2, a 1 only counts the classes, and a lone letter may be an initial.
+    # Among the classes 1 and 2, the 1 does not mean yes. A single letter may be just an initial.
     has_name = any(isinstance(key, str) for key in keys)
     telling = [are_answers(keys) or (len(k) > 1 if isinstance(k, str) else has_name) for k in keys]
     answers = [answer(key) if tells else None for key, tells in zip(keys, telling, strict=True)]
@@ -107,7 +107,7 @@ def positive_by_words(first: str, second: str) -> int | None:
 
 
 def _negates(name: str, other: str) -> bool:
-    """As "non-toxic" does "toxic", and "BBB-" does "BBB+"."""
+    """Whether `name` is the opposite of `other`, as non-toxic is of toxic, and BBB- of BBB+."""
     if other.endswith("+"):
         return name == f"{other[:-1]}-"
     return name.endswith(other) and bool(_NEGATION.fullmatch(name.removesuffix(other)))

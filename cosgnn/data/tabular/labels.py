@@ -87,7 +87,7 @@ def index_classes(
             )
 
     names = [key for key in first if isinstance(key, str)]
-    # Among numbers, NA or a lone word is a gap or a slip. Among names, NA may well be one.
+    # Among numbers, NA or a single word is a gap or a typo. Among names, NA may be a real class.
     for key in names if len(names) < len(first) else {"?", "nan"}.intersection(names):
         if is_gap(key) or (len(names) == 1 and sizes[key] == 1 and not are_binary):
             raise InputError(
@@ -102,7 +102,7 @@ def index_classes(
 
 
 def category_code(text: str, version: int = DATA_VERSION) -> int:
-    """A whole number is itself. A name gives a number that depends on nothing else."""
+    """Turn a category into a number. A whole number stays as it is, and a name is hashed."""
     if (whole := as_whole(text)) is not None:
         return whole
     if text.lower() in ("false", "true"):
@@ -149,7 +149,7 @@ def _name_code(name: str) -> int:
 
 
 def _codes(cells: set[str], version: int) -> dict[str, int]:
-    """The number for each cell of a column; nothing unless all are names or all are digits."""
+    """Give each distinct cell a number. Return nothing if the column mixes names and numbers."""
     if all(re.fullmatch(r"-?\d{1,18}", cell) for cell in cells):
         return {cell: int(cell) for cell in cells}
     if all(cell and as_number(cell) is None for cell in cells):

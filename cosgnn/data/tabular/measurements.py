@@ -26,6 +26,7 @@ def bounds(table: SourceTable, column: SourceColumn) -> dict[int, str]:
 
 
 def check_one_unit(table: SourceTable, column: SourceColumn, rows: NDArray[np.int64]) -> None:
+    """Refuse a column whose values in these rows are in several units."""
     if not (units := _qualifier(table, column, _UNITS, 1)):
         return
     texts, index = (units := units.take(rows)).distinct()
@@ -45,9 +46,11 @@ def check_one_unit(table: SourceTable, column: SourceColumn, rows: NDArray[np.in
 def _qualifier(
     table: SourceTable, column: SourceColumn, kinds: tuple[str, ...], side: int
 ) -> SourceColumn | None:
-    """Called "Standard Units" for "Standard Value"; or else, by a general name, on that side of it.
+    """Find the column that gives the relation or the unit of a column of values.
 
-    A relation stands before its value and a unit after it, or else at the end of the table.
+    It is named after the values, as "Standard Units" is after "Standard Value". Otherwise it has a
+    general name, and stands on the given `side` of the values (-1 before, 1 after) or at the end of
+    the table.
     """
     stem = plain_name(re.sub(r"\s*[(\[].*[)\]]$", "", column.name)).removesuffix("value")
     names, general = list(table.names), [p + kind for p in ("", "standard") for kind in kinds]

@@ -19,12 +19,13 @@ from cosgnn.text import listing, plain_name
 
 
 def record_names(options: DataOptions) -> list[str | None]:
-    """The names by which the header of such a table is recognised."""
+    """The column names by which the header of a table of graphs is recognised."""
     named = [options.id_column, options.group_column, options.split_column]
     return [*(options.label_columns or LABEL_NAMES), *named]
 
 
 def find_ids(table: SourceTable, options: DataOptions, *usual: str) -> SourceColumn | None:
+    """Find the column of ids: the one that the user named, or else one with a usual name."""
     if options.id_column and not options.unlabelled:
         return table.column(options.id_column)
     return table.find(options.id_column, *usual)
@@ -42,7 +43,7 @@ def join_records(
     smiles: NDArray[np.object_] | None = None,
     notes: Sequence[str] = (),
 ) -> Dataset:
-    """The data set of the usable rows; the others are listed as skipped.
+    """Join graphs with their rows of a table. Rows that cannot be used are listed as skipped.
 
     Args:
         graphs: One for each row of the table, perhaps without nodes.
@@ -84,7 +85,8 @@ def join_records(
     if split and len(rows):
         splits = read_splits(split.take(rows), options.version)
         dataset = replace(dataset, splits=splits, split_origin="user")
-    # Graphs in memory hold their nodes and edges as attributes too, so few of those are listed.
+    # The attributes of a graph in memory include its nodes and edges. So an unused attribute is
+    # listed only if its name suggests a split.
     unused = tuple(
         name
         for name in table.names

@@ -29,7 +29,7 @@ _MOST_FOLDS = 100
 
 
 def read_groups(column: SourceColumn, version: int) -> NDArray[np.int64]:
-    """A graph without a group is one of its own. Letter case does not part a group."""
+    """Number each graph's group, ignoring letter case. A graph without one is its own group."""
     texts, index = column.distinct()
     groups = _numbered(texts)[index]
     alone = np.flatnonzero(np.array([not text for text in texts], bool)[index])
@@ -38,6 +38,7 @@ def read_groups(column: SourceColumn, version: int) -> NDArray[np.int64]:
 
 
 def read_splits(column: SourceColumn, version: int) -> tuple[Split, ...]:
+    """Read one fold from the names of sets, or a cross-validation from the numbers of folds."""
     texts, index = column.distinct()
     roles = [_role(plain_name(text), version) for text in texts]
     if not any(roles) and MIN_FOLDS <= len(texts) <= _MOST_FOLDS:
@@ -77,7 +78,11 @@ def _role(name: str, version: int) -> str | None:
 def _folds(
     column: SourceColumn, texts: list[str], index: NDArray[np.int32], part: NDArray[np.int64]
 ) -> NDArray[np.int64]:
-    """Each graph's fold. Every fold is trained on in its turn, so none may be a test set."""
+    """Number each graph's fold.
+
+    Values that may be the names of sets are refused. Every fold is trained on in its turn, so a
+    test set that was taken for a fold would leak.
+    """
     numbers = [re.fullmatch(r"(\D*?)(-?\d+)(\.0+)?", text) for text in texts]
     is_numbered = all(numbers) and len({plain_name(match[1]) for match in numbers if match}) == 1
     is_named_set = any(re.search(r"train|test|valid|hold|held", text.lower()) for text in texts)

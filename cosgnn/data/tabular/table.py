@@ -17,19 +17,21 @@ from cosgnn.text import listing, plain_name
 
 @dataclass(frozen=True)
 class SourceTable:
+    """A table whose columns are converted only when they are looked up."""
+
     place: str
     names: Sequence[str]
     length: int
     cells: Callable[[int], pa.Array]
-    """The cells of the column at a position."""
+    """Gives the cells of the column at a position."""
     where: Callable[[int], str]
-    """How messages name a row."""
+    """Gives the place of a row, such as a file and a line, for messages."""
     noun: str = "column"
     used: set[str] = field(default_factory=set)
     """The names of the columns that have been looked up."""
 
     def find(self, *names: str | None) -> SourceColumn | None:
-        """The first of these that the table has, whatever its letter case and spacing."""
+        """Find the first of these columns that the table has, ignoring letter case and spacing."""
         for name in filter(None, names):
             found = [i for i, own in enumerate(self.names) if own == name] or [
                 i for i, own in enumerate(self.names) if plain_name(own) == plain_name(name)
@@ -42,6 +44,7 @@ class SourceTable:
         return None
 
     def column(self, name: str, *others: str, remedy: str = "") -> SourceColumn:
+        """As `find`, but a missing column is an error, whose message ends with `remedy`."""
         if column := self.find(name, *others):
             return column
         close = get_close_matches(name, self.names, n=1)
@@ -66,7 +69,7 @@ class SourceTable:
 def attribute_table(
     place: str, rows: Sequence[Mapping[Any, Any]], where: Callable[[int], str]
 ) -> SourceTable:
-    """A column for each key that any row has. Only those that are asked for get converted."""
+    """Make a table of dictionaries, with a column for each key that any of them has."""
     keys = list(dict.fromkeys(chain.from_iterable(rows)))
 
     def cells(position: int) -> pa.Array:
@@ -77,7 +80,7 @@ def attribute_table(
 
 
 def frame_table(frame: Any) -> SourceTable:
-    """A pandas DataFrame, whose rows are counted from 0."""
+    """Make a table of a pandas DataFrame. Messages count its rows from 0."""
 
     def cells(position: int) -> pa.Array:
         column = frame.iloc[:, position]
@@ -88,7 +91,7 @@ def frame_table(frame: Any) -> SourceTable:
 
 
 def _to_cells(values: list[Any]) -> pa.Array:
-    """Numbers, text, or vectors of either. Arrays and tensors of any shape are vectors."""
+    """Convert values to numbers, text, or vectors of either. Arrays and tensors are flattened."""
     if not set(map(type, values)) <= {int, float, str, bool, type(None)}:
         values = [value.tolist() if hasattr(value, "tolist") else value for value in values]
         if any(isinstance(value, list | tuple) for value in values):
@@ -97,7 +100,7 @@ def _to_cells(values: list[Any]) -> pa.Array:
                 values = [value and value[0] for value in values]
     try:
         return pa.array(values)
-    except (pa.ArrowException, OverflowError):  # Mixed types, which text can all stand for.
+    except (pa.ArrowException, OverflowError):  # Values of mixed types all become text.
         return pa.array([_as_text(value) for value in values])
 
 

@@ -30,7 +30,7 @@ def read_table(file: File, expected: Iterable[str | None]) -> SourceTable:
 
     @cache
     def cells(position: int) -> object:
-        # The pieces are let go, so that no column is held twice.
+        # The joined column replaces its chunks, so that it is not held in memory twice.
         columns[position] = columns[position].combine_chunks()
         return columns[position]
 

@@ -57,7 +57,10 @@ def label_columns(table: SourceTable, options: DataOptions) -> list[SourceColumn
 def read_targets(
     table: SourceTable, columns: list[SourceColumn], skipped: Collection[int], options: DataOptions
 ) -> tuple[Targets, dict[int, str]]:
-    """The labels of the usable rows, and why rows that are not already `skipped` have none."""
+    """Read the labels of the usable rows, and say why the others have none.
+
+    Rows in `skipped` are already known to be unusable, and are left out.
+    """
 
     def usable(reasons: dict[int, str]) -> NDArray[np.int64]:
         return np.delete(np.arange(table.length), [*skipped, *reasons])
@@ -88,7 +91,7 @@ def _no_label(text: str) -> str:
 def _values(
     table: SourceTable, columns: list[SourceColumn], version: int
 ) -> tuple[NDArray[np.float32], dict[int, str]]:
-    """[rows, columns] with NaN for a gap, and the rows to skip."""
+    """Read the values as [rows, columns] with NaN for a gap, and say why rows must be skipped."""
     parsed = [column.numbers() for column in columns]
     values = np.column_stack([numbers for numbers, _ in parsed])
     reasons = dict.fromkeys(np.flatnonzero(np.isnan(values).all(axis=1)).tolist(), "no label")
@@ -135,6 +138,7 @@ def _classes(column: SourceColumn, version: int) -> Targets:
 
 
 def _task(column: SourceColumn, version: int) -> NDArray[np.float32]:
+    """Read one binary task as 0, 1, or NaN for a gap."""
     texts, index = column.distinct()
     # A rare task may have one answer only, which must not make "ND" look like the other.
     gaps = find_gaps([*texts, "0", "1"], version)

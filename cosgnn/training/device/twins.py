@@ -53,7 +53,7 @@ def merge_twins(graphs: Graphs, node_features: list[np.ndarray]) -> Quotient:
 
 
 def keep_all(graphs: Graphs) -> Quotient:
-    """One row a node."""
+    """The quotient in which nothing is merged, so that each node has a row of its own."""
     return _quotient(graphs, np.arange(graphs.num_nodes))
 
 

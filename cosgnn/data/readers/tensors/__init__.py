@@ -1,0 +1,1 @@
+"""Readers of graphs that are held as tensors: PyG's objects, and the files of GOOD."""

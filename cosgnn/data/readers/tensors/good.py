@@ -77,6 +77,6 @@ def _read_subset(file: File) -> dict[str, Concatenated]:
 
 
 def _attributes(data: Any) -> Any:
-    """PyG has saved a graph's attributes in three ways over the years."""
+    """Find a graph's attributes, which PyG has saved in three different ways over the years."""
     state = data.state if isinstance(data, Placeholder) else data
     return state["_store"].state["_mapping"] if "_store" in state else state

@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 from cosgnn.errors import InputError
 
 UNKNOWN_LABEL = -1
-"""That of a one-hot block without a 1."""
+"""The label of a row in which a one-hot block has no 1."""
 
 _LEAST_LABELLED = 0.9
-"""The share of rows with a 1 that makes a block one-hot, since its list may lack rare labels."""
+"""A block is one-hot if this share of its rows has a 1. The others may have rare labels that the
+encoding left out."""
 _SPAN = re.compile(r"(\w+)\[(\d+):(\d+)\] (attributes|labels|one-hot|unseen)")
 # How many codes each column has in PyG's `from_smiles` or in the Open Graph Benchmark.
 _MOLECULE_CODES = {"x": (119, 9, 12, 12, 10, 6, 8, 2, 2), "edge_attr": (22, 6, 2)}
@@ -90,7 +91,7 @@ def _one_hot(key: str, start: int, is_used: Any) -> list[Span]:
 
 
 def are_molecule_codes(key: str, values: NDArray[Any]) -> bool:
-    """Floats that were the codes of atoms or bonds before `.float()`."""
+    """Whether these floats were the integer codes of atoms or bonds before a call of `.float()`."""
     limits = _MOLECULE_CODES[key]
     if values.dtype.kind != "f" or values.shape[1] != len(limits) or not len(values):
         return False
@@ -102,7 +103,10 @@ def are_molecule_codes(key: str, values: NDArray[Any]) -> bool:
 def apply_layout(
     spans: Sequence[Span], values: NDArray[Any], where: Callable[[int], str]
 ) -> dict[str, NDArray[Any]]:
-    """The "labels" and the "attributes", where there are any. `where` names a row's graph."""
+    """Divide a tensor into "labels" and "attributes", leaving out a kind that has no column.
+
+    `where` names the graph of a row in messages.
+    """
     key, width = spans[0].key, max(span.stop for span in spans)
     if not len(values):
         values = values.reshape(0, width)
@@ -146,7 +150,7 @@ def _refuse(is_wrong: Any, span: Span, cause: str, where: Callable[[int], str]) 
 
 
 def layout_notes(owner: str, spans: Sequence[Span], values: NDArray[Any]) -> list[str]:
-    """What was taken for what, wherever the tensor's type alone does not say."""
+    """Tell the user how a tensor was read, wherever that is not obvious from its type."""
     key = spans[0].key
     if list(spans) != layout_by_type(key, values):
         parts = {

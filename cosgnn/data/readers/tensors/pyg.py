@@ -30,7 +30,7 @@ _OWNERS = {"x": "node", "edge_attr": "edge"}
 
 
 class Concatenated(NamedTuple):
-    """An attribute of all graphs, end to end."""
+    """An attribute of all graphs laid end to end, and each graph's number of rows."""
 
     values: NDArray[Any]
     counts: NDArray[np.int64]
@@ -58,7 +58,7 @@ def read_pyg(name: str, source: Any, options: DataOptions) -> Dataset:
 def _with_layout(
     tensors: Mapping[str, NDArray[Any]], options: DataOptions
 ) -> tuple[DataOptions, list[str]]:
-    """With a layout for each tensor that has none yet, and notes on those."""
+    """Find a layout for each tensor that has none yet. Return the new options, and notes."""
     spans, notes = parse_layout(options.tensor_layout), []
     of_molecules = "x" in tensors and are_molecule_codes("x", tensors["x"])
     for key, values in tensors.items():
@@ -84,6 +84,7 @@ def _unused(
     joined: Mapping[str, Concatenated],
     options: DataOptions,
 ) -> list[str]:
+    """Write notes on the attributes of nodes and edges that were not made features."""
     keys = [key for key in records.names if key not in (*joined, *options.label_columns)]
     edges = [key for key in keys if _has_rows(items, key, joined["edge_index"].counts)]
     # In a ring there are as many edges as nodes, and then PyG too goes by the name.
@@ -123,7 +124,11 @@ def _graph_labels(
 
 
 def feature_sources(options: DataOptions, present: set[str]) -> dict[str, tuple[str, ...]]:
-    """Which attributes fill which feature. "node" and "edge" leave the choice to the layout."""
+    """Say which attributes fill which feature, such as "node_labels".
+
+    Under the keys "node" and "edge", the tensor's layout decides which columns are labels and which
+    are attributes.
+    """
     sources: dict[str, tuple[str, ...]] = {}
     for usual, owner in _OWNERS.items():
         named = {p: getattr(options, p) for p in (f"{owner}_labels", f"{owner}_attributes")}
@@ -145,7 +150,10 @@ def from_concatenated(
     options: DataOptions,
     notes: Sequence[str] = (),
 ) -> Dataset:
-    """Check and pack. `edge_index` is [edges, 2], with nodes counted from 0 in each graph."""
+    """Check the graphs and pack them.
+
+    `edge_index` has the shape [edges, 2], with nodes counted from 0 in each graph.
+    """
     edges, edge_counts = joined["edge_index"]
     if edges.size and (edges.shape[1:] != (2,) or edges.dtype.kind not in "iu"):
         raise InputError(f"{name}: edge_index must hold whole numbers, in the shape [2, edges].")

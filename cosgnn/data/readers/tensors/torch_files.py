@@ -72,7 +72,7 @@ class _Unpickler(pickle.Unpickler):
 
 
 def load_tensors(file: File) -> Any:
-    """What was saved, with arrays for tensors and a `Placeholder` for any object."""
+    """Load what was saved, with an array for each tensor and a `Placeholder` for any object."""
     content = file.read()
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
