@@ -69,15 +69,13 @@ def _decode(texts: list[bytes]) -> tuple[Graphs, dict[int, str]]:
         else:
             sizes[row], bodies[row] = size, body
 
-    codes, lengths = np.frombuffer(b"".join(bodies), np.uint8) - 63, list(map(len, bodies))
-    filled = np.flatnonzero(codes)
-    code, bit = np.nonzero(np.unpackbits(codes[filled, None], axis=1)[:, 2:])
-    graph = run_of(lengths, filled)[code]
+    codes = np.frombuffer(b"".join(bodies), np.uint8) - 63
+    lengths, filled = np.array(list(map(len, bodies)), np.int64), np.flatnonzero(codes)
+    code, bit = np.divmod(np.flatnonzero(np.unpackbits(codes[filled]).view(bool)), 8)
+    graph = np.arange(len(texts)).repeat(lengths)[filled][code]
+    entry = (filled[code] - pointers(lengths)[graph]) * 6 + bit - 2
     # A graph's bits run over the upper triangle of its matrix, in which column v has v entries.
-    entry, heights = (
-        (filled[code] - pointers(lengths)[graph]) * 6 + bit,
-        np.arange(sizes.max(initial=0)),
-    )
-    v = run_of(heights, entry)
-    edges = np.column_stack([entry - pointers(heights)[v], v]) + pointers(sizes)[graph, None]
-    return pack_graphs(sizes, edges[v < sizes[graph]])[0], rejected
+    heights = np.arange(sizes.max(initial=0))
+    v, first_node = run_of(heights, entry), pointers(sizes)[graph]
+    edges = np.column_stack([entry - pointers(heights)[v] + first_node, v + first_node])
+    return pack_graphs(sizes, edges.compress(v < sizes[graph], axis=0))[0], rejected
