@@ -20,13 +20,12 @@ from platformdirs import user_cache_path
 
 Arrays = dict[str, NDArray[Any]]
 
-_CHECKSUM_BYTES = 4
 _BLOCK_BYTES = 1 << 20
 _bypassed = ContextVar("bypassed", default=False)
 
 
 def cache_folder() -> Path:
-    """$COSGNN_CACHE, or else the platform's usual place."""
+    """The cache's folder: $COSGNN_CACHE, or else the platform's usual place."""
     try:
         return Path(os.environ.get("COSGNN_CACHE") or user_cache_path("cosgnn")).expanduser()
     except RuntimeError:  # A container's user may have no home.
@@ -34,7 +33,7 @@ def cache_folder() -> Path:
 
 
 def spare_folder() -> Path:
-    """This user's own place in the temporary folder, for what a cache does not take."""
+    """A private folder in the temporary one, for when the cache cannot be written."""
     user = os.getuid() if hasattr(os, "getuid") else None
     folder = Path(tempfile.gettempdir(), "cosgnn-cache" if user is None else f"cosgnn-cache-{user}")
     folder.mkdir(mode=0o700, exist_ok=True)
@@ -71,7 +70,10 @@ def atomic_write(path: Path) -> Iterator[BinaryIO]:
 
 @contextmanager
 def building(path: Path) -> Iterator[None]:
-    """Make other processes that want to build `path` wait. Without locks, each builds its own."""
+    """Make other processes that want to build `path` wait.
+
+    If the file system has no locks, each process builds its own.
+    """
     with ExitStack() as stack:
         with suppress(OSError):
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -85,26 +87,26 @@ def write_checked(path: Path, content: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with atomic_write(path) as file:
         file.write(content)
-    seal(path)
+    write_checksum(path)
 
 
-def seal(path: Path) -> None:
-    """Put a file's checksum beside it."""
+def write_checksum(path: Path) -> None:
+    """Write a file's checksum beside it, for `is_intact` to check."""
     with atomic_write(Path(f"{path}.crc")) as file:
-        file.write(_file_checksum(path))
+        file.write(_checksum(path))
 
 
 def is_intact(path: Path) -> bool:
-    """Whether the file is there, and is as it was when it was sealed."""
+    """Whether the file exists and matches the checksum beside it."""
     try:
-        return Path(f"{path}.crc").read_bytes() == _file_checksum(path)
+        return Path(f"{path}.crc").read_bytes() == _checksum(path)
     except OSError:
         return False
 
 
 @contextmanager
 def bypassed() -> Iterator[None]:
-    """Within this, in this thread, nothing is cached: for graphs that will not come again."""
+    """Switch the cache off in this thread, for graphs that will not be seen again."""
     token = _bypassed.set(True)
     try:
         yield
@@ -113,9 +115,9 @@ def bypassed() -> Iterator[None]:
 
 
 def cached_arrays(kind: str, key: str, build: Callable[[], Arrays]) -> Arrays:
-    """The entry `kind/key`, built and stored first if it is missing or damaged.
+    """Load the entry `kind/key`, which is built and stored first if it is missing or damaged.
 
-    A cache that cannot be written (read-only, full) costs a warning, not the result.
+    If the cache is read-only or full, the result is still returned, with a warning.
     """
     if _bypassed.get():
         return build()
@@ -126,51 +128,31 @@ def cached_arrays(kind: str, key: str, build: Callable[[], Arrays]) -> Arrays:
         if (arrays := _read(path)) is None:
             arrays = build()
             try:
-                _write(path, arrays)
+                path.parent.mkdir(parents=True, exist_ok=True)
+                with atomic_write(path) as file:
+                    np.savez(file, **arrays)  # type: ignore[arg-type]
+                write_checksum(path)
             except OSError as error:
-                _warn_unwritable(error)
+                warnings.warn(
+                    f"Cannot write to the cache in {cache_folder()} ({error.strerror}), so this "
+                    "work will be repeated next time. Set COSGNN_CACHE to a writable folder.",
+                    stacklevel=1,
+                )
         return arrays
 
 
 def _read(path: Path) -> Arrays | None:
-    try:
-        with path.open("rb") as file:
-            length = os.fstat(file.fileno()).st_size - _CHECKSUM_BYTES
-            if length < 0 or _checksum(file, length) != file.read():
-                return None
-            file.seek(0)
-            with np.load(file, allow_pickle=False) as archive:
+    with suppress(OSError):
+        if is_intact(path):
+            with np.load(path, allow_pickle=False) as archive:
                 return dict(archive)
-    except OSError:
-        return None
+    return None
 
 
-def _write(path: Path, arrays: Arrays) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    # A zip's own checksums leave out its directory, so one more follows the whole archive.
-    with atomic_write(path) as file:
-        np.savez(file, **arrays)  # type: ignore[arg-type]
-        file.write(_checksum(file, file.tell()))
-
-
-def _file_checksum(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return _checksum(file, os.fstat(file.fileno()).st_size)
-
-
-def _checksum(file: BinaryIO, length: int) -> bytes:
-    """Of the file's first `length` bytes, after which it is left."""
-    file.seek(0)
+def _checksum(path: Path) -> bytes:
     # The start value keeps a file that was zeroed by a crash from passing.
     checksum = 1
-    for start in range(0, length, _BLOCK_BYTES):
-        checksum = zlib.crc32(file.read(min(_BLOCK_BYTES, length - start)), checksum)
-    return checksum.to_bytes(_CHECKSUM_BYTES, "little")
-
-
-def _warn_unwritable(error: OSError) -> None:
-    warnings.warn(
-        f"Cannot write to the cache in {cache_folder()} ({error.strerror}), so this work will be "
-        "repeated next time. Set COSGNN_CACHE to a writable folder.",
-        stacklevel=1,
-    )
+    with path.open("rb") as file:
+        while block := file.read(_BLOCK_BYTES):
+            checksum = zlib.crc32(block, checksum)
+    return checksum.to_bytes(4, "little")

@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_limits
 
 from cosgnn.classical.kernels.base import GraphKernel
 from cosgnn.classical.kernels.graphlet import Graphlet
-from cosgnn.classical.kernels.matrix import KernelMatrix
+from cosgnn.classical.kernels.matrix import kernel_values
 from cosgnn.classical.kernels.propagation import Propagation
 from cosgnn.classical.kernels.wl import WL, WLOptimalAssignment
 from cosgnn.data.graphs import Graphs
@@ -64,8 +64,9 @@ def to_grakel(graphs: Graphs) -> list[list[Any]]:
     return converted
 
 
-def _matrix(kernel: GraphKernel, graphs: Graphs) -> KernelMatrix:
-    return KernelMatrix(kernel.histograms(graphs), intersect=kernel.intersects, whole=True)
+def _matrix(kernel: GraphKernel, graphs: Graphs) -> object:
+    counts = kernel.histograms(graphs).counts
+    return kernel_values(counts, counts.tocsc(), kernel.intersects)
 
 
 def _seconds(action: Callable[..., object], *arguments: Any) -> float:

@@ -146,7 +146,7 @@ def compare(case: Case, data_dir: Path) -> Row:
 
     build = partial(kind, data[0].num_features, len(dataset.classes), width)
     # Ours also builds the model each time.
-    sides = (partial(engine.train, spec), peer(build(), False), peer(build(), True))
+    sides = (lambda: list(engine.run([spec])), peer(build(), False), peer(build(), True))
     seconds = np.zeros((ROUNDS, len(sides)))
     for turn, side in np.ndindex(seconds.shape):
         started = time.process_time()

@@ -9,7 +9,7 @@ from typing import Any
 import yaml
 
 from cosgnn.errors import InputError, suggest
-from cosgnn.sorting import natural_order
+from cosgnn.text import natural_order
 
 MAX_BYTES = 1_000_000
 MAX_DEPTH = 50

@@ -90,13 +90,12 @@ def inspect(
     from bench.display import print_table, show_progress
     from bench.tasks import find_task
     from cosgnn.data.loading import load_dataset
-    from cosgnn.data.summary import summarise
 
     regression |= find_task(task.strip().lower()).labels == "values"
     with show_progress() as observer:
         options = flags.given_options(context.params | {"regression": regression})
         loaded = load_dataset(dataset, data_dir, partial(observer.preparing, "Reading"), options)
-        rows = summarise(loaded).rows()
+        rows = summarise(loaded)
     print_table(None, rows)
 
 

@@ -21,11 +21,11 @@ from bench.fits import Arrays
 from bench.tasks import TASKS, Task, find_task
 from cosgnn.data.classes import in_order_of_appearance
 from cosgnn.data.dataset import Dataset
+from cosgnn.data.edge_features import edges_into_nodes
 from cosgnn.data.graphs import FEATURES
-from cosgnn.data.incidence import edges_into_nodes
 from cosgnn.data.options import DATA_VERSION, DataOptions
+from cosgnn.data.sources.tu_names import tu_name
 from cosgnn.data.splits import Split, splits_fingerprint
-from cosgnn.data.tu_names import tu_name
 from cosgnn.errors import InputError
 from cosgnn.structure.cache import cached_structure
 from cosgnn.structure.table import Structure
@@ -246,7 +246,7 @@ def shaped(data: TrainingData, settings: DataSettings, seed: int) -> TrainingDat
 def _with_account(data: TrainingData, read: Dataset, validates_on_training: bool) -> TrainingData:
     """Add the copies among the graphs, and in words what was taken from the data set as read."""
     from bench.data.account import describe_reading
-    from cosgnn.data.copies import copied_tests, copy_groups
+    from cosgnn.data.duplicates.copies import copied_tests, copy_groups
 
     # Molecules are copies by their chemistry, and other graphs by what the methods see of them.
     copies, settings = copy_groups(read if read.is_molecular else data.dataset), data.settings

@@ -8,7 +8,7 @@ import numpy as np
 from bench.export.description import Inputs
 from bench.methods.trainer import FittedModel
 from cosgnn.data.dataset import Dataset
-from cosgnn.data.readers.layout import parse_layout
+from cosgnn.data.readers.tensors.layout import parse_layout
 from cosgnn.errors import InputError
 
 _REASON = "none of its node labels occurs in the training data"

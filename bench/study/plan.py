@@ -70,13 +70,13 @@ class Plan:
 
     def record(self, data: Mapping[str, TrainingData]) -> Record:
         """How a run of this plan describes itself."""
-        metric, *others = {item.metric for item in data.values()}
+        metrics = {item.metric for item in data.values()}
         study = self.study.model_dump(include=set(StudyRecord.model_fields) - {"datasets"}) | {
             "methods": list(self.methods),
             "datasets": list(data),
             "trials": self.trials,
             "precision": self.precision,
-            "metric": None if others else metric,
+            "metric": min(metrics) if len(metrics) == 1 else None,
         }
         return Record(
             format_version=FORMAT_VERSION,

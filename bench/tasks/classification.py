@@ -7,7 +7,7 @@ import numpy as np
 from bench.tasks.task import Columns, Predicted, Task
 from cosgnn.data.classes import sorted_positions
 from cosgnn.data.dataset import Dataset
-from cosgnn.data.tu_names import tu_name
+from cosgnn.data.sources.tu_names import tu_name
 from cosgnn.training.metrics import METRICS
 from cosgnn.training.scorers import ClassScorer
 

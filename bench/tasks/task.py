@@ -7,8 +7,8 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from cosgnn.data.dataset import Dataset, TargetKind
+from cosgnn.data.sources.standard_metrics import standard_metric
 from cosgnn.data.splits import Split
-from cosgnn.data.standard_metrics import standard_metric
 from cosgnn.errors import InputError, suggest
 from cosgnn.training.metrics import Metric
 from cosgnn.training.scorers import Scorer

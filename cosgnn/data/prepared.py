@@ -2,19 +2,25 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cosgnn.data.graphs import Graphs
-from cosgnn.structure.table import Structure
+
+if TYPE_CHECKING:
+    from cosgnn.structure.table import Structure
 
 MAX_DEGREE_LABEL = 63
 
 
 def node_inputs(graphs: Graphs) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
-    """Attributes and labels. Graphs with neither get log(1 + degree) and the capped degree."""
+    """The nodes' attributes and labels.
+
+    Graphs with neither get their degrees. The attribute is then log(1 + degree), and the label is
+    the degree up to `MAX_DEGREE_LABEL`.
+    """
     if graphs.node_attributes.shape[1] or graphs.node_labels.shape[1]:
         return graphs.node_attributes, graphs.node_labels
     degree = np.diff(graphs.edge_ptr)[:, None]
@@ -26,7 +32,7 @@ class Prepared:
     """The data set's graphs, in order, perhaps rebuilt and with further tables for the model."""
 
     graphs: Graphs
-    structure: Structure | None = None
+    structure: "Structure | None" = None
     node_tables: Mapping[str, np.ndarray] = field(default_factory=dict)
     """Each [nodes, columns], float32 or int64."""
     edge_tables: Mapping[str, np.ndarray] = field(default_factory=dict)

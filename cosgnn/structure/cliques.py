@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cosgnn.jit import helper
-from cosgnn.structure.adjacency import Adjacency, Flag, Indices, Words, scratch
+from cosgnn.jit import helper, kernel
+from cosgnn.structure.adjacency import Flag, GraphSlice, Indices, Words, scratch
 from cosgnn.structure.cores import Cores
-from cosgnn.structure.machine import count_bits, is_set, kernel, lowest_bit
+from cosgnn.structure.intrinsics import count_bits, is_set, lowest_bit
 
 WORK_LIMIT = 3_000_000_000
 """The steps that one graph's search may take; a step is about one operation on 64 bits."""
@@ -22,9 +22,9 @@ _STEPS_PER_NODE = 3
 
 class Cliques(NamedTuple):
     size: Words
-    """Of the largest clique through each node."""
+    """The size of the largest clique through each node."""
     number: Words
-    """Of maximal cliques through each node."""
+    """The number of maximal cliques through each node."""
 
 
 class TooManyCliques(Exception):
@@ -33,7 +33,7 @@ class TooManyCliques(Exception):
 
 
 def count_cliques(
-    adjacency: Adjacency, later: Adjacency, cores: Cores, support: Indices, stop: Flag
+    adjacency: GraphSlice, later: GraphSlice, cores: Cores, support: Indices, stop: Flag
 ) -> Cliques:
     """Raises `TooManyCliques` for the first graph that takes more than `WORK_LIMIT` steps."""
     if not support.any():

@@ -4,22 +4,21 @@ import numpy as np
 from numba import int64
 from numpy.typing import NDArray
 
-from cosgnn.jit import helper
-from cosgnn.structure.adjacency import Adjacency, Flag, Indices, Words, scratch, wide_words
-from cosgnn.structure.machine import (
+from cosgnn.jit import helper, kernel
+from cosgnn.structure.adjacency import Flag, GraphSlice, Indices, Words, scratch, wide_words
+from cosgnn.structure.intrinsics import (
     WIDE_BITS,
     count_wide,
     either,
     empty_wide,
     is_set,
-    kernel,
     load_wide,
     store_wide,
 )
 
 
 def inverse_distance_sums(
-    adjacency: Adjacency, stop: Flag, share: int = 0, shares: int = 1
+    adjacency: GraphSlice, stop: Flag, share: int = 0, shares: int = 1
 ) -> NDArray[np.float64]:
     """For each graph, the sum of 1 / distance over the ordered pairs of connected nodes.
 

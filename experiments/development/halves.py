@@ -5,7 +5,6 @@ one half chooses the epoch, the other is scored, and then they change places.
 """
 
 import json
-import pkgutil
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cache
@@ -75,7 +74,7 @@ def turns(method: str, config: Mapping[str, Any], dataset: str, folder: Path) ->
 
 def _train(method: str, config: Mapping[str, Any], dataset: str) -> Iterator[Turn]:
     setup = Setup(methods=METHODS, epochs=EPOCHS, device="cpu", precision="float32")
-    trainer = pkgutil.resolve_name(METHODS[method].trainer)(load(dataset), setup)
+    trainer = METHODS[method].trainer_type(load(dataset), setup)
     for fold in range(FOLDS):
         key = SearchKey(method, "", dataset, fold)
         (result,) = trainer.run([Fit(search=key, number=0, config=dict(config), seed=fold)])

@@ -2,8 +2,8 @@
 
 import numpy as np
 import pandas as pd
-from bench.run.spec import Record, budget
 
+from bench.run.record import Record, budget
 from experiments.leaderboard.text import percent, points, table
 from reports.result import Report
 from reports.sources.source import AUTO

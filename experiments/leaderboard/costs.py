@@ -1,8 +1,8 @@
 """What the study was allowed, and what it took."""
 
 import pandas as pd
-from bench.run.spec import Record, budget
 
+from bench.run.record import Record, budget
 from experiments.leaderboard.text import table
 from reports.result import Report
 from reports.text.tables import TextTable

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cosgnn.sorting import natural_order
+from cosgnn.text import natural_order
 from reports.sources.metrics import MetricInfo
 from reports.sources.names import dataset_key, unify
 from reports.sources.source import KEY_PREFIX, Source, key_columns

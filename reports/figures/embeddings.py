@@ -4,7 +4,7 @@ import pandas as pd
 from matplotlib.lines import Line2D
 
 from cosgnn.errors import InputError
-from cosgnn.sorting import natural_order
+from cosgnn.text import natural_order
 from reports.csv_text import read_csv
 from reports.figures import canvas
 from reports.figures.canvas import COLOURS, GREY, MARKERS, MAX_PANELS, Plot

@@ -8,7 +8,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from cosgnn.sorting import natural_order
+from cosgnn.text import natural_order
 from reports.figures import canvas
 from reports.figures.canvas import COLOURS, INK, MARKERS, MAX_PANELS, Plot
 from reports.result import Report

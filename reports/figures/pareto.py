@@ -4,12 +4,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.transforms import Bbox
 
+from cosgnn.text import counted, listed
 from reports.figures import canvas
 from reports.figures.canvas import BLUE, GREY, INK, Plot
 from reports.result import Report
 from reports.sources.source import AUTO
 from reports.text.formatting import scale_of
-from reports.words import counted, listed
 
 _LINE = 0.125
 """The height of a label, in inches."""

@@ -6,6 +6,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from cosgnn.text import counted
 from reports.analysis.grid import ScoreCell
 from reports.analysis.leaderboard import Leaderboard
 from reports.figures.image import Image
@@ -13,7 +14,6 @@ from reports.result import Report
 from reports.text.formatting import MISSING, Scale, fixed
 from reports.text.protocol import friedman_sentence
 from reports.text.tables import TextTable, column_scales
-from reports.words import counted
 
 _ROW_FIELDS = {
     "fold": "Fold",

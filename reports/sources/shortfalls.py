@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from reports.words import counted, listed
+from cosgnn.text import counted, listed
 
 Record = dict[str, Any]
 

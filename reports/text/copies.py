@@ -4,11 +4,11 @@ import math
 from collections.abc import Iterator
 from statistics import fmean, stdev
 
+from cosgnn.text import listed
 from reports.analysis.grid import ScoreCell
 from reports.analysis.leaderboard import Leaderboard
 from reports.text.formatting import MISSING
 from reports.text.tables import Entry, TextTable, column_scales, row_labels
-from reports.words import listed
 
 TITLE = "Without copies"
 

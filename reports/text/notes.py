@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from cosgnn.text import counted, listed
 from reports.analysis.grid import ScoreCell, splits_identity
 from reports.analysis.leaderboard import Leaderboard
 from reports.options import Options
@@ -14,7 +15,6 @@ from reports.stats.wilcoxon import pairs_needed, smallest_p
 from reports.text.copies import copy_notes
 from reports.text.formatting import p_text
 from reports.text.setting import data_notes, of_each_run
-from reports.words import counted, listed
 
 _BUDGET = ["trials", "epochs", "repeats", "sampler", "pruning", "space"]
 _SETTING = ["task", "metric", "anomaly_validation", "features", "cliques"]

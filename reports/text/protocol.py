@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from cosgnn.text import counted, listed
 from reports.analysis.leaderboard import Leaderboard
 from reports.options import Options
 from reports.sources.metrics import describe_metric
@@ -20,7 +21,6 @@ from reports.text.setting import (
     positive_classes,
 )
 from reports.text.tables import holm_family
-from reports.words import counted, listed
 
 _SAMPLERS = {"tpe": "the TPE sampler", "random": "random search", "grid": "grid search"}
 _PHRASES = {

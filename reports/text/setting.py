@@ -3,10 +3,10 @@
 from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
+from cosgnn.text import counted, listed
 from reports.analysis.leaderboard import Leaderboard
 from reports.sources.shortfalls import reached_sentences
 from reports.sources.source import Source
-from reports.words import counted, listed
 
 About = dict[str, Any]
 

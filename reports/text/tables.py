@@ -3,12 +3,12 @@
 import math
 from dataclasses import dataclass
 
+from cosgnn.text import counted
 from reports.analysis.grid import ScoreCell
 from reports.analysis.leaderboard import Leaderboard
 from reports.options import Options
 from reports.text.formatting import MISSING, Scale, fixed, p_text, scale_of
 from reports.text.setting import caption_remarks
-from reports.words import counted
 
 PARTIAL_MARK = "*"
 PUBLISHED_MARK = "†"

@@ -14,6 +14,7 @@ from bench.methods import METHODS
 from bench.methods.neural import NeuralTrainer
 from bench.methods.trainer import Setup
 from bench.run.readers import open_run
+from bench.tasks import find_task
 from cosgnn.data.dataset import Dataset
 from tests.training.fits import GRAPHS, LABELS, SPLIT
 
@@ -63,7 +64,11 @@ def test_a_single_target_may_have_any_unit(tmp_path):
 
 def chosen(targets, metric="mae", **fields):
     data = TrainingData(
-        source="", dataset=dataset(targets), splits=[SPLIT], objective="values", metric=metric
+        source="",
+        dataset=dataset(targets),
+        splits=[SPLIT],
+        task=find_task("regression"),
+        metric=metric,
     )
     trainer = NeuralTrainer(replace(data, **fields), Setup(methods=METHODS, epochs=3, device="cpu"))
     fit = Fit(search=SearchKey("gin", "", "d", 0), number=0, config=SMALL, seed=0)

@@ -12,12 +12,11 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import linear_sum_assignment
 
-from cosgnn.classical import learner
 from cosgnn.classical.kernels.graphlet import Graphlet
 from cosgnn.classical.kernels.histograms import count_colours
 from cosgnn.classical.kernels.propagation import Propagation, label_bins
 from cosgnn.classical.kernels.wl import WL, WLOptimalAssignment
-from cosgnn.classical.learner import Workspace
+from cosgnn.workspace import Workspace
 from tests.classical.samples import labelled, mixed_graphs, raw_kernel
 from tests.graphs import graph_lists, pack, pack_with_attributes
 
@@ -141,9 +140,12 @@ def test_a_value_depends_on_its_two_graphs_alone(kernel):
     graphs = mixed_graphs()
     packed = labelled(graphs)
     whole = raw_kernel(kernel, packed)
-    assert_array_equal(raw_kernel(kernel, packed, many_fits=False), whole)
-    matrix = kernel.prepare(Workspace(packed), np.arange(2))
-    assert_allclose(matrix.diagonal, whole.diagonal(), rtol=1e-7)
+    train, every = np.arange(2, 9), np.arange(len(graphs))
+    own = np.sqrt(np.maximum(whole.diagonal(), 1), dtype=float)
+    for many_fits in (True, False):
+        workspace = Workspace(packed, many_fits=many_fits)
+        rows = kernel.fit_features(workspace, train).rows(workspace, every)
+        assert_allclose(rows, (whole / np.outer(own, own))[:, train], rtol=1e-6)
     for pair in ([7, 3], [2, 12]):
         labels = [packed.node_labels[packed.node_ptr[g] : packed.node_ptr[g + 1]] for g in pair]
         alone = pack([graphs[g] for g in pair], node_labels=np.concatenate(labels))
@@ -153,12 +155,12 @@ def test_a_value_depends_on_its_two_graphs_alone(kernel):
 def test_matrices_are_shared_within_a_budget_and_histograms_are_cached(monkeypatch):
     graphs = labelled(mixed_graphs(), seed=5)
     workspace = Workspace(graphs)
-    first = WL().prepare(workspace, np.arange(5))
-    assert WL(cost=1, normalize=False).prepare(workspace, np.arange(5, 9)) is first
-    monkeypatch.setattr(learner, "SHARED_BYTES", 0)
-    assert WL(depth=1).prepare(workspace, np.arange(5)) is not first
+    first = WL().fit_features(workspace, np.arange(5))._matrix
+    assert WL(cost=1, normalize=False).fit_features(workspace, np.arange(5, 9))._matrix is first
+    monkeypatch.setattr("cosgnn.workspace.SHARED_BYTES", 0)
+    assert WL(depth=1).fit_features(workspace, np.arange(5))._matrix is not first
 
     monkeypatch.setattr(WL, "histograms", None)
-    again = WL().prepare(workspace, np.arange(5))
+    again = WL().fit_features(workspace, np.arange(5))._matrix
     assert again is not first
-    assert_array_equal(again.diagonal, first.diagonal)
+    assert_array_equal(again, first)

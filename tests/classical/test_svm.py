@@ -1,15 +1,17 @@
 """The SVM's decisions against scikit-learn's, and the worth of its probabilities."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import softmax
 from sklearn.metrics import log_loss
 from sklearn.metrics.pairwise import rbf_kernel
-from sklearn.svm import SVC
+from sklearn.svm import SVC, SVR
 
 from cosgnn.classical.kernels.base import COSTS
-from cosgnn.classical.kernels.svm import svm_stages
+from cosgnn.classical.kernels.svm import classifiers, regressors
 from cosgnn.classical.learner import Examples
 
 TRAIN, NEW = np.arange(180), np.arange(180, 780)
@@ -23,8 +25,32 @@ def blobs(classes, apart=1.6):
 
 
 def stages(gram, labels, num_classes, costs, train=TRAIN):
-    examples = Examples(train, labels[train], num_classes)
-    return list(svm_stages(lambda a, b: gram[np.ix_(a, b)], examples, costs, seed=0))
+    """Each predicts graphs by their indices."""
+    examples = Examples(gram[np.ix_(train, train)], np.arange(len(train)), labels[train])
+    return [
+        SimpleNamespace(predict=lambda graphs, svm=svm: svm.predict(gram[np.ix_(graphs, train)]))
+        for svm in classifiers(examples, num_classes, costs, seed=0)
+    ]
+
+
+@pytest.mark.parametrize("classes", [2, 5])
+def test_scores_are_the_smallest_of_scikit_learns_margins(classes):
+    gram, labels, _ = blobs(classes)
+    known = TRAIN[TRAIN % 7 > 0]
+    (svm,) = classifiers(Examples(gram[:180, :180], known, labels[known]), classes, [1.0], 0)
+    svc = SVC(kernel="precomputed", decision_function_shape="ovo")
+    svc.fit(gram[np.ix_(known, known)], labels[known])
+    margins = svc.decision_function(gram[np.ix_(NEW, known)]).reshape(len(NEW), -1)
+    first = -margins[:, 0] if classes == 2 else margins[:, : classes - 1].min(axis=1)
+    assert_allclose(svm.scores(gram[180:, :180])[:, 0], first, atol=1e-10)
+
+
+def test_regression_equals_scikit_learns():
+    gram, _, truth = blobs(2)
+    known = TRAIN[TRAIN % 7 > 0]
+    (svm,) = regressors(Examples(gram[:180, :180], known, 5 * truth[known, 0]), [3.0])
+    svr = SVR(C=3, kernel="precomputed").fit(gram[np.ix_(known, known)], 5 * truth[known, 0])
+    assert_allclose(svm.predict(gram[180:, :180])[:, 0], svr.predict(gram[np.ix_(NEW, known)]))
 
 
 @pytest.mark.parametrize("classes", [2, 3, 12])

@@ -7,11 +7,11 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
+from cosgnn.data.chemistry import molecules
+from cosgnn.data.describe.summary import summarise
 from cosgnn.data.loading import available_datasets, load_chunks, load_dataset
 from cosgnn.data.options import DataOptions
 from cosgnn.data.partition import make_splits
-from cosgnn.data.readers import molecules
-from cosgnn.data.summary import summarise
 from cosgnn.errors import InputError
 from tests.data.graph_views import edge_features, label_names
 
@@ -101,7 +101,7 @@ def test_unusable_rows_shift_neither_labels_nor_splits(load, tmp_path):
     ]
     assert "valence" in dataset.skipped[2].reason
     assert "Skipped 4 of 7" in dataset.notes[0]
-    assert [heading for heading, _ in summarise(dataset).rows()].count("Skipped") == 4
+    assert [heading for heading, _ in summarise(dataset)].count("Skipped") == 4
     fold = {"test": [0, 1], "model_selection": [{"train": [4, 5, 6], "validation": [2, 3]}]}
     (tmp_path / "mols_splits.json").write_text(json.dumps([fold]))
     (split,) = make_splits(dataset, 10, 0, tmp_path).folds
@@ -176,7 +176,7 @@ def test_mistakes_are_named(load, text, options, message):
 
 def test_molecules_are_parsed_once_whatever_the_labels(load, monkeypatch):
     first = load(CLEAN)
-    monkeypatch.delattr("cosgnn.data.readers.molecules.in_pieces")
+    monkeypatch.delattr("cosgnn.data.chemistry.molecules.in_pieces")
     again = load(CLEAN.replace("yes", "maybe"))
     assert_array_equal(again.graphs.node_labels, first.graphs.node_labels)
 

@@ -4,7 +4,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import bench
-from bench.custom.loading import method_fingerprint, travelling_code
+from bench.custom.loading import travelling_code
 from bench.errors import SweepError
 from bench.execution.worker import Worker
 from bench.fits import Fit, SearchKey
@@ -71,9 +71,9 @@ def edit(home):
     ],
 )
 def test_only_code_that_a_model_uses_counts(old, new, changed, edit):
-    before = [method_fingerprint(find_method(path)) for path in BOTH]
+    before = [find_method(path).fingerprint for path in BOTH]
     edit(old, new)
-    after = [method_fingerprint(find_method(path)) for path in BOTH]
+    after = [find_method(path).fingerprint for path in BOTH]
     names = zip(("First", "Second"), before, after, strict=True)
     assert [name for name, was, now in names if was != now] == changed
 
@@ -94,7 +94,7 @@ def test_an_edit_sets_its_results_aside_and_undoing_it_brings_them_back(edit):
 
 def test_a_worker_that_starts_after_an_edit_trains_nothing(edit):
     method = find_method(BOTH[0])
-    code = {"first": method_fingerprint(method)}
+    code = {"first": method.fingerprint}
     setup = Setup(methods={"first": method}, epochs=1, device="cpu", code=code, import_path=(".",))
     worker = Worker(setup, print)
     edit("self.head(global_add", "-self.head(global_add")

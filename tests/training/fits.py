@@ -32,6 +32,12 @@ def engine(device="cpu", graphs=GRAPHS, labels=LABELS, **options):
     )
 
 
+def trained(on, fit_spec):
+    """A fit that is stepped through: its result, and its trainer at the best epoch."""
+    loop = on.start(fit_spec)
+    return on.perform(loop, loop.run()), loop.trainer
+
+
 def spec(method="cos-gin", *, key="fit", seed=0, options=(), **config):
     return FitSpec(
         key=key,

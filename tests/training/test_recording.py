@@ -22,10 +22,11 @@ from cosgnn.training.device import streams
 from cosgnn.training.device.recording.recorder import record
 from cosgnn.training.device.recording.tape import Buffer, Tape
 from cosgnn.training.engine import Engine
-from cosgnn.training.scorers import ClassScorer
+from cosgnn.training.metrics import METRICS
+from cosgnn.training.scorers import AnomalyScorer, ClassScorer
 from cosgnn.training.spec import FitSpec, TrainConfig
 from search_spaces.space import load_spaces
-from tests.training.fits import GRAPHS, LABELS, SPLIT, engine, outcome, run, spec
+from tests.training.fits import GRAPHS, LABELS, SPLIT, engine, outcome, run, spec, trained
 
 CPU = torch.device("cpu")
 RECORDABLE = [
@@ -41,13 +42,13 @@ def default_fit(name, device, **engine_options):
     config = load_spaces("default").of(name).first
     config |= {k: v for k, v in {"hidden_channels": 16, "batch_size": 6}.items() if k in config}
     training, options = divide(config)
-    anomaly = "anomaly" in METHODS[name].tasks
+    anomaly = "anomaly" in METHODS[name].target_kinds
     labels = LABELS * (np.arange(len(LABELS)) >= len(SPLIT.train)) if anomaly else LABELS
     on = Engine(
-        GRAPHS, labels, ClassScorer(2), structure(), device,
-        objective="anomaly" if anomaly else "classes", **engine_options,
+        GRAPHS, labels, (AnomalyScorer(1, METRICS["auroc"]) if anomaly else ClassScorer(2, METRICS["auroc"])), structure(), device,
+        **engine_options,
     )  # fmt: skip
-    training |= {"epochs": 3, "metric": "auroc"}
+    training |= {"epochs": 3}
     fit = FitSpec(
         key="", network=METHODS[name].network, options=options, split=SPLIT,
         config=TrainConfig(**training), seed=1,
@@ -96,7 +97,7 @@ def test_a_step_too_large_for_the_arena_runs_eagerly_with_the_same_bits(monkeypa
 
 @pytest.mark.parametrize("embeddings", [False, True])
 def test_prediction_replays_and_equals_one_plain_batch(gpu, monkeypatch, embeddings):
-    _, trainer = engine(gpu).train(spec("cos-gin"))
+    _, trainer = trained(engine(gpu), spec("cos-gin"))
     graphs, bound, bind = np.arange(GRAPHS.num_graphs)[::-1].copy(), [], Tape.bind
     monkeypatch.setattr(inference, "BATCH_ROWS", 32 if gpu == "cpu" else 1)
     monkeypatch.setattr(Tape, "bind", lambda *a: bound.append(1) or bind(*a))
@@ -200,7 +201,7 @@ def test_a_recorded_fit_imports_neither_torchs_compiler_nor_sympy():
     """Each would add a good part of a second to every worker's start."""
     script = (
         "import sys, numpy; from cosgnn.training import self_check as c; "
-        "engine = c.Engine(c._graphs(), numpy.arange(48) % 2, 2); "
+        "engine = c.Engine(c._graphs(), numpy.arange(48) % 2, c.ClassScorer(2)); "
         "(r,) = engine.run([c._spec('models.gin:GIN', 0, 2)]); "
         "print(r.recorded, {'sympy', 'torch._dynamo'} & set(sys.modules))"
     )

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from cosgnn.classical.kernels.base import GraphKernel
-from cosgnn.classical.kernels.hashing import hash_rows, mix
 from cosgnn.classical.kernels.histograms import Histograms, tally
 from cosgnn.data.graphs import Graphs
+from cosgnn.hashing import hash_rows, mix
 
 
 @dataclass(frozen=True, kw_only=True)

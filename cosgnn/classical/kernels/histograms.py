@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array, hstack
 
 from cosgnn.cache import Arrays, cached_arrays, content_hash
-from cosgnn.classical.kernels.hashing import Hashes, mix
 from cosgnn.data.graphs import Graphs
+from cosgnn.hashing import Hashes, mix
 
 # Raise the number whenever a count would change. Exported models hold keys, so those never may.
 _CACHE_KIND = "histograms-2"

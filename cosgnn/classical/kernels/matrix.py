@@ -9,7 +9,7 @@ from scipy.sparse import csc_array, csr_array
 
 from cosgnn.classical.kernels.histograms import Histograms
 from cosgnn.classical.learner import Arrays, Features, Floats, Indices
-from cosgnn.structure.machine import kernel
+from cosgnn.jit import kernel
 from cosgnn.workspace import Workspace
 
 if TYPE_CHECKING:

@@ -9,7 +9,6 @@ from pydantic import Field
 from scipy.sparse import csr_array
 
 from cosgnn.classical.kernels.base import Depth, GraphKernel
-from cosgnn.classical.kernels.hashing import Hashes, hash_rows, mix, uniform
 from cosgnn.classical.kernels.histograms import Histograms, count_colours, side_by_side
 from cosgnn.classical.learner import (
     Arrays,
@@ -17,6 +16,7 @@ from cosgnn.classical.learner import (
     Indices,
 )
 from cosgnn.data.graphs import Graphs
+from cosgnn.hashing import Hashes, hash_rows, mix, uniform
 
 _Width = Annotated[float, Field(ge=1e-9, le=1000)]
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from cosgnn.classical.kernels.base import Depth, GraphKernel
-from cosgnn.classical.kernels.hashing import Hashes, hash_rows, mix
 from cosgnn.classical.kernels.histograms import Histograms, count_colours
 from cosgnn.data.graphs import Graphs
+from cosgnn.hashing import Hashes, hash_rows, mix
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,16 +9,15 @@ from numpy.typing import NDArray
 
 from cosgnn.cache import content_hash
 from cosgnn.data.dataset import Dataset
-from cosgnn.data.files import File, hash_files
-from cosgnn.data.options import DataOptions
-from cosgnn.data.readers.molecule_files import smiles_table
-from cosgnn.data.readers.molecules import Progress
-from cosgnn.data.readers.pyg import Joined, feature_sources, from_joined
+from cosgnn.data.io.files import File, hash_files
+from cosgnn.data.io.storage import cached_dataset
+from cosgnn.data.io.text import TextFile
+from cosgnn.data.options import DataOptions, Progress
 from cosgnn.data.readers.smiles import read_smiles
-from cosgnn.data.readers.table import Table
-from cosgnn.data.splits import checked_split, from_source_rows
-from cosgnn.data.storage import cached_dataset
-from cosgnn.data.text import TextFile
+from cosgnn.data.readers.smiles_files import smiles_table
+from cosgnn.data.readers.tensors.pyg import Concatenated, feature_sources, from_concatenated
+from cosgnn.data.splits.published import checked_split, from_source_rows
+from cosgnn.data.tabular.table import SourceTable
 from cosgnn.errors import InputError
 from cosgnn.tables import parse_columns
 
@@ -33,10 +32,15 @@ def ogb_roots(files: list[File]) -> list[str]:
     return sorted({str(path.parent.parent) for path in paths})
 
 
+def task_columns(table: SourceTable) -> list[str]:
+    """In the tables of OGB and MoleculeNet, every column but the SMILES and the id is a label."""
+    return [name for name in table.names if name not in ("smiles", "mol_id")]
+
+
 def read_ogb(
     name: str, files: list[File], root: str, options: DataOptions, progress: Progress
 ) -> Dataset:
-    """From raw/*.csv.gz or, failing those, from the SMILES in mapping/mol.csv.gz."""
+    """Read raw/*.csv.gz or, if those are missing, the SMILES in mapping/mol.csv.gz."""
     inside = {str(f.path.relative_to(root)): f for f in files if f.path.is_relative_to(root)}
     raw = {path[4:-4]: file for path, file in inside.items() if path.startswith("raw/")}
     mapping = inside.get("mapping/mol.csv")
@@ -51,8 +55,7 @@ def read_ogb(
             dataset = replace(dataset, smiles=smiles[dataset.source_rows])
     else:
         table = smiles_table(mapping, options)
-        labels = [column for column in table.names if column not in ("smiles", "mol_id")]
-        dataset = read_smiles(name, table, options.labelled_by(*labels), progress)
+        dataset = read_smiles(name, table, options.labelled_by(*task_columns(table)), progress)
         if dataset.ids is not None and not dataset.ids.any():
             dataset = replace(dataset, ids=None)
     if options.unlabelled or dataset.splits:
@@ -61,6 +64,7 @@ def read_ogb(
 
 
 def _with_split(dataset: Dataset, inside: dict[str, File]) -> Dataset:
+    """Add the official split, if the folder has one. Of several, the scaffold split is taken."""
     trains = [path for path in inside if path.startswith("split/") and path.endswith("/train.csv")]
     if not trains:
         return dataset
@@ -92,23 +96,25 @@ def _read_raw(name: str, raw: dict[str, File], options: DataOptions) -> Dataset:
     edge_counts = _numbers(raw["num-edge-list"], np.int64, len(sizes)).ravel()
     if len(edge_counts) != len(sizes) or (sizes < 0).any() or (edge_counts < 0).any():
         raise InputError(f"{name}: raw/num-*-list.csv.gz must each hold one count a line.")
-    joined = {"edge_index": Joined(_numbers(raw["edge"], np.int32, edge_counts.sum()), edge_counts)}
+    joined = {
+        "edge_index": Concatenated(_numbers(raw["edge"], np.int32, edge_counts.sum()), edge_counts)
+    }
     for key, part in _FEATURES.items():
         if part in raw:
             counts = sizes if key == "x" else edge_counts
-            joined[key] = Joined(_numbers(raw[part], None, counts.sum()), counts)
+            joined[key] = Concatenated(_numbers(raw[part], None, counts.sum()), counts)
     columns = [] if options.unlabelled else _label_columns(raw["graph-label"], len(sizes))
     place = raw["num-node-list" if options.unlabelled else "graph-label"].place
     names = [f"task {position}" for position in range(len(columns))]
-    records = Table(
+    records = SourceTable(
         place, names, len(sizes), columns.__getitem__, lambda row: f"{place}, line {row + 1}"
     )
     sources = feature_sources(options, set(joined))
-    return from_joined(name, joined, sizes, records, sources, options.labelled_by(*names))
+    return from_concatenated(name, joined, sizes, records, sources, options.labelled_by(*names))
 
 
 def _numbers(file: File, dtype: type | None, rows: int | None = None) -> NDArray[Any]:
-    """Without a dtype, whole numbers are told from others by how they are written."""
+    """Read a matrix. Without a `dtype`, it holds floats if any number is written as one."""
     text = TextFile(file.place, file.read_utf8())
     if dtype is None and any(mark in text.content for mark in (b".", b"e")):
         dtype = np.float32
@@ -118,7 +124,7 @@ def _numbers(file: File, dtype: type | None, rows: int | None = None) -> NDArray
 
 
 def _label_columns(file: File, rows: int) -> list[pa.Array]:
-    """A line may be empty, which is a gap, so lines are counted strictly."""
+    """Read the labels. An empty line is a graph without a label, so no line is skipped."""
     content = file.read_utf8()
     width = content[: content.find(b"\n")].count(b",") + 1
     try:

@@ -10,12 +10,13 @@ import numpy as np
 import pyarrow as pa
 
 from cosgnn.cache import Arrays, cached_arrays, content_hash
+from cosgnn.data.chemistry.molecules import in_pieces, rdkit_version
 from cosgnn.data.dataset import Dataset
-from cosgnn.data.files import File, hash_files
-from cosgnn.data.readers.molecules import Progress, in_pieces, rdkit_version
-from cosgnn.data.readers.table import Table, plain_name
-from cosgnn.data.readers.table_files import read_text
+from cosgnn.data.io.files import File, hash_files
+from cosgnn.data.options import Progress
+from cosgnn.data.tabular.table import SourceTable
 from cosgnn.errors import InputError
+from cosgnn.text import plain_name
 
 # Raise the number whenever the same file would give other SMILES.
 _CACHE_KIND = "sdf-1"
@@ -35,17 +36,17 @@ class _Record(NamedTuple):
     problem: str
 
 
-def sdf_table(file: File, progress: Progress = None) -> tuple[Table, dict[int, str]]:
-    """A row for each record, with `smiles`, `name` and the properties; and why some lack a SMILES.
+def sdf_table(file: File, progress: Progress = None) -> tuple[SourceTable, dict[int, str]]:
+    """Read a table of `smiles`, `name` and the properties, and why some rows have no SMILES.
 
     Properties are read here and not by RDKit, so that a file's cached SMILES are enough.
     """
-    records = list(_records(read_text(file)))
+    records = list(_records(file.read_text()))
     if not records:
         raise InputError(f"{file.place} is empty. It needs a record for each molecule.")
 
     def build() -> Arrays:
-        from cosgnn.data.readers.molblocks import to_smiles
+        from cosgnn.data.chemistry.molblocks import to_smiles
 
         pieces = in_pieces(to_smiles, [record.block for record in records], progress)
         text = json.dumps([found for piece in pieces for found in piece])
@@ -61,7 +62,7 @@ def sdf_table(file: File, progress: Progress = None) -> tuple[Table, dict[int, s
     names = [f"{name}_property" if plain_name(name) in own else name for name, _ in properties]
     columns = [*own.values(), *properties.values()]
     lines = [record.line for record in records]
-    return Table(
+    return SourceTable(
         file.place,
         [*own, *names],
         len(records),
@@ -104,7 +105,10 @@ def _record(text: str, line: int) -> _Record:
 
 
 def _properties(records: list[_Record]) -> dict[tuple[str, int], list[str | None]]:
-    """By name. Differing values of one record get a column each, so that none is chosen unseen."""
+    """Collect a column for each property name.
+
+    If a record gives one name several values, each gets a column, so that none is chosen silently.
+    """
     columns: dict[tuple[str, int], list[str | None]] = {}
     for row, record in enumerate(records):
         for name, value in _PROPERTY.findall(record.properties):

@@ -4,19 +4,24 @@ from dataclasses import replace
 
 import numpy as np
 
+from cosgnn.data.chemistry.molecules import molecule_graphs
 from cosgnn.data.dataset import Dataset
 from cosgnn.data.graphs import ranges
-from cosgnn.data.options import DataOptions
-from cosgnn.data.readers.molecule_files import ID_NAMES, SMILES_NAMES
-from cosgnn.data.readers.molecules import Progress, molecule_graphs
-from cosgnn.data.readers.records import find_ids, join_records
-from cosgnn.data.readers.table import Table
-from cosgnn.data.readers.targets import label_columns
+from cosgnn.data.options import DataOptions, Progress
+from cosgnn.data.readers.smiles_files import ID_NAMES, SMILES_NAMES
+from cosgnn.data.tabular.records import find_ids, join_records
+from cosgnn.data.tabular.table import SourceTable
+from cosgnn.data.tabular.targets import label_columns
 
 
 def read_smiles(
-    name: str, table: Table, options: DataOptions, progress: Progress = None, cache: bool = True
+    name: str,
+    table: SourceTable,
+    options: DataOptions,
+    progress: Progress = None,
+    cache: bool = True,
 ) -> Dataset:
+    """Build a data set from a table with a row for each molecule."""
     if options.smiles_column and not options.unlabelled:
         column = table.column(options.smiles_column)
     else:
@@ -26,7 +31,7 @@ def read_smiles(
             "Tables of edges belong in a folder, as edges.csv beside labels.csv.",
         )
     ids = find_ids(table, options, *ID_NAMES)
-    label_columns(table, options)  # A misspelt name should not wait for the molecules.
+    label_columns(table, options)  # This reports a misspelt name before the slow parsing starts.
     smiles = column.strings()
     graphs, rejected, ranks = molecule_graphs(smiles.tolist(), progress, cache, options.version)
     followed = replace(options.without_features(), id_column=ids.name if ids else None)
