@@ -89,6 +89,7 @@ def inspect(
     """Show a data set's statistics, what was cleaned, and how many graphs are duplicates."""
     from bench.display import print_table, show_progress
     from bench.tasks import find_task
+    from cosgnn.data.describe.summary import summarise
     from cosgnn.data.loading import load_dataset
 
     regression |= find_task(task.strip().lower()).labels == "values"

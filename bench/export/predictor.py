@@ -13,6 +13,7 @@ from bench.export.rows import make_rows
 from bench.export.unknown_labels import UnknownLabels
 from cosgnn.data.loading import load_chunks
 from cosgnn.data.options import DataOptions
+from cosgnn.data.sources.no_effect import refuse_ineffective
 from cosgnn.errors import InputError
 
 if TYPE_CHECKING:

@@ -13,7 +13,6 @@ from pandas.testing import assert_frame_equal
 
 import bench
 from bench.run.folder import check_ledger, claim
-from bench.run.reached import OUTSET
 from bench.run.readers import open_run, read_record
 from bench.run.storage.faults import Damaged
 from bench.run.storage.pages import PAGE
@@ -84,7 +83,10 @@ def check_random_damage(sound, run, seed, train):
         check_ledger(run)
     except Damaged:
         # run.json, which may have to stand in for the record, lacks what a command began with.
-        assert read_record(run) | {OUTSET: None} == read_record(sound) | {OUTSET: None}
+        assert (
+            read_record(run).but(outset=None).stored()
+            == read_record(sound).but(outset=None).stored()
+        )
         assert files(run) == before
         with pytest.warns(UserWarning, match="was damaged"), claim(run):
             assert len(added := content(run) - content(sound)) <= 1
@@ -186,7 +188,7 @@ def test_a_run_of_format_1_gains_checksums_when_it_goes_on(tmp_path):
         assert bench.sweep(out=tmp_path, **QUIET).complete
     assert_frame_equal(scores(tmp_path), scores(FORMAT_1))
     with open_run(tmp_path) as opened:
-        assert opened.ledger.version == opened.record["format_version"] == 2
+        assert opened.ledger.version == opened.record.format_version == 2
         loss = opened.searches[0].winner.loss
     flip(tmp_path, struct.pack(">d", loss))
     with pytest.raises(Damaged):

@@ -11,8 +11,7 @@ from pandas.testing import assert_frame_equal
 import bench
 from bench.fits import FinishedFit, pack, unpack
 from bench.run.folder import claim
-from bench.run.readers import open_run
-from bench.run.record import rebuild_searches
+from bench.run.readers import OpenRun, open_run
 from bench.run.storage import retention
 from bench.run.storage.compact import Expanded, round_probabilities
 from bench.run.storage.ledger import open_ledger
@@ -50,9 +49,9 @@ def replay(whole, folder, seed):
 
 def results(folder, trials):
     with open_run(folder) as run:
-        run.record["study"]["trials"] = trials
-        searches = rebuild_searches(run.record, run.ledger.outcomes())
-        return make_tables(run.ledger, run.record, searches).results
+        record = run.record.but(study=run.record.study.but(trials=trials))
+        searches = record.searches(run.ledger.outcomes())
+        return make_tables(OpenRun(run.ledger, record, searches)).results
 
 
 def test_each_budget_has_its_scores_however_fits_arrive(whole, all_large, tmp_path, monkeypatch):
@@ -127,7 +126,10 @@ def test_predicted_values_are_never_rounded(whole, all_large):
     with open_run(whole) as run:
         fit = run.searches[0].searched[0]
         exact = run.ledger.fit_arrays(fit)
-    run.record["datasets"]["demo-cycles"]["target_kind"] = "values"
-    kept = unpack(retention.fit_archive(pack(exact), fit, [], run.record))
+    values = {
+        "demo-cycles": run.record.datasets["demo-cycles"].but(target_kind="values", metric="mae")
+    }
+    record = run.record.but(study=run.record.study.but(task="regression"), datasets=values)
+    kept = unpack(retention.fit_archive(pack(exact), fit, [], record))
     name = "predictions/validation/test"
     np.testing.assert_array_equal(kept[name], exact[name])

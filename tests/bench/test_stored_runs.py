@@ -25,11 +25,11 @@ def assay():
 
 def test_a_run_goes_on_by_its_own_rules_and_a_new_data_set_gets_todays(assay, tmp_path):
     shutil.copy(STORED / "ledger.sqlite", tmp_path)
-    was = read_record(tmp_path)["datasets"]["assay"]
+    was = read_record(tmp_path).stored()["datasets"]["assay"]
     result = bench.sweep(out=tmp_path, datasets={"assay": assay, "new": assay}, trials=2, **QUIET)
     assert result.complete and len(result.fits) == 12
     assert any("keeps the classes, splits and metric of assay" in note for note in result.notes)
-    now = read_record(tmp_path)["datasets"]
+    now = read_record(tmp_path).stored()["datasets"]
     for key in ("classes", "metric", "splits_fingerprint", "fingerprint"):
         assert was[key] == now["assay"][key] != now["new"][key]
     copies = pd.read_csv(tmp_path / "copies.csv").groupby("dataset").copies.sum()
@@ -58,13 +58,13 @@ def test_a_run_keeps_its_space_when_the_shipped_one_changes(own, tmp_path, monke
     space = own and {"base": "default"} | own
     study = {"methods": ["gcn"], "datasets": ["demo-cycles"], "folds": 3, "epochs": 1} | QUIET
     bench.sweep(out=tmp_path / "run", trials=1, space=space, **study)
-    was = read_record(tmp_path / "run")["methods"]["gcn"]["space"]
+    was = read_record(tmp_path / "run").stored()["methods"]["gcn"]["space"]
 
     default = package / "spaces" / "default.yaml"
     default.write_text(default.read_text().replace("patience: 50", "patience: 9\nclip: 1"))
     result = bench.sweep(out=tmp_path / "run", trials=2, space=space, **study)
     assert len(result.fits) == 6
-    assert read_record(tmp_path / "run")["methods"]["gcn"]["space"] == was
+    assert read_record(tmp_path / "run").stored()["methods"]["gcn"]["space"] == was
     assert any("keeps its own for gcn" in note for note in result.notes)
     for other in ("wide", {"base": "default", "lr": 0.5}, *(["default"] if own else [])):
         with pytest.raises(InputError, match="in the space of gcn"):

@@ -9,8 +9,9 @@ from pandas.testing import assert_frame_equal
 import bench
 import reports
 from bench.execution.stopping import TimeUp
-from bench.export.selection import choose_folds, choose_searches
-from bench.run.readers import current_tables, open_run
+from bench.export.selection import choose_folds, choose_row
+from bench.run.readers import open_run
+from bench.run.tables import current_tables
 from bench.search.search import Search
 from tests.bench.support import ALPHA, BETA, TOYS, scores, toy_sweep, write_study
 
@@ -121,8 +122,7 @@ def test_newcomers_lower_nothing_and_are_not_ranked_until_they_catch_up(tmp_path
 def test_a_run_of_an_earlier_release_keeps_what_it_had_finished(tmp_path):
     run = toy_sweep(tmp_path / "run", datasets=SETS, trials=6).folder
     with open_run(run) as opened:
-        del opened.record["outset"]
-        opened.ledger.write_record(opened.record)
+        opened.ledger.write_record(opened.record.but(outset=None))
     tables = kill(run, lambda fit: fit.search.dataset == MOTIFS and fit.number >= 2)
     assert (reached(tables), reached(tables, MOTIFS)) == ((6, 1, {}), (2, 1, {}))
 
@@ -163,7 +163,10 @@ def test_export_and_embeddings_keep_the_winners_that_the_tables_show(tmp_path, m
     assert len(scores(run, "embeddings.csv")) == pictured.count("\n") - 1 > 0
 
     with open_run(run) as opened:
-        winners = [s.winner for s in choose_folds(choose_searches(opened, None, None, None), None)]
+        winners = [
+            e.members[0][0]
+            for e in choose_folds(opened, choose_row(opened, None, None, None, bool), None)
+        ]
     assert [fit.config for fit in winners] == list(map(json.loads, shown.config))
     exported = bench.export_model(run, out=tmp_path / "model", fold=0)
     assert exported.reproduced

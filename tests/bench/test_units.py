@@ -8,7 +8,7 @@ from sklearn.metrics import mean_absolute_error, root_mean_squared_error
 
 import bench
 from bench.data.training_data import TrainingData
-from bench.export.selection import choose_searches
+from bench.export.selection import choose_row
 from bench.fits import Fit, SearchKey
 from bench.methods import METHODS
 from bench.methods.neural import NeuralTrainer
@@ -36,7 +36,7 @@ def choices(out, targets):
         space=space, trials=5, folds=3, epochs=10, serial=True, report=False, device="cpu",
     )  # fmt: skip
     with open_run(out) as run:
-        exported = choose_searches(run, None, None, None)[0].key.method
+        exported = choose_row(run, None, None, None, bool)[0].key.method
     fits = result.fits[["config", "status", "epochs"]].to_numpy().tolist()
     return (exported, fits, result.results[["config", "epoch"]].to_numpy().tolist()), result
 

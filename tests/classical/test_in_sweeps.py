@@ -3,46 +3,33 @@
 import json
 import subprocess
 import sys
-from dataclasses import dataclass
 
 import networkx as nx
 import numpy as np
 import pytest
-from bench.measures.timing.classical import ClassicalSubject
 
 import bench
 from bench.data.training_data import TrainingData
+from bench.fits import Fit, SearchKey
 from bench.methods import METHODS
 from bench.methods.classical import ClassicalTrainer
 from bench.methods.shipped import baselines as classical
+from bench.methods.trainer import Setup
 from bench.study.plan import DEFAULT_TRIALS
 from cosgnn.classical.kernels import limits
 from cosgnn.classical.kernels.base import COSTS
-from cosgnn.classical.kernels.wl import WL
-from cosgnn.classical.learner import Learner, Stage
 from cosgnn.data.dataset import Dataset
-from cosgnn.data.splits import Split
 from cosgnn.errors import InputError
 from cosgnn.structure.compute import compute_structure
+from cosgnn.training.history import History
+from cosgnn.training.scorers import ClassScorer
 from reports.csv_text import read_csv
 from search_spaces.space import load_spaces
-from tests.classical.samples import choose
+from tests.classical.samples import fitted
 from tests.graphs import pack
 from tests.training.fits import GRAPHS, LABELS, SPLIT
 
 LEARNERS = [method.name for method in classical.METHODS if method.name != "mlp"]
-
-
-@dataclass(frozen=True, kw_only=True)
-class Scripted(Learner):
-    """At each stage, the given probability of class 1 for every graph."""
-
-    beliefs: tuple
-    patience = 2
-
-    def stages(self, features, examples, seed):
-        for belief in self.beliefs:
-            yield Stage(lambda graphs, p=belief: np.tile([1 - p, p], (len(graphs), 1)), 1)
 
 
 def dataset(graphs, labels):
@@ -52,26 +39,29 @@ def dataset(graphs, labels):
 
 def test_each_validation_set_picks_by_score_then_loss_until_patience_ends():
     sets = {"odd": np.array([1, 3, 5, 2]), "even": np.array([0, 2, 4, 1])}
-    split = Split(train=np.arange(6, 9), validation=sets, test={})
-    learner = Scripted(beliefs=(0.1, 0.99, 0.3, 0.8, 0.9, 0.6, 0.75))
-    best, curves = choose(learner, GRAPHS, LABELS, split)
-    assert (best["odd"].number, best["even"].number) == (4, 3)
-    assert best["odd"].loss == pytest.approx(-np.log(0.8**3 * 0.2) / 4)
-    assert curves["even_score"] == [0.75, 0.25, 0.75, 0.25, 0.25, 0.25]
+    labels = {name: LABELS[graphs] for name, graphs in sets.items()}
+    history = History(ClassScorer(2), labels, patience=2, loss_is_gain=True)
+    for belief in (0.1, 0.99, 0.3, 0.8, 0.9, 0.6, 0.75):
+        if not history.out_of_patience:
+            history.add(dict.fromkeys(sets, np.tile([1 - belief, belief], (4, 1))), list)
+    assert (history.best["odd"].epoch, history.best["even"].epoch) == (4, 3)
+    assert history.best["odd"].loss == pytest.approx(-np.log(0.8**3 * 0.2) / 4)
+    assert history.curves["even_score"] == [0.75, 0.25, 0.75, 0.25, 0.25, 0.25]
+
+
+def wl(graphs=GRAPHS, **config):
+    return fitted("wl", graphs, LABELS, SPLIT, **config)[0].selections["validation"]
 
 
 def test_the_chosen_stage_names_the_cost():
-    chosen = choose(WL(depth=1), GRAPHS, LABELS, SPLIT)[0]["validation"]
-    fixed = choose(WL(depth=1, cost=COSTS[chosen.number - 1]), GRAPHS, LABELS, SPLIT)[0]
-    np.testing.assert_array_equal(fixed["validation"].probabilities, chosen.probabilities)
+    chosen = wl(depth=1)
+    fixed = wl(depth=1, cost=COSTS[chosen.epoch - 1])
+    np.testing.assert_equal(fixed.probabilities, chosen.probabilities)
 
 
 def test_only_the_unnormalised_kernel_sees_size():
     graphs = pack([nx.cycle_graph(5 + g % 3 + 20 * (g % 2)) for g in range(36)])
-    normalised, raw = (
-        choose(WL(normalize=normalize), graphs, LABELS, SPLIT)[0]["validation"].score
-        for normalize in (True, False)
-    )
+    normalised, raw = (wl(graphs, normalize=normalize).score for normalize in (True, False))
     assert normalised < 0.6
     assert raw == 1
 
@@ -88,7 +78,7 @@ def test_shipped_spaces_are_valid_and_the_default_budget_covers_the_default_one(
     [
         ("wl", {"dept": 2}, "no setting 'dept'.*depth"),
         ("wl", {"depth": [1, -1]}, "for wl, depth must be a whole number"),
-        ("wl-oa", {"cost": "high"}, "cost, unless it is auto, must be a number"),
+        ("wl-oa", {"cost": "high"}, "cost must be a number .* or auto"),
         ("graphlet", {"normalize": 1}, "true or false"),
         ("propagation", {"bin_width": 0}, "bin_width"),
         ("trees", {"max_features": {"low": 0.5, "high": 2.0}}, "max_features"),
@@ -126,12 +116,12 @@ def test_the_timed_model_is_the_one_that_a_sweep_fits(name):
     data = TrainingData(
         source="", dataset=dataset(GRAPHS, LABELS), splits=[SPLIT], structure=structure
     )
-    subject = ClassicalSubject(METHODS[name].network, {}, data, "cpu", False, "float32")
-    subject.train_epoch()
-    subject.predict_all()
-    subject.predict_one(3)
-    chosen = choose(subject._learner, GRAPHS, LABELS, SPLIT)[0]["validation"]
-    assert subject.parameters == chosen.stage.parameters > 0
+    trainer = ClassicalTrainer(
+        data, Setup(methods=METHODS, epochs=1, device="cpu", many_fits=False)
+    )
+    subject = trainer.start(Fit(search=SearchKey(name, "", "", 0), number=0, config={}, seed=0))
+    subject.timed().train()
+    assert subject.parameters == fitted(name, GRAPHS, LABELS, SPLIT)[0].parameters > 0
 
 
 def test_a_sweep_beats_the_majority_and_records_its_choices(tmp_path):

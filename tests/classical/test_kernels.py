@@ -81,7 +81,7 @@ def test_propagation_equals_grakel_given_its_random_bins(grakel):
     theirs = reference.fit_transform(for_grakel(graphs))
     index = [reference._enum_labels[label] for label in packed.node_labels[:, 0]]
     weights, offsets = np.transpose(reference._u)[index] / 0.1, np.array(reference._b) / 0.1
-    counts = count_colours(packed, label_bins(packed, weights, offsets))
+    counts = count_colours(packed, label_bins(packed, weights, offsets)).counts
     assert_array_equal((counts @ counts.T).toarray(), theirs)
 
 

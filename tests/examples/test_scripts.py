@@ -39,3 +39,14 @@ def test_the_library_learns_alone_and_imports_nothing_of_the_sweep(tmp_path):
     printed, imported = run_example("plain_pyg.py", tmp_path)
     assert float(printed.split()[-1]) > 0.8
     assert "cosgnn" in imported and not imported & {"ray", "optuna", "bench", "reports"}
+
+
+@pytest.mark.ray
+def test_own_tuner(tmp_path):
+    printed, _ = run_example("own_tuner.py", tmp_path)
+    assert float(printed.split()[-1]) > 0.8
+    curves = [pd.read_csv(file) for file in tmp_path.glob("runs/*/*/progress.csv")]
+    assert len(curves) == 8 and min(map(len, curves)) < max(map(len, curves)) == 16
+    assert {"train_loss", "validation_loss", "validation_score"} <= set(curves[0])
+    assert not any("test" in column for column in curves[0])
+    assert len(list(tmp_path.glob("runs/*/*/events.out.tfevents.*"))) == 8

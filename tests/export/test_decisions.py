@@ -16,6 +16,7 @@ from torch_geometric.utils import from_smiles
 
 import bench
 from bench.export.unknown_labels import UnknownLabelWarning
+from bench.tasks.classification import best_threshold
 from cosgnn.data.loading import load_dataset
 from cosgnn.errors import InputError
 from tests.bench.support import write_tu
@@ -32,7 +33,7 @@ def exported(folder, methods, datasets, **options):
 @given(st.lists(st.tuples(st.booleans(), st.integers(0, 9)), min_size=2, max_size=30))
 def test_a_threshold_has_the_best_balanced_accuracy(pairs):
     labels, scores = np.array([*pairs, (0, 0), (1, 9)]).T
-    (threshold,) = best_thresholds(labels, np.column_stack([9 - scores, scores]) / 9)
+    threshold = best_threshold(labels, scores / 9)
     best = max(balanced_accuracy_score(labels, scores > cut) for cut in range(9))
     assert balanced_accuracy_score(labels, scores / 9 > threshold) == pytest.approx(best)
 

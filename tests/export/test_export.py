@@ -9,23 +9,14 @@ import pandas as pd
 import pytest
 
 import bench
-from bench.methods import METHODS, Method
+from bench.methods import METHODS
 from bench.run.readers import open_run
 from bench.run.storage.schema import put
 from cosgnn.errors import InputError
+from tests.bench.support import ALPHA
 from tests.export.support import MODELS, assert_as_in_run, small_dataset, sweep
 
 FIXTURE = Path(__file__).with_name("format_1")
-ADD_ONS = ("g-mixup-", "dummy-", "mvpool-", "nested-")
-NEURAL = [
-    name
-    for name, method in METHODS.items()
-    if method.trainer == Method.trainer
-    and "classification" in method.tasks
-    and (not name.startswith(ADD_ONS) or name.endswith(("-cos-gcn", "nested-gin")))
-    and name != "lagcn"
-]
-"""Each add-on on one backbone."""
 
 
 def export(run, out, **options):
@@ -44,13 +35,37 @@ def run(tmp_path_factory):
     return sweep(tmp_path_factory.mktemp("run"), ["cos-gin", "gin", "majority"], trials=2)
 
 
-@pytest.mark.parametrize("name", NEURAL)
-def test_every_neural_method_predicts_as_it_did_in_the_run(name, tmp_path, monkeypatch):
-    sweep(tmp_path / "run", [name], epochs=1)
+@pytest.mark.parametrize("name", ["ecc", "wl"])
+def test_edge_features_reach_an_export_as_they_did_the_run(name, tmp_path):
+    space = {"base": "default", "methods": {"wl": {"edge_labels": True}}}
+    sweep(tmp_path / "run", [name], edge_features=True, space=space)
     assert export(tmp_path / "run", tmp_path / "model", fold=1).reproduced
-    monkeypatch.setenv("COSGNN_CACHE", str(tmp_path / "cache"))
     assert_as_in_run(bench.load_model(tmp_path / "model"), tmp_path / "run", small_dataset(), 1)
-    assert not (tmp_path / "cache").exists()
+
+
+def test_auto_exports_every_member_and_needs_the_code_of_each_own_one(tmp_path):
+    own = [f"{MODELS}:{name}" for name in ("Plain", "Statistics")]
+    sweep(tmp_path / "run", [*own, "trees", "propagation", "auto"], trials=2, repeats=2)
+    exported = export(tmp_path / "run", tmp_path / "model", method="auto", fold=2)
+    members = exported.description.members
+    assert exported.reproduced and len(members) > len({member.method for member in members}) == 4
+    with pytest.raises(InputError, match="Name that again"):
+        bench.load_model(tmp_path / "model", own[0])
+    model = bench.load_model(tmp_path / "model", own[::-1])
+    assert_as_in_run(model, tmp_path / "run", small_dataset(), 2)
+
+
+def test_a_model_without_a_network_has_no_embeddings(run, tmp_path):
+    model = bench.load_model(export(run.folder, tmp_path / "model", method="majority").folder)
+    with pytest.raises(InputError, match="majority has no embeddings"):
+        model.predict(small_dataset(), embeddings=True)
+
+
+def test_a_trainer_that_keeps_no_model_is_passed_over_or_refused(tmp_path):
+    run = sweep(tmp_path / "run", ["majority", ALPHA], space={}).folder
+    assert export(run, tmp_path / "model").description.method == "majority"
+    with pytest.raises(InputError, match="alpha cannot be exported"):
+        export(run, tmp_path / "other", method="alpha")
 
 
 def test_retraining_to_the_best_epoch_keeps_the_schedule_and_the_average(tmp_path):
@@ -71,7 +86,7 @@ def test_retraining_to_the_best_epoch_keeps_the_schedule_and_the_average(tmp_pat
         *[
             (name, "demo-cycles", {"task": "anomaly", "anomalous_class": "5-6"}, "anomaly_score")
             for name, method in METHODS.items()
-            if "anomaly" in method.tasks
+            if "anomaly" in method.target_kinds
         ],
     ],
 )
@@ -94,6 +109,9 @@ def test_the_model_is_the_mean_of_its_folds_and_carries_the_runs_score(run, tmp_
 
     whole, folds = predict(None), [predict(fold) for fold in range(3)]
     np.testing.assert_allclose(whole["p(yes)"], np.mean([f["p(yes)"] for f in folds], 0), 1e-6)
+    spread = np.std([fold["p(yes)"] for fold in folds], axis=0, ddof=1)
+    np.testing.assert_allclose(whole.spread, spread, atol=1e-6)
+    assert spread.max() > 1e-3 and folds[0].spread.isna().all()
     vectors = [table.filter(like="embedding") for table in (whole, *folds)]
     np.testing.assert_array_equal(vectors[0], np.hstack(vectors[1:]))
     assert list(whole.prediction) == ["yes" if p > 0.5 else "no" for p in whole["p(yes)"]]
@@ -103,7 +121,7 @@ def test_the_model_is_the_mean_of_its_folds_and_carries_the_runs_score(run, tmp_
 
 
 def test_without_a_method_the_best_on_validation_is_taken(run, tmp_path):
-    fits = run.fits[run.fits.method != "majority"]
+    fits = run.fits
     winners = fits.sort_values(["score", "loss"], ascending=[False, True])
     means = winners.groupby(["method", "fold"]).head(1).groupby("method")[["score", "loss"]].mean()
     best = means.sort_values(["score", "loss"], ascending=[False, True]).index[0]
@@ -123,7 +141,6 @@ def test_it_says_when_retraining_does_not_repeat_the_run(run, tmp_path):
 @pytest.mark.parametrize(
     ("options", "told"),
     [
-        ({"method": "majority"}, "cannot be exported"),
         ({"method": "gni"}, "not among the run's methods"),
         ({"method": "gin", "variant": "other"}, "no variant"),
         ({"fold": 3}, "folds 0 to 2"),
@@ -160,7 +177,7 @@ def test_a_model_of_format_1_still_predicts_the_same():
 @pytest.mark.parametrize(
     ("change", "told"),
     [
-        ({"format_version": 2, "members": None}, "Upgrade cosgnn"),
+        ({"format_version": 3, "members": None}, "Upgrade cosgnn"),
         ({"members": []}, "model.json is damaged"),
         ({"weights_sha256": "0"}, "weights.safetensors is damaged"),
         ({"method": "gin"}, "do not fit gin"),

@@ -7,7 +7,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import bench
-from bench.export import ensemble, predictor
+from bench.export import averaging, predictor
 from cosgnn.errors import InputError
 from cosgnn.structure import compute
 from tests.export.support import small_dataset, sweep
@@ -50,7 +50,7 @@ def test_each_record_gets_its_row_whatever_the_chunks(chunk, home, cli, monkeypa
 
 def test_threads_and_pieces_change_nothing(featureless, monkeypatch):
     whole = featureless.predict("demo-cycles", embeddings=True)
-    monkeypatch.setattr(ensemble, "PIECE_NODES", (200, 200))
+    monkeypatch.setattr(averaging, "PIECE_NODES", (200, 200))
     assert_frame_equal(featureless.predict("demo-cycles", embeddings=True), whole, atol=1e-5)
 
 

@@ -8,7 +8,7 @@ from torch.optim.swa_utils import AveragedModel
 
 from cosgnn.training.spec import TrainConfig
 from cosgnn.training.trainer import ModelTrainer
-from tests.training.fits import LABELS, SPLIT, engine, outcome, run, spec
+from tests.training.fits import LABELS, SPLIT, engine, outcome, run, spec, trained
 
 
 def states(epochs, **config):
@@ -45,7 +45,7 @@ def test_averaging_changes_what_is_scored_and_not_what_is_trained():
 
 def test_the_average_is_scored_with_its_own_moments():
     on, fit = engine(), spec(epochs=8, lr=0.1, averaging=1, options={"dropout": 0.0})
-    trainer = on.train(replace(fit, split=replace(SPLIT, validation={"v": SPLIT.train})))[1]
+    trainer = trained(on, replace(fit, split=replace(SPLIT, validation={"v": SPLIT.train})))[1]
     batch = trainer.store.exact_batch(SPLIT.train)
     scored = trainer.model.eval()(batch)
     # Running variances are unbiased, and those of a training batch are not.

@@ -12,7 +12,7 @@ from cosgnn import ops
 from cosgnn.gpu.verdict import SlowerPathWarning
 from cosgnn.nn.models.gcn import GCN
 from cosgnn.training.building import Claims
-from tests.training.fits import engine, outcome, run, spec
+from tests.training.fits import engine, outcome, run, spec, trained
 
 
 class Honest(GCN):
@@ -150,7 +150,7 @@ class PythonNoise(GCN):
 @pytest.mark.parametrize("name", ["Honest", "Unusual"])
 def test_true_claims_are_kept(gpu, name, capfd):
     fit = spec(f"{__name__}:{name}", lr=1e-4, epochs=6, options={"norm": True, "readout": "mean"})
-    result, trainer = engine(gpu).train(fit)
+    result, trainer = trained(engine(gpu), fit)
     assert result.recorded and trainer.model.claims == Claims(True, True)
     plain = run(fit, engine(merge_twins=False, record=False))
     torch.testing.assert_close(outcome(result), outcome(plain), rtol=0, atol=1e-4)
@@ -179,7 +179,7 @@ def test_true_claims_are_kept(gpu, name, capfd):
 def test_false_claims_are_dropped(kind, kept, reason):
     fit = spec(f"{__name__}:{kind.__name__}", lr=1e-3, options={"readout": "mean"})
     with pytest.warns(SlowerPathWarning, match=reason):
-        result, trainer = engine().train(fit)
+        result, trainer = trained(engine(), fit)
     assert trainer.model.claims == kept
     plain = run(fit, engine(merge_twins=False, record=False))
     torch.testing.assert_close(outcome(result), outcome(plain), rtol=0, atol=1e-4)

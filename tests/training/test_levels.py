@@ -15,7 +15,7 @@ from cosgnn.gpu.levels import MAX_FITS_AT_ONCE, Level, Verdict
 from cosgnn.gpu.verdict import SlowerPathWarning
 from cosgnn.nn.models.gin import GIN
 from tests.training import simulated_gpu
-from tests.training.fits import GRAPHS, SPLIT, engine, outcome, run, spec
+from tests.training.fits import GRAPHS, SPLIT, engine, outcome, run, spec, trained
 from tests.training.simulated_gpu import inject, simulate_gpu
 
 SPECS = [
@@ -160,7 +160,7 @@ def test_a_reused_trainer_keeps_no_other_folds_sizes(gpu):
     fit = replace(spec("cosgnn.nn.hierarchical.muchgcn:MuchGCNM"), options={"hidden_channels": 8})
     assert run(fit, on).recorded
     smaller = replace(fit, split=replace(SPLIT, train=SPLIT.train[nodes < nodes.max()]))
-    assert on.train(smaller)[1].model.network.sizes() == {"largest": nodes.max() - 1}
+    assert trained(on, smaller)[1].model.network.sizes() == {"largest": nodes.max() - 1}
 
 
 @pytest.mark.cuda

@@ -16,7 +16,7 @@ from cosgnn.gpu.verdict import SlowerPathWarning
 from cosgnn.nn.models.gcn import GCN
 from cosgnn.training import trainer as training
 from cosgnn.training.inference import apply
-from tests.training.fits import LABELS, SPLIT, engine, spec
+from tests.training.fits import LABELS, SPLIT, engine, spec, trained
 
 NORMS = {
     "torch": lambda: nn.BatchNorm1d(8),
@@ -137,10 +137,10 @@ def test_a_frozen_norm_stays_frozen():
 
 def test_the_best_epoch_keeps_moments_that_a_norm_assigns():
     on = engine(labels=np.where(np.arange(36) < 23, LABELS, 1 - LABELS))
-    result, trainer = on.train(own("Normed", {"norm": "instance"}, epochs=8, lr=0.05))
+    result, trainer = trained(on, own("Normed", {"norm": "instance"}, epochs=8, lr=0.05))
     chosen = result.selections["validation"]
     assert chosen.epoch < 8
-    again, _ = apply(trainer.model, trainer.store, SPLIT.validation["validation"])
+    again = apply(trainer.model, trainer.store)[SPLIT.validation["validation"]]
     assert_close(again, chosen.probabilities["validation"])
 
 

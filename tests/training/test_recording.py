@@ -44,10 +44,8 @@ def default_fit(name, device, **engine_options):
     training, options = divide(config)
     anomaly = "anomaly" in METHODS[name].target_kinds
     labels = LABELS * (np.arange(len(LABELS)) >= len(SPLIT.train)) if anomaly else LABELS
-    on = Engine(
-        GRAPHS, labels, (AnomalyScorer(1, METRICS["auroc"]) if anomaly else ClassScorer(2, METRICS["auroc"])), structure(), device,
-        **engine_options,
-    )  # fmt: skip
+    scorer = AnomalyScorer(1, METRICS["auroc"]) if anomaly else ClassScorer(2, METRICS["auroc"])
+    on = Engine(GRAPHS, labels, scorer, structure(), device, **engine_options)
     training |= {"epochs": 3}
     fit = FitSpec(
         key="", network=METHODS[name].network, options=options, split=SPLIT,
@@ -98,10 +96,10 @@ def test_a_step_too_large_for_the_arena_runs_eagerly_with_the_same_bits(monkeypa
 @pytest.mark.parametrize("embeddings", [False, True])
 def test_prediction_replays_and_equals_one_plain_batch(gpu, monkeypatch, embeddings):
     _, trainer = trained(engine(gpu), spec("cos-gin"))
-    graphs, bound, bind = np.arange(GRAPHS.num_graphs)[::-1].copy(), [], Tape.bind
+    graphs, bound, bind = np.arange(GRAPHS.num_graphs), [], Tape.bind
     monkeypatch.setattr(inference, "BATCH_ROWS", 32 if gpu == "cpu" else 1)
     monkeypatch.setattr(Tape, "bind", lambda *a: bound.append(1) or bind(*a))
-    predicted, embedded = inference.apply(trainer.model, trainer.store, graphs, embeddings)
+    predicted, embedded = np.hsplit(inference.apply(trainer.model, trainer.store, embeddings), [2])
     assert bound
     with torch.no_grad():
         batch = trainer.model.encode(trainer.store.exact_batch(graphs))
@@ -113,11 +111,11 @@ def test_prediction_replays_and_equals_one_plain_batch(gpu, monkeypatch, embeddi
 @pytest.mark.parametrize("name", ["dgcnn", "mvpool-gin", "rgin", "patchy-san"])
 def test_prediction_replays_rightly_in_inference_mode(name, monkeypatch):
     fit = replace(spec(METHODS[name].network, epochs=1), options={})
-    trainer, graphs = engine().train(fit)[1], np.arange(GRAPHS.num_graphs)
-    expected, _ = inference.apply(trainer.model, trainer.store, graphs)
+    trainer = trained(engine(), fit)[1]
+    expected = inference.apply(trainer.model, trainer.store)
     monkeypatch.setattr(inference, "BATCH_ROWS", 32)
     with torch.inference_mode():
-        assert_close(inference.apply(trainer.model, trainer.store, graphs)[0], expected)
+        assert_close(inference.apply(trainer.model, trainer.store), expected)
 
 
 OPERATIONS = [

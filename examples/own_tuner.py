@@ -1,0 +1,34 @@
+"""CoS-GIN in a Ray Tune Tuner of your own, with Optuna's sampler and ASHA's early stopping."""
+
+from pathlib import Path
+
+from ray import tune
+from ray.tune.schedulers import ASHAScheduler
+from ray.tune.search.optuna import OptunaSearch
+
+import bench
+
+EPOCHS = 16
+
+space = bench.param_space("cos-gin")
+space["lr"] = tune.loguniform(1e-4, 1e-2)  # Any setting can be changed, fixed or left out.
+
+with bench.local_ray():  # Leave this out to use a Ray of your own.
+    results = tune.Tuner(
+        bench.trainable("cos-gin", "demo-cycles", fold=0, epochs=EPOCHS),
+        param_space=space,
+        tune_config=tune.TuneConfig(
+            metric="validation_score",
+            mode="max",
+            num_samples=8,
+            search_alg=OptunaSearch(seed=0),
+            scheduler=ASHAScheduler(max_t=EPOCHS, grace_period=4, reduction_factor=2),
+            reuse_actors=True,
+        ),
+        run_config=tune.RunConfig(storage_path=str(Path("runs").absolute()), verbose=0),
+    ).fit()
+
+best = results.get_best_result(scope="all")
+print("Epochs of each trial:", [result.metrics["epoch"] for result in results])
+print("Best configuration:", best.config)
+print("Best validation accuracy:", best.metrics["best_validation_score"])
