@@ -46,10 +46,9 @@ class Predictor:
                 or `edge_attributes`, if they are not called what they were in training.
 
         Example:
-            >>> import networkx as nx
-            >>> table = bench.load_model("models/first").predict([nx.cycle_graph(5)])
+            >>> table = bench.load_model("models/first").predict("demo-cycles")
             >>> len(table), bool(table.skipped.isna().all())
-            (1, True)
+            (150, True)
         """
         import pandas as pd
 

@@ -13,10 +13,17 @@ from bench.methods.trainer import FittedModel
 from cosgnn.data.prepared import Prepared
 from cosgnn.nn.encoder import FeatureEncoder
 from cosgnn.structure.subsets import NAMES, without
-from cosgnn.training.building import SIZES, Claims, Model, blank_model, find_network, is_shipped
 from cosgnn.training.device.settings import usable_device
 from cosgnn.training.device.store import DeviceStore
-from cosgnn.training.inference import apply, embed_exactly
+from cosgnn.training.model.building import (
+    SIZES,
+    Claims,
+    Model,
+    blank_model,
+    find_network,
+    is_shipped,
+)
+from cosgnn.training.model.inference import apply, embed_exactly
 from cosgnn.training.scorers import Scorer
 from cosgnn.workspace import Workspace
 

@@ -88,7 +88,7 @@ class NeuralTrainer(Trainer):
                 try:
                     TrainConfig(**training)
                     if build and not method.needs_trial_batch:
-                        from cosgnn.training.building import check_network
+                        from cosgnn.training.model.building import check_network
 
                         check_network(method.network, options)
                 except (ValueError, TypeError) as error:
@@ -251,7 +251,7 @@ def _check_effects(method: Method, space: Space) -> None:
 def _check_names(method: Method, space: Space) -> None:
     from cosgnn.nn.pyg import signatures
     from cosgnn.nn.pyg.adapter import PyGAdapter
-    from cosgnn.training.building import SIZES, find_network
+    from cosgnn.training.model.building import SIZES, find_network
 
     options = inspect.signature(find_network(method.network)).parameters
     is_plain = issubclass(find_network(method.network), PyGAdapter)

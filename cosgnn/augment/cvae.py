@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from cosgnn.nn.blocks import Dense, Linear
-from cosgnn.training.adam import FlatAdam
+from cosgnn.training.model.adam import FlatAdam
 
 LATENT_CHANNELS, HIDDEN_CHANNELS = 10, 256
 BATCH_SIZE, EPOCHS, LEARNING_RATE = 256, 10, 0.005

@@ -16,8 +16,6 @@ from cosgnn.gpu.levels import Level
 from cosgnn.gpu.verdict import limited_to
 from cosgnn.structure.subsets import parse_statistics, without
 from cosgnn.structure.table import Structure
-from cosgnn.training.building import Claims, Model, build_model, find_network, is_shipped
-from cosgnn.training.claims import check_claims
 from cosgnn.training.device.memory import find_memory
 from cosgnn.training.device.passes import finish
 from cosgnn.training.device.randomness import Randomness
@@ -25,11 +23,13 @@ from cosgnn.training.device.settings import fit_settings, usable_device
 from cosgnn.training.device.store import DeviceStore
 from cosgnn.training.device.streams import stream_pool
 from cosgnn.training.loop import Clock, FitLoop, T, Turns
+from cosgnn.training.model.building import Claims, Model, build_model, find_network, is_shipped
+from cosgnn.training.model.claims import check_claims
+from cosgnn.training.model.trainer import ModelTrainer
+from cosgnn.training.model.trainer_cache import TrainerCache
 from cosgnn.training.scheduler import FitScheduler
 from cosgnn.training.scorers import Scorer
 from cosgnn.training.spec import DEFAULT_PRECISION, FitResult, FitSpec, Precision
-from cosgnn.training.trainer import ModelTrainer
-from cosgnn.training.trainer_cache import TrainerCache
 
 MAX_STORES = 3
 """Forms of the data set that are kept between fits."""

@@ -10,9 +10,9 @@ import torch
 
 from cosgnn.training.device.randomness import Randomness
 from cosgnn.training.history import History
+from cosgnn.training.model.trainer import ModelTrainer
 from cosgnn.training.scorers import Scorer
 from cosgnn.training.spec import FitResult, FitSpec, Status
-from cosgnn.training.trainer import ModelTrainer
 
 T = TypeVar("T")
 Turns = Generator[None, None, T]

@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterable
 from cosgnn.errors import machine_fault
 from cosgnn.training.device.memory import Memory, is_out_of_memory
 from cosgnn.training.loop import Clock, Turns
+from cosgnn.training.model.trainer_cache import TrainerCache
 from cosgnn.training.spec import FitResult, FitSpec
-from cosgnn.training.trainer_cache import TrainerCache
 
 
 class FitScheduler:

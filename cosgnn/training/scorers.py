@@ -55,7 +55,7 @@ class Scorer:
 class ClassScorer(Scorer):
     """One class for each graph. The loss is the cross-entropy."""
 
-    objective = "cosgnn.training.objectives:ClassObjective"
+    objective = "cosgnn.training.model.objectives:ClassObjective"
 
     def from_raw(self, raw: np.ndarray) -> NDArray[np.float32]:
         return np.exp(raw)
@@ -70,7 +70,7 @@ class ClassScorer(Scorer):
 class MultiLabelScorer(Scorer):
     """Several yes-or-no labels, with gaps. The loss is the binary cross-entropy."""
 
-    objective = "cosgnn.training.objectives:MultiLabelObjective"
+    objective = "cosgnn.training.model.objectives:MultiLabelObjective"
 
     def from_raw(self, raw: np.ndarray) -> NDArray[np.float32]:
         return np.exp(-np.logaddexp(0, -raw))
@@ -100,7 +100,7 @@ class ValueScorer(Scorer):
     deviation: np.ndarray = field(default_factory=lambda: np.ones(1, np.float32))
     """It is 0 for one of several columns that is constant in training, which is then not scored."""
 
-    objective = "cosgnn.training.objectives:ValueObjective"
+    objective = "cosgnn.training.model.objectives:ValueObjective"
 
     @property
     def power(self) -> int:
@@ -131,7 +131,7 @@ class ValueScorer(Scorer):
 class AnomalyScorer(Scorer):
     """One anomaly score for each graph. The loss is its mean over the normal graphs."""
 
-    objective = "cosgnn.training.objectives:AnomalyObjective"
+    objective = "cosgnn.training.model.objectives:AnomalyObjective"
 
     def fitted(self, labels: np.ndarray) -> Self:
         if labels.any():

@@ -21,10 +21,10 @@ from cosgnn.gpu import verdict
 from cosgnn.gpu.levels import Level, Verdict
 from cosgnn.nn.batch import GraphBatch
 from cosgnn.nn.encoder import FeatureEncoder
-from cosgnn.training.adam import FlatAdam
 from cosgnn.training.device.settings import fit_settings
 from cosgnn.training.device.store import DeviceStore
 from cosgnn.training.engine import Engine
+from cosgnn.training.model.adam import FlatAdam
 from cosgnn.training.scorers import ClassScorer
 from cosgnn.training.spec import FitResult, FitSpec, TrainConfig
 

@@ -1,9 +1,11 @@
 """Our scores beside the targets and the printed ones."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
-from bench.run.record import Record, budget
+from experiments.leaderboard.costs import budget
 from experiments.leaderboard.text import percent, points, table
 from reports.result import Report
 from reports.sources.source import AUTO
@@ -76,7 +78,7 @@ def beside_the_paper(results: pd.DataFrame, printed: pd.DataFrame) -> TextTable:
     return table(["Data set", *methods], grid.loc[cells.dataset.unique(), methods].itertuples())
 
 
-def outliers(results: pd.DataFrame, printed: pd.DataFrame, record: Record) -> TextTable:
+def outliers(results: pd.DataFrame, printed: pd.DataFrame, record: dict[str, Any]) -> TextTable:
     """How training and validation went where a cell is far from the paper."""
     cells = _cells(results, printed, PAPER)
     rows = []

@@ -1,14 +1,21 @@
 """What the study was allowed, and what it took."""
 
+from typing import Any
+
 import pandas as pd
 
-from bench.run.record import Record, budget
 from experiments.leaderboard.text import table
 from reports.result import Report
 from reports.text.tables import TextTable
 
 
-def budgets(record: Record) -> TextTable:
+def budget(record: dict[str, Any], dataset: str) -> dict[str, int]:
+    """The trials and epochs of a data set, from the part of run.json that is published."""
+    shared = {key: record["study"][key] for key in ("trials", "epochs")}
+    return shared | record["datasets"][dataset].get("budget", {})
+
+
+def budgets(record: dict[str, Any]) -> TextTable:
     groups: dict[tuple[int, ...], list[str]] = {}
     for name in sorted(record["datasets"]):
         groups.setdefault(tuple(budget(record, name).values()), []).append(name)

@@ -8,8 +8,8 @@ from bench.methods import METHODS
 from cosgnn.data.prepared import Prepared
 from cosgnn.nn.batch import from_pyg
 from cosgnn.structure.compute import compute_structure
-from cosgnn.training.building import find_network
 from cosgnn.training.device.store import DeviceStore
+from cosgnn.training.model.building import find_network
 from tests.graphs import pack_with_attributes, to_pyg
 from tests.training import fits
 

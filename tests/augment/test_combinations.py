@@ -7,7 +7,7 @@ from torch.testing import assert_close
 
 from bench.methods.shipped import augmented
 from cosgnn.errors import InputError
-from cosgnn.training.building import check_network, find_network
+from cosgnn.training.model.building import check_network, find_network
 from tests.augment.helpers import spec
 from tests.training.fits import engine, outcome, run
 

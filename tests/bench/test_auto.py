@@ -11,6 +11,7 @@ from pandas.testing import assert_frame_equal
 from sklearn import metrics
 
 import bench
+from bench.methods import METHODS
 from bench.search.ensembling import Rule
 from cosgnn.data.loading import load_dataset
 from cosgnn.data.splits.published import find_published_splits
@@ -138,9 +139,13 @@ def test_adding_methods_keeps_the_planned_reference(tmp_path):
     assert reference() is None
 
 
+def ship(monkeypatch, rule):
+    monkeypatch.setitem(METHODS, "auto", replace(METHODS["auto"], rule=rule))
+
+
 def test_a_run_keeps_the_rule_that_it_began_with(tmp_path, monkeypatch):
     before = scores(toy_sweep(tmp_path / "old", methods=BOTH).folder)
-    monkeypatch.setattr("bench.study.plan.Rule", partial(Rule, fits_per_method=1, sharpness=0))
+    ship(monkeypatch, Rule(fits_per_method=1, sharpness=0))
     assert_frame_equal(scores(toy_sweep(tmp_path / "old", methods=BOTH).folder), before)
     assert not scores(toy_sweep(tmp_path / "new", methods=BOTH).folder).equals(before)
 
@@ -157,7 +162,7 @@ def test_a_fold_waits_for_every_method_that_has_begun_on_its_data_set(tmp_path):
 
 
 def test_a_variant_of_all_methods_gets_its_own_ensemble(tmp_path, monkeypatch):
-    monkeypatch.setattr("bench.study.plan.Rule", partial(Rule, sharpness=0))
+    ship(monkeypatch, Rule(sharpness=0))
     variants = {"damaged": {"remove_edges": 0.1}, "odd": {"methods": ALPHA, "x": 1}}
     result = toy_sweep(tmp_path, methods=BOTH, variants=variants, trials=4)
     drawn = {(r.variant, m[0]) for r in auto_rows(result).itertuples() for m in members(r.config)}
@@ -209,10 +214,8 @@ def test_a_method_that_does_not_apply_is_not_waited_for(tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ("sweep --methods auto", "this run has none"),
         ("sweep --methods ocgin,auto --task anomaly", "auto cannot do anomaly"),
-        ("sweep --methods gin,auto --measure expressiveness", "auto cannot do expressiveness"),
-        ("timing --methods gin,auto", "auto cannot do timing"),
+        ("sweep --methods gin,auto --measure expressiveness", "auto is not a network"),
         ("sweep --methods gin,atuo", "Did you mean 'auto'"),
     ],
 )
@@ -222,11 +225,19 @@ def test_what_auto_cannot_do_is_refused(tmp_path, cli, arguments, message):
     assert message in " ".join(ended.stderr.split())
 
 
-def test_auto_has_no_search_and_no_export(tmp_path, cli):
+def test_alone_it_brings_its_usual_members_also_when_the_command_is_repeated(tmp_path):
+    keys = {"methods": "auto", "datasets": "demo-cycles", "small": True, "report": False}
+    for trials in (1, 2):
+        result = bench.sweep(out=tmp_path, trials=trials, **keys)
+        assert result.complete and len(result.fits) == 3 * 3 * trials
+        assert set(result.results.method) == {"auto", *METHODS["auto"].members}
+
+
+def test_auto_has_no_search_and_exports_only_if_its_members_do(tmp_path, cli):
     run = toy_sweep(tmp_path / "run", methods=BOTH, trials=1).folder
     with pytest.raises(InputError, match="no search"):
         bench.load_search(run, "auto", "demo-cycles")
-    with pytest.raises(InputError, match="no auto on demo-cycles, fold 3"):
+    with pytest.raises(InputError, match="fold 3, has no winner"):
         bench.load_predictions(run, "auto", "demo-cycles", 3)
     ended = cli("export", run, "--method", "auto", "--out", tmp_path / "model")
-    assert (ended.code, "auto cannot be exported" in ended.stderr) == (2, True)
+    assert (ended.code, "alpha cannot be exported" in ended.stderr) == (2, True)

@@ -154,7 +154,7 @@ def test_features_are_in_file_order(cli, tmp_path):
 
 def test_list_inspect_and_status(cli, tmp_path):
     listed = [line.split()[0] for line in cli("list", "methods").stdout.splitlines()]
-    assert listed == [*METHODS, "auto"]
+    assert listed == list(METHODS)
     assert "demo" in cli("list", "studies").stdout
     write_tu(tmp_path, "[red]X", load_dataset("demo-cycles"))
     assert "[red]X" in cli("list", "datasets", "--data-dir", tmp_path).stdout

@@ -18,7 +18,7 @@ from bench.study.trial_batch import try_own_methods
 from cosgnn.errors import InputError
 from cosgnn.nn.models.gcn import GCN
 from cosgnn.nn.pyg.signatures import Constructor
-from cosgnn.training.building import find_network
+from cosgnn.training.model.building import find_network
 from search_spaces.study import load_study
 from tests.export.support import assert_as_in_run, small_dataset, sweep
 
@@ -125,7 +125,7 @@ def test_the_width_is_kept_and_an_export_that_had_it_wrong_still_loads(tmp_path,
     def width(folder):
         predictor = bench.load_model(folder, Net)
         assert_as_in_run(predictor, folder.with_suffix(""), dataset)
-        return predictor._ensemble.models[0].network.module.body.out_features
+        return predictor._model.models[0]._model.network.module.body.out_features
 
     dataset = small_dataset()
     assert width(export("new")) == 16

@@ -13,7 +13,7 @@ from bench.methods.neural import divide
 from bench.methods.shipped import backbones
 from cosgnn.data.loading import load_dataset
 from cosgnn.data.splits.published import find_published_splits
-from cosgnn.training.building import check_network
+from cosgnn.training.model.building import check_network
 from cosgnn.training.spec import TrainConfig
 from search_spaces.documents import shipped
 from search_spaces.space import load_spaces

@@ -93,7 +93,7 @@ def test_tpe_follows_the_scores():
 def test_the_winner_has_the_best_score_then_the_lowest_loss_then_came_first():
     fits = [outcome(0, 0.8, loss=0.1), outcome(1, 0.9, loss=0.5), outcome(2, 0.9, loss=0.4)]
     assert protocol().winner([outcome(3, 0.9, loss=0.4), *fits]).number == 2
-    lower = Metric(compute=None, higher_is_better=False)
+    lower = Metric("error", compute=None, higher_is_better=False)
     assert protocol(metric=lower).winner(fits).number == 0
 
 

@@ -75,11 +75,11 @@ def test_unlabelled_validation_selects_nothing_and_says_so(tmp_path):
 
 def test_regression_scores_in_the_labels_units_and_skips_methods_that_cannot(tmp_path):
     result = bench.sweep(
-        methods="gin,wl", datasets="demo-regression", task="regression", space=SPACE, out=tmp_path,
-        trials=1, **TINY,
+        methods="gin,lagin", datasets="demo-regression", task="regression", space=SPACE,
+        out=tmp_path, trials=1, **TINY,
     )  # fmt: skip
     assert result.complete
-    assert set(result.failures.method) == {"wl"}
+    assert set(result.failures.method) == {"lagin"}
     test = bench.load_predictions(tmp_path, "gin", "demo-regression").query("split == 'test'")
     reported = result.results.query("fold == 0 and metric == 'mae'").value.item()
     assert reported == pytest.approx(mean_absolute_error(test.iloc[:, 2], test.iloc[:, 3]))

@@ -135,6 +135,12 @@ def test_many_classes_get_fewer_rounds(monkeypatch):
     assert len(curves["validation_loss"]) == trees.ROUNDS.index(20) + 1
 
 
+@pytest.mark.parametrize("name", ["wl", "trees"])
+def test_one_class_in_training_leaves_the_others_possible(name):
+    chosen = fitted(name, GRAPHS, 1 * (np.arange(36) < 25), SPLIT)[0].selections["validation"]
+    assert_allclose(chosen.probabilities["test"], [[0.5 / 24, 23.5 / 24]] * 6, rtol=1e-6)
+
+
 def test_trees_on_identical_graphs_fall_back_on_the_majority():
     best = fitted("trees", pack([nx.path_graph(3)] * 36), LABELS, SPLIT)[0].selections
     assert_allclose(

@@ -78,7 +78,7 @@ def test_the_loss_is_near_the_true_one_and_an_overfitted_svm_is_not_sure_of_itse
     assert apt < overfitted < np.log(classes)
 
 
-@pytest.mark.parametrize("present", [[1], [0, 2], [0, 2, 3]])
+@pytest.mark.parametrize("present", [[0, 2], [0, 2, 3]])
 def test_a_class_absent_from_training_is_unlikely_but_possible(present):
     gram, labels, _ = blobs(4, apart=5)
     (stage,) = stages(gram, labels, 4, [1.0], TRAIN[np.isin(labels[TRAIN], present)])

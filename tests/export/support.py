@@ -31,7 +31,9 @@ def small_dataset(count=18):
 
 def sweep(out, methods, datasets=None, **options):
     small = {"hidden_channels": 8, "num_layers": 2}
-    axes = {name: load_spaces("default").of(name).axes for name in methods if name in METHODS}
+    axes = {
+        name: load_spaces("default").of(name).axes for name in set(methods) & {*METHODS} - {"auto"}
+    }
     own = {name: {k: v for k, v in small.items() if k in axes[name]} for name in axes}
     settings = {"trials": 1, "folds": 3, "epochs": 2, "space": {"base": "default", "methods": own}}
     result = bench.sweep(

@@ -3,7 +3,7 @@
 import torch
 
 from bench.measures.peer import models as pyg_models
-from cosgnn.training.building import find_network
+from cosgnn.training.model.building import find_network
 
 PATHS = {
     "cos-gin": "cosgnn.nn.models.cos_gin:CoSGIN",

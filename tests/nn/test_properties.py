@@ -9,7 +9,7 @@ from torch_geometric.loader import DataLoader
 
 import cosgnn
 from cosgnn.errors import InputError
-from cosgnn.training.building import check_network
+from cosgnn.training.model.building import check_network
 from tests.graphs import awkward_graphs, graph_lists, pack_with_attributes, to_pyg, toy_task
 from tests.nn.networks import PATHS, network
 

@@ -11,9 +11,9 @@ from cosgnn.data.prepared import Prepared
 from cosgnn.nn.batch import from_pyg
 from cosgnn.ops import backend
 from cosgnn.training import self_check
-from cosgnn.training.adam import FlatAdam
-from cosgnn.training.building import find_network
 from cosgnn.training.device.store import DeviceStore
+from cosgnn.training.model.adam import FlatAdam
+from cosgnn.training.model.building import find_network
 
 
 def main():

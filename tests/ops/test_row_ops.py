@@ -6,7 +6,7 @@ from torch.testing import assert_close
 from cosgnn import ops
 from cosgnn.nn.blocks import NormRelu
 from cosgnn.ops import cpu
-from cosgnn.training.adam import FlatAdam
+from cosgnn.training.model.adam import FlatAdam
 from tests.ops.compare import assert_same_function, randn
 
 

@@ -19,9 +19,10 @@ import torch
 from cosgnn.gpu import verdict
 from cosgnn.gpu.levels import Level, Verdict
 from cosgnn.ops import backend, cpu, plain
-from cosgnn.training import engine, inference
+from cosgnn.training import engine
 from cosgnn.training.device import memory, streams
 from cosgnn.training.device.recording.tape import Tape
+from cosgnn.training.model import inference
 
 DEVICE = torch.device("cpu", 0)
 

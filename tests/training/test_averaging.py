@@ -6,8 +6,8 @@ from torch.nn.utils import parameters_to_vector
 from torch.optim.lr_scheduler import CosineAnnealingLR
 from torch.optim.swa_utils import AveragedModel
 
+from cosgnn.training.model.trainer import ModelTrainer
 from cosgnn.training.spec import TrainConfig
-from cosgnn.training.trainer import ModelTrainer
 from tests.training.fits import LABELS, SPLIT, engine, outcome, run, spec, trained
 
 

@@ -4,10 +4,10 @@ import torch
 from cosgnn.gpu.levels import Level
 from cosgnn.nn.models.gcn import GCN
 from cosgnn.training.device import memory
+from cosgnn.training.model.trainer import ModelTrainer
+from cosgnn.training.model.trainer_cache import TrainerCache
 from cosgnn.training.scheduler import FitScheduler
 from cosgnn.training.spec import FitResult
-from cosgnn.training.trainer import ModelTrainer
-from cosgnn.training.trainer_cache import TrainerCache
 from tests.training.fits import engine, outcome, run, spec
 
 

@@ -11,7 +11,7 @@ from torch import nn
 from cosgnn import ops
 from cosgnn.gpu.verdict import SlowerPathWarning
 from cosgnn.nn.models.gcn import GCN
-from cosgnn.training.building import Claims
+from cosgnn.training.model.building import Claims
 from tests.training.fits import engine, outcome, run, spec, trained
 
 

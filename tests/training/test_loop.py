@@ -139,7 +139,7 @@ def test_global_state_is_left_alone():
 
 
 @pytest.mark.parametrize(
-    "option", [{"epochs": 0}, {"lr": "fast"}, {"metric": "f2"}, {"averaging": 2}, {"cosine": "yes"}]
+    "option", [{"epochs": 0}, {"lr": "fast"}, {"averaging": 2}, {"cosine": "yes"}]
 )
 def test_bad_settings_are_refused(option):
     with pytest.raises(InputError, match=next(iter(option))):

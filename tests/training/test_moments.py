@@ -14,8 +14,8 @@ from torch_geometric import nn as pyg
 from cosgnn import CoSGIN
 from cosgnn.gpu.verdict import SlowerPathWarning
 from cosgnn.nn.models.gcn import GCN
-from cosgnn.training import trainer as training
-from cosgnn.training.inference import apply
+from cosgnn.training.model import trainer as training
+from cosgnn.training.model.inference import apply
 from tests.training.fits import LABELS, SPLIT, engine, spec, trained
 
 NORMS = {
@@ -64,7 +64,7 @@ def own(name, options=(), **config):
     return replace(spec(f"{__name__}:{name}", **config), options=dict(options))
 
 
-def trained(fit, graphs=SPLIT.train, device="cpu", lr=0.05):
+def after_training(fit, graphs=SPLIT.train, device="cpu", lr=0.05):
     trainer = engine(device).trainer(fit)
     with trainer.stream.active():
         trainer.set_labels(graphs, LABELS[graphs])
@@ -91,20 +91,20 @@ def by_torch(trainer, graphs=SPLIT.train):
 
 @pytest.mark.parametrize("norm", [name for name in NORMS if name != "instance"])
 def test_averaged_weights_get_the_moments_of_update_bn(norm):
-    trainer = trained(own("Normed", {"norm": norm}, averaging=1))
+    trainer = after_training(own("Normed", {"norm": norm}, averaging=1))
     assert len(moments(trainer.model)) == 4
     assert_close(moments(trainer.model), by_torch(trainer))
 
 
 def test_a_backbone_with_a_torch_norm_gets_them_too(gpu):
     with pytest.warns(SlowerPathWarning) as warned:
-        trainer = trained(own("NormedBackbone", {"num_layers": 1}, averaging=1), device=gpu)
+        trainer = after_training(own("NormedBackbone", {"num_layers": 1}, averaging=1), device=gpu)
     assert "unlike NormRelu" in str(warned[-1].message)
     assert_close(moments(trainer.model), by_torch(trainer))
 
 
 def test_an_instance_norm_gets_the_mean_of_its_graphs_moments():
-    trainer = trained(own("Normed", {"norm": "instance"}, averaging=1))
+    trainer = after_training(own("Normed", {"norm": "instance"}, averaging=1))
     norm, seen = trainer.model.network.module.norm, []
     found = norm.running_mean.clone()
     norm.register_forward_pre_hook(lambda _, inputs: seen.append(pyg.global_mean_pool(*inputs)))
@@ -113,7 +113,7 @@ def test_an_instance_norm_gets_the_mean_of_its_graphs_moments():
 
 
 def test_without_averaging_the_moments_are_those_of_the_last_epoch():
-    trainer = trained(own("Normed", batch_size=64), lr=0.0)
+    trainer = after_training(own("Normed", batch_size=64), lr=0.0)
     assert_close(moments(trainer.model), by_torch(trainer))
     assert trainer.model.network.module.norm.momentum == 0.1
 
@@ -121,7 +121,7 @@ def test_without_averaging_the_moments_are_those_of_the_last_epoch():
 @pytest.mark.parametrize(("size", "counted"), [(9, 23), (11, 22)])
 def test_batches_count_by_their_size_and_a_lone_row_not_at_all(size, counted, monkeypatch):
     monkeypatch.setattr(training, "MIN_PREDICTION_BATCH", 1)
-    trainer = trained(own("Normed", averaging=1, batch_size=size))
+    trainer = after_training(own("Normed", averaging=1, batch_size=size))
     head = trainer.model.network.module.head[0]
     found, pooled = head.running_mean.clone(), []
     head.register_forward_pre_hook(lambda _, inputs: pooled.append(inputs[0]))
@@ -131,7 +131,7 @@ def test_batches_count_by_their_size_and_a_lone_row_not_at_all(size, counted, mo
 
 
 def test_a_frozen_norm_stays_frozen():
-    module = trained(own("Frozen", averaging=1)).model.network.module
+    module = after_training(own("Frozen", averaging=1)).model.network.module
     assert not module.norm.running_mean.any() and module.head[0].running_mean.any()
 
 

@@ -10,9 +10,9 @@ from bench.methods import find_method
 from cosgnn.data.splits import Split
 from cosgnn.structure.compute import compute_structure
 from cosgnn.training.engine import Engine
-from cosgnn.training.inference import apply
 from cosgnn.training.metrics import METRICS
-from cosgnn.training.objectives import MultiLabelObjective
+from cosgnn.training.model.inference import apply
+from cosgnn.training.model.objectives import MultiLabelObjective
 from cosgnn.training.scorers import AnomalyScorer, MultiLabelScorer, ValueScorer
 from tests.training.fits import GRAPHS, LABELS, SPLIT, engine, outcome, run, spec, trained
 

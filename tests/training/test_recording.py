@@ -16,13 +16,13 @@ from bench.methods import METHODS
 from bench.methods.neural import divide
 from cosgnn.gpu.levels import Level
 from cosgnn.structure.compute import compute_structure
-from cosgnn.training import inference
-from cosgnn.training.building import find_network
 from cosgnn.training.device import streams
 from cosgnn.training.device.recording.recorder import record
 from cosgnn.training.device.recording.tape import Buffer, Tape
 from cosgnn.training.engine import Engine
 from cosgnn.training.metrics import METRICS
+from cosgnn.training.model import inference
+from cosgnn.training.model.building import find_network
 from cosgnn.training.scorers import AnomalyScorer, ClassScorer
 from cosgnn.training.spec import FitSpec, TrainConfig
 from search_spaces.space import load_spaces

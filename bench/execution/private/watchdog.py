@@ -2,6 +2,7 @@
 
 import _thread
 import ctypes
+import signal
 import subprocess
 import threading
 import time
@@ -94,7 +95,8 @@ def _explain(fault: str, log: str) -> str:
 
 
 def _interrupt(thread: threading.Thread) -> None:
-    if thread is threading.main_thread():
+    # A shell's background job ignores SIGINT, and then `interrupt_main` would do nothing.
+    if thread is threading.main_thread() and callable(signal.getsignal(signal.SIGINT)):
         _thread.interrupt_main()
     else:
         error = ctypes.py_object(KeyboardInterrupt)

@@ -19,7 +19,7 @@ def svm_obstacle(dataset: Dataset) -> str | None:
             f"A kernel SVM takes up to {MAX_GRAPHS:,} graphs. The kernel matrices of these "
             f"{count:,} would need about {BYTES_PER_PAIR * count**2 / 1e9:,.0f} GB."
         )
-    if len(dataset.classes) > MAX_CLASSES:
+    if dataset.labels.ndim == 1 and len(dataset.classes) > MAX_CLASSES:
         return (
             f"A kernel SVM trains a machine for each pair of classes, and takes up to "
             f"{MAX_CLASSES} classes. There are {len(dataset.classes):,}."

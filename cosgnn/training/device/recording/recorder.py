@@ -1,7 +1,7 @@
 """Runs a step for real, and notes down each operator and kernel that it calls.
 
 It refuses whatever a CUDA graph could not hold, on a CPU too. What it cannot see at all, such as
-NumPy calls and Python's own state, `cosgnn.training.claims` looks for in users' models.
+NumPy calls and Python's own state, `cosgnn.training.model.claims` looks for in users' models.
 """
 
 import threading

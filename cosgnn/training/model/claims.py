@@ -18,15 +18,15 @@ from torch.overrides import TorchFunctionMode
 
 from cosgnn.errors import machine_fault, summary
 from cosgnn.gpu.verdict import SlowerPathWarning
-from cosgnn.training.building import Claims, Model
 from cosgnn.training.device import passes
 from cosgnn.training.device.memory import is_out_of_memory
 from cosgnn.training.device.randomness import Randomness
 from cosgnn.training.device.recording.recorder import record
 from cosgnn.training.device.settings import fit_settings
 from cosgnn.training.device.store import DeviceStore, RawBatch
-from cosgnn.training.moments import RunningMoments
-from cosgnn.training.python_state import PythonState
+from cosgnn.training.model.building import Claims, Model
+from cosgnn.training.model.moments import RunningMoments
+from cosgnn.training.model.python_state import PythonState
 
 GRAPHS = 16
 MAX_ROWS = 4096

@@ -4,7 +4,7 @@ import math
 from collections.abc import Hashable
 
 from cosgnn.gpu.levels import MAX_FITS_AT_ONCE
-from cosgnn.training.trainer import ModelTrainer
+from cosgnn.training.model.trainer import ModelTrainer
 
 
 class TrainerCache:

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from cosgnn.nn.batch import GraphBatch
-from cosgnn.training.building import Model
 from cosgnn.training.device.passes import Part, Pass, finish, join
 from cosgnn.training.device.store import DeviceStore
 from cosgnn.training.device.streams import stream_pool
+from cosgnn.training.model.building import Model
 
 BATCH_ROWS = 2048
 """Small enough for a CPU's cache. A GPU takes 32 times as many."""

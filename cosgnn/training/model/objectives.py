@@ -75,8 +75,10 @@ class ValueObjective(Objective):
         self._power = scorer.power
 
     def losses(self, outputs: Tensor, targets: Tensor) -> Tensor:
-        unit = self.deviation + (self.deviation == 0)
-        return (outputs - (targets - self.mean) / unit).abs() ** self._power
+        return (outputs - self.standardised(targets)).abs() ** self._power
+
+    def standardised(self, targets: Tensor) -> Tensor:
+        return (targets - self.mean) / (self.deviation + (self.deviation == 0))
 
     def forward(self, outputs: Tensor) -> Tensor:
         return torch.addcmul(self.mean, outputs, self.deviation)

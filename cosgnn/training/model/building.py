@@ -14,7 +14,7 @@ from cosgnn.nn.encoder import FeatureEncoder
 from cosgnn.nn.network import GraphNetwork
 from cosgnn.nn.pyg.adapter import as_network
 from cosgnn.training.device.store import RawBatch
-from cosgnn.training.objectives import Objective
+from cosgnn.training.model.objectives import Objective
 from cosgnn.training.scorers import Scorer
 
 SIZES = ("in_channels", "out_channels", "num_node_stats", "num_graph_stats")

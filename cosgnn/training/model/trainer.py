@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from cosgnn.ops.precision import bf16_products
-from cosgnn.training.adam import FlatAdam
-from cosgnn.training.building import Model, is_shipped
 from cosgnn.training.device.passes import Part, Pass, join
 from cosgnn.training.device.store import DeviceStore
 from cosgnn.training.device.streams import Stream
-from cosgnn.training.moments import RunningMoments
+from cosgnn.training.model.adam import FlatAdam
+from cosgnn.training.model.building import Model, is_shipped
+from cosgnn.training.model.moments import RunningMoments
 from cosgnn.training.spec import TrainConfig
 
 MIN_PREDICTION_BATCH = 64

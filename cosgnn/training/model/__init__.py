@@ -1,0 +1,1 @@
+"""What the loop trains: a network with its encoder, loss, optimiser and recorded steps."""
