@@ -16,6 +16,7 @@ SUITES = {
     "cpu": "experiments.training:measure",
     "sweep": "experiments.sweep:measure",
     "startup": "experiments.startup:measure",
+    "tuner": "experiments.tuner:measure",
     "statistics": "experiments.structure:measure",
     "loading": "experiments.loading:measure",
     "sources": "experiments.sources:measure",
