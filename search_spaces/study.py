@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from cosgnn.errors import InputError, suggest
 from search_spaces.documents import Section, as_section, find_document, read_document, shipped
@@ -72,6 +72,11 @@ class _DataEntry(DataSettings):
     epochs: Epochs | None = None
 
 
+def _trackers(value: Any) -> Any:
+    names = split_names(value) if isinstance(value, str) else value
+    return tuple(dict.fromkeys(str(name).strip().lower() for name in names))
+
+
 class Study(DataSettings):
     """Each field is a key of a study file and an argument of `sweep`; most are flags too."""
 
@@ -111,6 +116,10 @@ class Study(DataSettings):
     embeddings: bool = False
     """Whether the report pictures the graph embeddings of the first fold's winners."""
 
+    max_parameters: Whole | None = Field(default=None, ge=1)
+    """The most trained values that a configuration's model may have."""
+    track: Annotated[tuple[Literal["tensorboard", "mlflow"], ...], BeforeValidator(_trackers)] = ()
+    """The tools that are told of each fit."""
     device: Annotated[Literal["cpu", "cuda"] | None, Lower] = None
     address: str | None = None
     serial: bool = False

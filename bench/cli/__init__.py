@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from bench.cli.best import best
 from bench.cli.data import features, inspect, list_choices
 from bench.cli.doctor import doctor
 from bench.cli.endings import Commands
@@ -49,7 +50,7 @@ def _options(
     """
 
 
-for _command in (sweep, report, timing, export, predict, status, features, inspect, doctor):
+for _command in (sweep, report, best, timing, export, predict, status, features, inspect, doctor):
     app.command()(_command)
 app.command("list")(list_choices)
 

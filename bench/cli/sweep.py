@@ -69,6 +69,12 @@ def sweep(
     ] = None,
     folds: Annotated[int | None, _flag("K", "Stratified folds. Default: 10.")] = None,
     epochs: Annotated[int | None, _flag("N", "The most epochs of a fit. Default: 100.")] = None,
+    max_parameters: Annotated[
+        int | None, _flag("N", "Search only the configurations with at most so many.")
+    ] = None,
+    track: Annotated[
+        list[str] | None, _flag("tensorboard|mlflow", "Record each fit there as it ends.")
+    ] = None,
     repeats: Annotated[int | None, _flag("N", "Seeds for each fold's winner. Default: 1.")] = None,
     seed: Annotated[int | None, _flag("S", "Fixes search and training. Default: 0.")] = None,
     split_seed: Annotated[int | None, _flag("S", "Fixes the splits. Default: 0.")] = None,
