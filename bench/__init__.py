@@ -8,16 +8,19 @@ if TYPE_CHECKING:
     from bench.export.exporting import export_model
     from bench.export.loading import load_model
     from bench.methods import Method
-    from bench.run.loading import load_predictions, load_search
-    from bench.run.result import SweepResult
+    from bench.run.predictions import load_predictions
+    from bench.run.result import SweepResult, load_run
+    from bench.tools.optuna_studies import export_searches, load_search
     from bench.tuning import local_ray, param_space, trainable
 
 __all__ = [
     "Method",
     "SweepResult",
     "export_model",
+    "export_searches",
     "load_model",
     "load_predictions",
+    "load_run",
     "load_search",
     "local_ray",
     "param_space",
@@ -30,14 +33,20 @@ _MODULES = {
     "Method": "bench.methods",
     "SweepResult": "bench.run.result",
     "export_model": "bench.export.exporting",
+    "export_searches": "bench.tools.optuna_studies",
     "load_model": "bench.export.loading",
-    "load_predictions": "bench.run.loading",
-    "load_search": "bench.run.loading",
+    "load_predictions": "bench.run.predictions",
+    "load_run": "bench.run.result",
+    "load_search": "bench.tools.optuna_studies",
     "local_ray": "bench.tuning",
     "param_space": "bench.tuning",
     "trainable": "bench.tuning",
     "sweep": "bench.api",
 }
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
 
 
 def __getattr__(name: str) -> Any:

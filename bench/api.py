@@ -2,32 +2,45 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any
+from typing import Any, Literal, Never
 
 from bench.display import Observer, show_progress
 from bench.errors import SweepError
 from bench.run.destination import check_lasting
 from bench.run.notes import gpu_notes, obstacle_notes
+from bench.run.predictions import Predictions
+from bench.run.problems import Scope, find_problems
 from bench.run.readers import open_run, read_record
 from bench.run.recall import recorded_study
-from bench.run.result import FAILURE_COLUMNS, SweepResult, write_report
+from bench.run.result import (
+    FAILURE_COLUMNS,
+    SweepResult,
+    reading_notes,
+    shortfalls,
+    tables_stamp,
+    write_report,
+)
 from bench.study.driver import drive
-from bench.study.problems import find_problems
 from bench.study.work import Work
+from bench.tools.tracker import trackers_in_use
+from bench.tools.tracking import LAST_SECONDS, Tracking, check_tracking, tracked
 from cosgnn.data.options import DATA_VERSION
-from reports.sources.shortfalls import reached_sentences, timed_out_notes
 from search_spaces.study import Study, load_study
 
 StudySource = str | Path | Mapping[str, Any] | None
+Names = str | Sequence[str]
+Label = str | int | float
+TrackerName = Literal["tensorboard", "mlflow"]
 _MEASURES = {
     "timing": "bench.measures.timing.study:run",
     "expressiveness": "bench.measures.expressiveness:run",
 }
 _REPORT_MODULES = ("reports.building", "reports.figures.gallery")
+_TIME_UP = "Time is up, with {:,} fits to go. Run the same command again to go on."
 _SUBJECTS = ("methods", "datasets")
 
 
@@ -38,11 +51,66 @@ def sweep(
     report: bool = True,
     retry_failed: bool = False,
     progress: bool = False,
-    **options: Any,
+    small: bool = False,
+    methods: str | type | Sequence[str | type] | None = None,
+    datasets: str | Path | Iterable[Any] | Mapping[str, Any] | None = None,
+    task: str | None = None,
+    measure: Literal["scores", "timing", "expressiveness"] | None = None,
+    description: str | None = None,
+    variants: Mapping[str, Any] | Sequence[Any] | None = None,
+    vary: str | Sequence[str] | Mapping[str, Any] | None = None,
+    per_dataset: Mapping[str, Mapping[str, Any]] | None = None,
+    data_dir: str | Path | None = None,
+    splits: str | Path | None = None,
+    label_columns: Names | None = None,
+    positive_class: Label | None = None,
+    smiles_column: str | None = None,
+    id_column: str | None = None,
+    group_column: str | None = None,
+    split_column: str | None = None,
+    node_labels: Names | None = None,
+    node_attributes: Names | None = None,
+    edge_labels: Names | None = None,
+    edge_attributes: Names | None = None,
+    features: Literal["labels", "attributes", "both"] | None = None,
+    edge_features: bool | None = None,
+    cliques: bool | None = None,
+    remove_edges: float | None = None,
+    max_graphs: int | None = None,
+    shift: str | None = None,
+    anomalous_class: Label | None = None,
+    anomaly_validation: Literal["labelled", "unlabelled"] | None = None,
+    pairs: Literal["all", "consecutive", "classes"] | None = None,
+    folds: int | None = None,
+    split_seed: int | None = None,
+    seed: int | None = None,
+    metric: str | None = None,
+    space: str | Path | Mapping[str, Any] | None = None,
+    sampler: Literal["tpe", "random", "grid"] | None = None,
+    trials: int | None = None,
+    epochs: int | None = None,
+    repeats: int | None = None,
+    pruning: bool | None = None,
+    max_parameters: int | None = None,
+    precision: Literal["bf16", "tf32", "float32"] | None = None,
+    reference: str | None = None,
+    embeddings: bool | None = None,
+    track: TrackerName | Sequence[TrackerName] | None = None,
+    device: Literal["cpu", "cuda"] | None = None,
+    address: str | None = None,
+    serial: bool | None = None,
+    workers: int | None = None,
+    cpus_per_bundle: float | None = None,
+    gpus_per_bundle: float | None = None,
+    time_limit: float | str | None = None,
+    fit_timeout: float | str | None = None,
+    **unknown: Never,
 ) -> SweepResult:
     """Run a study into the folder `out`, or go on with what that folder already holds.
 
-    If the calling process is already connected to Ray, the sweep uses that cluster.
+    Each keyword from `methods` on is a key of a study file, which docs/sweeps.md describes. It
+    overrides that of `study`, unless it is None. If the calling process is already connected to
+    Ray, the sweep uses that cluster.
 
     Args:
         study: A shipped study's name, a YAML file, or a mapping of the same keys.
@@ -50,9 +118,11 @@ def sweep(
         report: Whether to write the report into `out`/report.
         retry_failed: Train again the fits that raised, ran out of memory or lost their worker.
         progress: Whether to show a progress display.
-        options: Study keys, such as `methods=["gin", "cos-gin"]`; they override those of `study`.
-            `datasets` also takes data sets in memory, best by name: `{"mine": graphs}`.
-            `small=True` cuts the study down to seconds.
+        small: Cut the study down to seconds.
+        methods: Such as `["gin", "cos-gin", "my_model.py:Net"]`, or your own classes.
+        datasets: Names, paths, or data sets in memory, best by name: `{"mine": graphs}`.
+        track: The tools that record each fit as it ends.
+        unknown: Refused, with the nearest key.
 
     Raises:
         InputError: The input is at fault. It is a `ValueError`.
@@ -66,14 +136,17 @@ def sweep(
         >>> result.complete, sorted(set(result.results.method))
         (True, ['gin', 'wl'])
     """
+    options = {key: value for key, value in locals().items() if key in Study.model_fields}
+    options |= {"small": small, **unknown}
     check_lasting(out)
     folder = Path(out).expanduser()
     resolved = resolve_study(study, folder, options)
     with show_progress(progress) as observer:
         try:
-            if measure := _MEASURES.get(resolved.measure):
-                return resolve_name(measure)(resolved, folder, observer, report)
-            return _sweep(resolved, folder, observer, report, retry_failed)
+            if runner := _MEASURES.get(resolved.measure):
+                return resolve_name(runner)(resolved, folder, observer, report)
+            with tracked(resolved, folder, observer) as tracking:
+                return _sweep(resolved, folder, observer, tracking, report, retry_failed)
         except SystemExit as error:
             if error.code:
                 raise
@@ -86,31 +159,41 @@ def resolve_study(source: StudySource, folder: Path, options: Mapping[str, Any])
     """Options that do not make a study by themselves amend the one that the folder holds."""
     whole = source is not None or all(options.get(key) is not None for key in _SUBJECTS)
     if not whole and (record := read_record(folder)):
-        source = recorded_study(record)
+        source = recorded_study(record) | {"track": trackers_in_use(folder)}
         if options.get("vary") is not None:
             del source["variants"]
-    return load_study(source, **options)
+    check_tracking(study := load_study(source, **options))
+    return study
 
 
 def _sweep(
-    study: Study, folder: Path, observer: Observer, with_report: bool, retry_failed: bool
+    study: Study,
+    folder: Path,
+    observer: Observer,
+    tracking: Tracking,
+    with_report: bool,
+    retry_failed: bool,
 ) -> SweepResult:
     preload = _REPORT_MODULES if with_report and not study.serial else ()
-    before = _written(folder)
+    before = tables_stamp(folder)
     try:
-        work, tables = drive(study, folder, observer, retry_failed, preload)
+        work, tables = drive(tracking.in_time_left(study), folder, observer, retry_failed, preload)
     except KeyboardInterrupt as interrupt:
-        if _written(folder) != before:
+        if tables_stamp(folder) != before:
             with suppress(SweepError, OSError):  # The interrupt matters more to the caller.
                 for line in _wind_up(folder, with_report):
                     interrupt.add_note(line)
+            for line in tracking.finish(LAST_SECONDS):
+                interrupt.add_note(line)
         raise
     import pandas as pd
 
     from bench.measures.embeddings import update_embeddings
 
     unpictured = update_embeddings(work, tables.shown.searches, folder, observer)
-    problems, report = list(find_problems(work, tables)), None
+    scope = Scope(work.record, work.searches, work.asked, [*work.plan.ensembles], [*work.data])
+    problems = list(find_problems(scope, tables.results, tables.failures, tables.shown, _TIME_UP))
+    report = None
     if with_report:
         observer.preparing("Writing the report", 0, 0)
         try:
@@ -126,18 +209,12 @@ def _sweep(
         failures=pd.DataFrame(tables.failures, columns=FAILURE_COLUMNS),
         report=report,
         problems=problems,
-        notes=[*notes(work), *unpictured, *_shortfalls(description)],
+        notes=[*notes(work), *unpictured, *shortfalls(description), *tracking.finish()],
         reached=tables.shown.reached,
         failed_fits=tables.failed_fits,
+        _predictions=Predictions(folder.absolute(), work.record, tables.shown),
+        _stamp=tables_stamp(folder),
     )
-
-
-def _written(folder: Path) -> tuple[int, int] | None:
-    """Changes whenever the tables are written."""
-    with suppress(OSError):
-        status = (folder / "run.json").stat()
-        return status.st_ino, status.st_mtime_ns
-    return None
 
 
 def _wind_up(folder: Path, with_report: bool) -> Iterator[str]:
@@ -145,7 +222,7 @@ def _wind_up(folder: Path, with_report: bool) -> Iterator[str]:
     description = json.loads((folder / "run.json").read_bytes())
     if description["state"] == "running":  # A second Ctrl-C broke in before they were written.
         return
-    yield from _shortfalls(description)
+    yield from shortfalls(description)
     if (folder / "embeddings.csv").exists():
         from bench.measures.embeddings import drop_former_winners
 
@@ -154,10 +231,6 @@ def _wind_up(folder: Path, with_report: bool) -> Iterator[str]:
     if with_report:
         write_report(folder, figures=False)
         yield f"Report: {folder / 'report' / 'index.html'}"
-
-
-def _shortfalls(description: dict[str, Any]) -> list[str]:
-    return [*reached_sentences(description), *timed_out_notes(description)]
 
 
 def notes(work: Work) -> Iterator[str]:
@@ -187,6 +260,4 @@ def notes(work: Work) -> Iterator[str]:
             f"The run keeps the classes, splits and metric of {', '.join(earlier)} from an earlier "
             "release. CHANGELOG.md says where those were wrong; a new --out gets today's."
         )
-    for name, item in work.data.items():
-        yield from (f"{name}: {note}" for note in item.dataset.notes)
-        yield from (f"{name}: {heading}: {line}." for heading, line in item.reading.items())
+    yield from reading_notes(work.record, work.data)

@@ -2,7 +2,8 @@
 
 import threading
 import time
-from collections.abc import Iterable, Iterator, Sequence
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
 from typing import TYPE_CHECKING
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 LOG_SECONDS = 30
 """Between progress lines in a log file."""
+NOTEBOOK_SECONDS = 0.5
 
 
 class Observer:
@@ -28,6 +30,8 @@ class Observer:
         self._visible = visible
         self._activity: tuple[str, int, int] | None = ("Preparing", 0, 0)
         self._totals: Totals | None = None
+        self.on_training: list[Callable[[], None]] = []
+        """Called once the run's ledger is ready for its fits."""
 
     def announce(self, lines: Iterable[str]) -> None:
         """Text that stays, above the progress line."""
@@ -41,6 +45,8 @@ class Observer:
         self._device, self._started = device, time.monotonic()
         self._totals = totals
         self._activity = None
+        for listener in self.on_training:
+            listener()
 
     def state(self) -> tuple[str, int, int]:
         """A line of text, and the work done and planned."""
@@ -62,25 +68,45 @@ class Observer:
 
 @contextmanager
 def show_progress(visible: bool = True) -> Iterator[Observer]:
-    """A live line on a terminal; elsewhere, as in a job's log, a plain line now and then."""
+    """A live line on a terminal or in a notebook; in a job's log, a plain line now and then."""
     observer, console = Observer(visible), Console(stderr=True)
+    if console.is_jupyter:
+        # Optuna imports tqdm, which asks for widgets that nothing here would use.
+        warnings.filterwarnings("ignore", "IProgress not found")
     if not visible:
         yield observer
-    elif console.is_interactive or console.is_jupyter:
+    elif console.is_jupyter:
+        from IPython.display import Pretty, display
+
+        # Rich's live display would need ipywidgets.
+        line = display(Pretty(observer.state()[0]), display_id=True)
+        try:
+            with _every(NOTEBOOK_SECONDS, lambda: line.update(Pretty(observer.state()[0]))):
+                yield observer
+        finally:
+            line.update(Pretty(""))
+    elif console.is_interactive:
         with Live(console=console, transient=True, get_renderable=lambda: _bar(observer)):
             yield observer
     else:
-        ended = threading.Event()
-
-        def log() -> None:
-            while not ended.wait(LOG_SECONDS):
-                say(observer.state()[0], stderr=True)
-
-        threading.Thread(target=log, daemon=True).start()
-        try:
+        with _every(LOG_SECONDS, lambda: say(observer.state()[0], stderr=True)):
             yield observer
-        finally:
-            ended.set()
+
+
+@contextmanager
+def _every(seconds: float, action: Callable[[], None]) -> Iterator[None]:
+    ended = threading.Event()
+
+    def repeat() -> None:
+        while not ended.wait(seconds):
+            action()
+
+    (thread := threading.Thread(target=repeat, daemon=True)).start()
+    try:
+        yield
+    finally:
+        ended.set()
+        thread.join()
 
 
 def _bar(observer: Observer) -> RenderableType:

@@ -95,6 +95,14 @@ class Report:
         table = self.score_tables[0]
         return pd.DataFrame([list(map(str, row)) for row in table.rows], columns=table.header)
 
+    def numbers(self) -> pd.DataFrame:
+        """Return the same rows and columns as numbers: means, unscaled and with NaN for a gap."""
+        table = self.score_tables[0]
+        numbers = [[entry.number for entry in row[1:]] for row in table.rows]
+        frame = pd.DataFrame(numbers, columns=table.header[1:], dtype=float)
+        frame.insert(0, table.header[0], [row[0].text for row in table.rows], allow_duplicates=True)
+        return frame
+
 
 def analyse(paths: Sequence[Path], options: Options) -> Report:
     """Read the sources and compute a report's numbers, without rendering or writing anything."""

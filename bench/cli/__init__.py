@@ -13,7 +13,7 @@ from bench.cli.data import features, inspect, list_choices
 from bench.cli.doctor import doctor
 from bench.cli.endings import Commands
 from bench.cli.models import export, predict
-from bench.cli.runs import report, status
+from bench.cli.runs import optuna, report, status
 from bench.cli.sweep import sweep
 from bench.cli.timing import timing
 from bench.errors import SweepError
@@ -50,7 +50,8 @@ def _options(
     """
 
 
-for _command in (sweep, report, best, timing, export, predict, status, features, inspect, doctor):
+_ON_RUNS = (sweep, report, best, timing, export, predict, status, optuna)
+for _command in (*_ON_RUNS, features, inspect, doctor):
     app.command()(_command)
 app.command("list")(list_choices)
 

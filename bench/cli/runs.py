@@ -1,6 +1,8 @@
-"""`cosgnn report` and `cosgnn status`."""
+"""`cosgnn report`, `cosgnn status` and `cosgnn optuna`."""
 
 import math
+import re
+import shlex
 import tempfile
 from collections import Counter
 from pathlib import Path
@@ -132,6 +134,29 @@ def status(run: Annotated[Path, Argument(metavar="RUN", help="A run folder.")]) 
         state = "complete" if whole else "ended with failures"
     folds, fits, *_ = _counts(searches)
     say(f"{fits} fits, {folds} searches: {state}.")
+
+
+def optuna(
+    run: Annotated[Path, Argument(metavar="RUN", help="A run folder.")],
+    out: Annotated[
+        str | None,
+        Option(
+            "--out",
+            "--storage",
+            metavar="FILE|URL",
+            help="A journal file, a .db file or a database. Default: RUN/optuna.log.",
+        ),
+    ] = None,
+) -> None:
+    """Write a run's searches to an Optuna storage, for Optuna Dashboard."""
+    from bench.display import say
+    from bench.tools.optuna_studies import export_searches, storage_address
+
+    storage = out or run / "optuna.log"
+    studies = export_searches(run, storage)
+    address = re.sub(r"(://[^:/]*):.*@", r"\1:PASSWORD@", storage_address(storage))
+    say(f"The storage has a study for each search, {len(studies):,} in all. To see them:")
+    say(f"optuna-dashboard {shlex.quote(address)}")
 
 
 def _validation(folds: "list[Search]", metric: str) -> str:

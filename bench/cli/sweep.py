@@ -73,7 +73,8 @@ def sweep(
         int | None, _flag("N", "Search only the configurations with at most so many.")
     ] = None,
     track: Annotated[
-        list[str] | None, _flag("tensorboard|mlflow", "Record each fit there as it ends.")
+        list[str] | None,
+        _flag("tensorboard|mlflow", "Record each fit there as it ends."),
     ] = None,
     repeats: Annotated[int | None, _flag("N", "Seeds for each fold's winner. Default: 1.")] = None,
     seed: Annotated[int | None, _flag("S", "Fixes search and training. Default: 0.")] = None,
@@ -133,6 +134,7 @@ def sweep(
 
     options = flags.study_keys(context.params)
     options |= {"methods": _joined(methods), "datasets": _joined(datasets), "small": small}
+    options["track"] = _joined(track)
     out = out.expanduser()
     if dry_run:
         _print_plan(study, out, options, retry_failed)

@@ -41,10 +41,7 @@ class OpenRun:
         return [*self.record.methods, *self.record.ensembles]
 
     def check_names(self, method: str, dataset: str) -> None:
-        names = {"methods": (method, self.methods), "datasets": (dataset, [*self.record.datasets])}
-        for kind, (name, known) in names.items():
-            if name not in known:
-                raise InputError(f"{name!r} is not among the run's {kind}. {suggest(name, known)}")
+        check_names(self.record, method, dataset)
 
     def find_search(self, method: str, dataset: str, fold: int, variant: str = "") -> Search:
         self.check_names(method, dataset)
@@ -60,6 +57,14 @@ class OpenRun:
         if 0 <= fold <= last:
             raise InputError(f"{method} does not run on {dataset}; `cosgnn status` says why.")
         raise InputError(f"{dataset} has folds 0 to {last}, not {fold}.")
+
+
+def check_names(record: Record, method: str, dataset: str) -> None:
+    methods = [*record.methods, *record.ensembles]
+    names = {"methods": (method, methods), "datasets": (dataset, [*record.datasets])}
+    for kind, (name, known) in names.items():
+        if name not in known:
+            raise InputError(f"{name!r} is not among the run's {kind}. {suggest(name, known)}")
 
 
 @contextmanager

@@ -31,7 +31,7 @@ def test_networks_tell_apart_what_their_theory_says_and_no_copies(tmp_path):
     alike = result.results.query("metric == 'pairs_not_told_apart'").set_index("method").value
     assert alike.to_dict() == {"1-WL": wl_alike(graphs), "gin": wl_alike(graphs), "cos-gin": 9}
     assert wl_alike(graphs) > 9
-    assert result.leaderboard.set_index("Method").loc["rgin", "six (7,260 pairs)"] == "n/a"
+    assert result.report.leaderboard().set_index("Method").loc["rgin", "six (7,260 pairs)"] == "n/a"
 
 
 @pytest.mark.parametrize("which", ["all", "consecutive", "classes"])

@@ -51,7 +51,7 @@ def test_failed_fits_show_although_every_fold_has_a_score(tmp_path):
     assert [entry] == result.failed_fits
     expected = {"method": "beta", "counts": {"failed": 9}, "tried": 18, "short": 9}
     assert expected.items() <= entry.items()
-    cells = result.leaderboard.set_index("Method")["demo-cycles"]
+    cells = result.report.leaderboard().set_index("Method")["demo-cycles"]
     assert (cells["alpha"].endswith("§"), cells["beta"].endswith("§")) == (False, True)
     assert "the search was short of them" in result.report.caption
     assert "9 of 18 fits gave no score (9 × failed: ZeroDivisionError" in " ".join(

@@ -117,6 +117,16 @@ class Ledger:
             found[outcome.search].append(outcome)
         return dict(found)
 
+    def outcomes_after(self, last_id: int) -> dict[int, Outcome]:
+        """By id, which rises in the order of arrival for as long as one sweep trains."""
+        rows = self._rows("fits", "a fit", "id > ?", [last_id])
+        return {row[0]: parse_outcome(row) for row in rows}
+
+    def holds(self, outcome: Outcome) -> bool:
+        """Whether this very fit is still in its place."""
+        rows = self._rows("fits", "a fit", _AT_PLACE, _place(outcome))
+        return any(_row(parse_outcome(row)) == _row(outcome) for row in rows)
+
     def fit_arrays(self, outcome: Outcome) -> Expanded:
         """A large fit lacks some of its predictions; see `retention`."""
         query = f"SELECT arrays, {self._arrays_checksum} FROM fits, arrays WHERE fit = id AND "
