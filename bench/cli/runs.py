@@ -153,7 +153,7 @@ def optuna(
     from bench.tools.optuna_studies import export_searches, storage_address
 
     storage = out or run / "optuna.log"
-    studies = export_searches(run, storage)
+    studies = export_searches(run, storage, progress=True)
     address = re.sub(r"(://[^:/]*):.*@", r"\1:PASSWORD@", storage_address(storage))
     say(f"The storage has a study for each search, {len(studies):,} in all. To see them:")
     say(f"optuna-dashboard {shlex.quote(address)}")

@@ -12,6 +12,7 @@ from optuna.trial import FrozenTrial, TrialState, create_trial
 from sqlalchemy import URL
 from sqlalchemy.exc import SQLAlchemyError
 
+from bench.display import show_progress
 from bench.errors import SweepError
 from bench.run.destination import check_lasting
 from bench.run.readers import open_run
@@ -53,7 +54,9 @@ def load_search(
         return _write(search, _title(search), None)
 
 
-def export_searches(run: str | Path, storage: str | Path | BaseStorage) -> list[str]:
+def export_searches(
+    run: str | Path, storage: str | Path | BaseStorage, *, progress: bool = False
+) -> list[str]:
     """Write each search of a run to an Optuna storage, and return the names of the studies.
 
     The studies are those of `load_search`. A second call adds only the fits that are new. A study
@@ -63,6 +66,7 @@ def export_searches(run: str | Path, storage: str | Path | BaseStorage) -> list[
         run: The `out` folder of a sweep, finished or not.
         storage: A journal file, which is by far the fastest; a file that ends in .db, .sqlite or
             .sqlite3; a database's URL; or one of Optuna's storages.
+        progress: Whether to show a progress display.
 
     Example:
         >>> names = bench.export_searches("runs/first", "searches.log")
@@ -71,10 +75,11 @@ def export_searches(run: str | Path, storage: str | Path | BaseStorage) -> list[
     """
     with open_run(run) as opened:
         searches = {_name(s, opened.record): s for s in opened.searches if s.searched}
-    with quiet_optuna():
+    with quiet_optuna(), show_progress(progress) as observer:
         target = storage if isinstance(storage, BaseStorage) else _open(storage)
         try:
-            for name, search in searches.items():
+            for done, (name, search) in enumerate(searches.items()):
+                observer.preparing(f"{done:,}/{len(searches):,} searches", done, len(searches))
                 study = _write(search, name, target)
                 if not study.user_attrs:
                     about = search.key._asdict() | {"metric": search.protocol.metric.name}
@@ -126,7 +131,7 @@ def _name(search: Search, record: Record) -> str:
     key, about = search.key, record.datasets[search.key.dataset]
     causes = [
         record.study.model_dump(include=set(ProtocolRecord.model_fields), exclude_defaults=True),
-        record.methods[key.method].model_dump(include={"network", "code"}),
+        record.methods[key.method].code,
         record.variants[key.variant],
         search.space.first,
         {name: vars(axis) for name, axis in distributions(search.space).items()},

@@ -211,5 +211,5 @@ def test_sweep_has_a_typed_keyword_for_each_key_of_a_study(tmp_path):
         assert parameters[name].default is None, name
         assert choices(parameters[name].annotation) == choices(field.annotation), name
     assert choices(parameters["track"].annotation) == set(TRACKERS)
-    with pytest.raises(InputError, match="unknown key 'trails'. Did you mean 'trials'"):
+    with pytest.raises(InputError, match=r"unknown key 'trails'\. Did you mean 'trials'"):
         bench.sweep("demo", out=tmp_path, trails=3)
