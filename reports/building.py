@@ -12,6 +12,7 @@ from reports.render import frames, latex
 from reports.render.markdown import render_markdown
 from reports.render.page import render_page
 from reports.result import Report, analyse
+from reports.text.appendix import appendix_tables
 
 
 def build(
@@ -70,12 +71,14 @@ def _render(report: Report, with_figures: bool) -> dict[str, bytes]:
         from reports.figures.gallery import draw_figures  # Importing seaborn takes a second.
 
         images = draw_figures(report)
+    appendix = appendix_tables(report.board)
     texts = {
-        "index.html": render_page(report, images),
-        "report.md": render_markdown(report, images),
+        "index.html": render_page(report, images, appendix),
+        "report.md": render_markdown(report, images, appendix),
         "methods.txt": report.methods + "\n",
         "leaderboard.tex": latex.render_tables(report.score_tables[:1]),
         "tables.tex": latex.render_tables(report.further_tables),
+        "appendix.tex": latex.render_tables(appendix),
         "report.tex": latex.render_document(report, images),
     }
     tables = {

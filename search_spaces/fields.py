@@ -35,6 +35,20 @@ def split_names(value: Any) -> Any:
     return list(dict.fromkeys(filter(None, names)))
 
 
+def _methods(value: Any) -> Any:
+    """Names and paths; from Python also the classes of models."""
+    items = value if isinstance(value, list | tuple) else [value]
+    if built := [item for item in items if hasattr(type(item), "state_dict")]:
+        name = type(built[0]).__name__
+        raise ValueError(f"should hold the class {name} and not {name}(...), as each fit builds it")
+    if not any(isinstance(item, type) for item in items):
+        return split_names(value)
+    named = (
+        own for item in items for own in ([item] if isinstance(item, type) else split_names(item))
+    )
+    return list(dict.fromkeys(named))
+
+
 def _lower(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
 
@@ -52,6 +66,15 @@ def _duration(value: Any) -> Any:
     if re.fullmatch(r"\d+(\.\d+)?", text):
         return float(text)
     raise ValueError("should be a duration such as 90s, 30m, 1h30m or 12:00:00")
+
+
+def _amount(value: Any) -> Any:
+    """Read "500k", "1.5M" and "500,000" as the numbers that they stand for."""
+    if not isinstance(value, str):
+        return _not_boolean(value)
+    if short := re.fullmatch(r"(\d+(?:\.\d+)?(?:e\d+)?) ?([km]?)", _lower(value)):
+        return round(float(short[1]) * {"": 1, "k": 10**3, "m": 10**6}[short[2]], 6)
+    return re.sub(r"(?<=\d)[, _](?=\d{3}\b)", "", value)
 
 
 def _not_boolean(value: Any) -> Any:
@@ -118,10 +141,11 @@ def stem(source: object) -> str:
 
 Lower = BeforeValidator(_lower)
 Duration = BeforeValidator(_duration)
-Names = Annotated[list[str], BeforeValidator(split_names), Field(min_length=1)]
+Methods = Annotated[list[Any], BeforeValidator(_methods), Field(min_length=1)]
 Sources = Annotated[list[Any], BeforeValidator(_sources), Field(min_length=1)]
 Columns = Annotated[tuple[str, ...], BeforeValidator(_columns)]
 Text = Annotated[str | None, BeforeValidator(_text)]
 Whole = Annotated[int, BeforeValidator(_not_boolean)]
+Amount = Annotated[int, BeforeValidator(_amount)]
 Seconds = Annotated[float | None, Duration]
 SpaceSource = Annotated[Any, BeforeValidator(_space)]

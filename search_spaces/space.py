@@ -67,6 +67,11 @@ class Range:
     def extremes(self) -> tuple[Value, ...]:
         return (self.low, self.high)
 
+    @property
+    def values(self) -> Sequence[Value]:
+        """All of them, which only a range of whole numbers has."""
+        return range(int(self.low), int(self.high) + 1)
+
     def __contains__(self, value: Any) -> bool:
         return type(value) is type(self.low) and self.low <= value <= self.high
 
@@ -84,16 +89,28 @@ class Space:
     axes: Mapping[str, Axis]
     places: Mapping[str, str]
     """Where each axis was written."""
+    allowed: Sequence[Config] = ()
+    """If any, the only combinations that some of the axes may take, with the preferred first."""
 
     @property
     def first(self) -> Config:
         """The configuration that every search tries first."""
-        return {name: axis.first for name, axis in self.axes.items()}
+        return self.nearest({name: axis.first for name, axis in self.axes.items()})
 
     @property
     def size(self) -> float:
         """The number of configurations; infinite with a continuous axis."""
-        return math.prod(axis.size for axis in self.axes.values())
+        tied = self.allowed[0] if self.allowed else {}
+        free = (axis.size for name, axis in self.axes.items() if name not in tied)
+        return math.prod(free) * max(len(self.allowed), 1)
+
+    def nearest(self, config: Config) -> Config:
+        """Return the configuration if it is allowed, and else change the fewest settings."""
+
+        def changes(own: Config) -> int:
+            return sum(config[name] != value for name, value in own.items())
+
+        return config | min(self.allowed, key=changes, default={})
 
     def __or__(self, other: "Space") -> "Space":
         axes = {**self.axes, **other.axes}
@@ -123,19 +140,18 @@ class Spaces:
 
     layers: tuple[tuple[str | None, Space], ...]
 
+    last: tuple[tuple[str | None, Space], ...] = ()
+    """A data set's own layers, which also override the `search_space` of a user's class."""
+
     def of(self, method: str) -> Space:
         axes: dict[str, Axis] = {}
         places: dict[str, str] = {}
-        for owner, layer in self.layers:
+        for owner, layer in (*self.layers, *self.last):
             if owner in (None, method):
                 ignored = [] if owner else ignored_axes(method)
                 axes |= {name: axis for name, axis in layer.axes.items() if name not in ignored}
                 places |= layer.places
         return Space(dict(sorted(axes.items())), places)
-
-    @property
-    def methods(self) -> list[str]:
-        return [owner for owner, _ in self.layers if owner]
 
 
 def load_spaces(source: str | Path | Mapping[str, Any]) -> Spaces:

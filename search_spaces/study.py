@@ -9,10 +9,11 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from cosgnn.errors import InputError, suggest
 from search_spaces.documents import Section, as_section, find_document, read_document, shipped
 from search_spaces.fields import (
+    Amount,
     Columns,
     Duration,
     Lower,
-    Names,
+    Methods,
     Seconds,
     Sources,
     SpaceSource,
@@ -63,6 +64,7 @@ class DataSettings(BaseModel):
 Trials = Annotated[Whole, Field(ge=1, le=100_000)]
 Epochs = Annotated[Whole, Field(ge=1, le=1_000_000)]
 _BUDGET = {"trials", "epochs"}
+_NOT_DATA = {*_BUDGET, "space"}
 
 
 class _DataEntry(DataSettings):
@@ -70,6 +72,16 @@ class _DataEntry(DataSettings):
 
     trials: Trials | None = None
     epochs: Epochs | None = None
+    space: SpaceSource = None
+
+
+class Origin(BaseModel):
+    """A data set on whose validation graphs a study's settings were chosen."""
+
+    dataset: Text
+    graphs: Text
+    splits: Text
+    """This and `graphs` are fingerprints."""
 
 
 def _trackers(value: Any) -> Any:
@@ -83,11 +95,12 @@ class Study(DataSettings):
     description: str = ""
     measure: Annotated[Literal["scores", "timing", "expressiveness"], Lower] = "scores"
     task: Annotated[str, Lower] = "classification"
-    methods: Names
+    methods: Methods
+    """Names, paths and classes."""
     datasets: Sources
     """Names, paths and `InMemory` data sets."""
     per_dataset: dict[str, dict[str, Any]] = {}
-    """`DataSettings`, trials and epochs that replace the study's, by data set."""
+    """`DataSettings`, trials, epochs and a space that replace the study's, by data set."""
     data_dir: Path | None = None
     splits: Path | None = None
     """A folder of published split files."""
@@ -111,12 +124,14 @@ class Study(DataSettings):
     repeats: Whole = Field(default=1, ge=1, le=1000)
     """Seeds on which each winner is scored, that of the search included."""
 
+    chosen_on: list[Origin] = []
+    """`cosgnn best` writes it, so that a rerun on the same graphs is marked as optimistic."""
     reference: str | None = None
     """The row of the report against which the others are tested."""
     embeddings: bool = False
     """Whether the report pictures the graph embeddings of the first fold's winners."""
 
-    max_parameters: Whole | None = Field(default=None, ge=1)
+    max_parameters: Amount | None = Field(default=None, ge=1)
     """The most trained values that a configuration's model may have."""
     track: Annotated[tuple[Literal["tensorboard", "mlflow"], ...], BeforeValidator(_trackers)] = ()
     """The tools that are told of each fit."""
@@ -132,12 +147,16 @@ class Study(DataSettings):
 
     def settings_of(self, source: object) -> DataSettings:
         """The settings of one of `datasets`."""
-        own = {key: value for key, value in self._entry(source).items() if key not in _BUDGET}
+        own = {key: value for key, value in self._entry(source).items() if key not in _NOT_DATA}
         return DataSettings(**self.model_dump(include=set(DataSettings.model_fields)) | own)
 
     def budget_of(self, source: object) -> dict[str, int]:
         """The trials and epochs that one of `datasets` has in place of the study's."""
         return {key: n for key, n in self._entry(source).items() if key in _BUDGET and n}
+
+    def space_of(self, source: object) -> Any:
+        """The space that one of `datasets` lays over the study's, or None."""
+        return self._entry(source).get("space")
 
     def _entry(self, source: object) -> dict[str, Any]:
         alike = (own for name, own in self.per_dataset.items() if stem(name) == stem(source))
@@ -175,7 +194,9 @@ def load_study(
     )
     study = validated(Study, section)
     beaten = set(overrides) if as_flags else set()
-    update: dict[str, Any] = {"per_dataset": _per_dataset(per_dataset, study, beaten)}
+    update: dict[str, Any] = {
+        "per_dataset": _per_dataset(per_dataset, study, beaten, folder or Path())
+    }
     fewer_rows = overrides.keys() & {"methods", "variants", "vary"} and "reference" not in overrides
     if fewer_rows and study.reference and not _may_have_row(study, overrides):
         update["reference"] = None
@@ -210,7 +231,9 @@ def _may_have_row(study: Study, overrides: Mapping[str, Any]) -> bool:
     return method in study.methods and not (changed if variant else any(changed))
 
 
-def _per_dataset(entries: Section, study: Study, beaten: set[str]) -> dict[str, dict[str, Any]]:
+def _per_dataset(
+    entries: Section, study: Study, beaten: set[str], folder: Path
+) -> dict[str, dict[str, Any]]:
     """Check each data set's entry, and drop the keys that a flag sets for all data sets."""
     named = {stem(source): str(source) for source in study.datasets}
     checked = {}
@@ -221,6 +244,13 @@ def _per_dataset(entries: Section, study: Study, beaten: set[str]) -> dict[str, 
             raise InputError(f"{place}: {name!r} is not among the study's data sets. {hint}")
         own = as_section(entry or {}, place)
         checked[name] = validated(_DataEntry, own).model_dump(include=set(own) - beaten)
+        if (space := own.get("space")) is not None and "space" not in beaten:
+            is_file = not isinstance(space, Mapping) and str(space).lower() not in shipped("spaces")
+            found = find_document(space, "spaces", "space", folder) if is_file else space
+            # As a section, it keeps the lines that messages name.
+            checked[name]["space"] = (
+                as_section(found, place) if isinstance(found, Mapping) else found
+            )
     return checked
 
 

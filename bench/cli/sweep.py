@@ -70,7 +70,7 @@ def sweep(
     folds: Annotated[int | None, _flag("K", "Stratified folds. Default: 10.")] = None,
     epochs: Annotated[int | None, _flag("N", "The most epochs of a fit. Default: 100.")] = None,
     max_parameters: Annotated[
-        int | None, _flag("N", "Search only the configurations with at most so many.")
+        str | None, _flag("N", "Search only models of at most this size, such as 500k.")
     ] = None,
     track: Annotated[
         list[str] | None, _flag("tensorboard|mlflow", "Record each fit there as it ends.")

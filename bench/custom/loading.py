@@ -5,7 +5,7 @@ import importlib.util
 import pkgutil
 import sys
 import traceback
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -24,7 +24,9 @@ def import_object(path: str) -> Any:
     if file and not file.is_file():
         raise InputError(f"{path}: there is no file {source}.")
     if source == "__main__":
-        raise InputError(f"{path}: workers cannot import the running script. Move it to a file.")
+        raise InputError(
+            f"{path}: workers cannot import the running script. Pass the class itself."
+        )
     module_name, folder = _module_of(file) if file else (source, Path.cwd())
     extend_import_path([str(folder)])
     importlib.invalidate_caches()
@@ -40,6 +42,17 @@ def import_object(path: str) -> Any:
         return pkgutil.resolve_name(f"{module_name}:{name}")
     except (AttributeError, ValueError):
         raise InputError(f"{source} defines no {name!r}. Check the name after the colon.") from None
+
+
+def adopt_module(file: Path, members: Mapping[str, Any]) -> None:
+    """Count a file as imported, with these members, which it would only make copies of."""
+    spec = importlib.util.spec_from_file_location(file.stem, file.resolve())
+    assert spec is not None
+    sys.modules[file.stem] = module = importlib.util.module_from_spec(spec)
+    vars(module).update(members)
+    _imported[file.resolve()] = file.read_bytes()
+    # Bytecode is dated in whole seconds, and the file may have been written again within one.
+    Path(importlib.util.cache_from_source(str(file))).unlink(missing_ok=True)
 
 
 def user_traceback(error: BaseException) -> str:

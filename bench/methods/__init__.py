@@ -14,8 +14,12 @@ METHODS = {
 }
 
 
-def find_method(name: str) -> Method:
-    """A registered method, or the user's `Method` or module at "file.py:Name" or "module:Name"."""
+def find_method(name: str | type) -> Method:
+    """A registered method, a user's class, or the class or `Method` at "file.py:Name"."""
+    if not isinstance(name, str):
+        from bench.custom.snapshots import path_of
+
+        name = path_of(name)
     if ":" in name:
         return _own_method(name)
     if (key := name.strip().lower().replace("_", "-")) not in METHODS:

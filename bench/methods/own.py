@@ -6,6 +6,7 @@ import pkgutil
 import re
 from collections.abc import Container, Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from bench.methods.method import Method
@@ -33,15 +34,17 @@ class OwnNetwork(Method):
 
         if not (isinstance(kind, type) and issubclass(kind, nn.Module)):
             raise InputError(f"{path} must be a subclass of torch.nn.Module, or a bench.Method.")
-        if "<locals>" in kind.__qualname__:
-            raise InputError(
-                f"{path} is defined inside a function. Move it to the top of its file."
-            )
+        # A class from a notebook cannot be found under its own module's name.
+        module, name = kind.__module__, kind.__qualname__
+        if module == "__main__" or "<locals>" in name:
+            source, _, name = path.strip().rpartition(":")
+            module = Path(source).stem if source.endswith(".py") else source
+        network = f"{module}:{name}"
         words = re.split(_WORD_BOUNDARY, kind.__name__.replace("CoS", "Cos"))
         name = "-".join(filter(None, words)).lower()
         return cls(
             name=f"own-{name}" if name in taken else name,
-            network=f"{kind.__module__}:{kind.__qualname__}",
+            network=network,
             uses_structure=bool(getattr(kind, "uses_structure", False)),
         )
 
@@ -73,6 +76,11 @@ def _space_of(method: Method, layers: Spaces) -> Space:
     shared = [_without(layer, unused) for owner, layer in layers.layers if owner is None]
     own = parse_space(as_section(declared, place))
     entries = [layer for owner, layer in layers.layers if owner == method.name]
+    entries += (
+        layer if owner else _without(layer, unused)
+        for owner, layer in layers.last
+        if owner in (None, method.name)
+    )
     arguments = {name.lower(): p for name, p in inspect.signature(kind).parameters.items()}
     for layer in (own, *entries):
         for name in sorted(layer.axes.keys() & arguments.keys() & {*TRAINING_KEYS}):

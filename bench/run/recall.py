@@ -77,4 +77,5 @@ def _settings(record: Record, dataset: str) -> dict[str, Any]:
     """Its own, with the defaults spelt out where a later command changed the study's."""
     defaults = DataSettings().model_dump(include=set(record.sources.settings))
     about = record.datasets[dataset]
-    return defaults | about.settings | about.budget
+    space = {"space": own} if (own := record.sources.dataset_spaces.get(dataset)) else {}
+    return defaults | about.settings | about.budget | space

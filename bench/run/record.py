@@ -1,6 +1,7 @@
 """A run's description of itself, as the ledger and run.json store it. See docs/run-format.md."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -12,7 +13,7 @@ from bench.search.search import Search
 from bench.tasks import Task, find_task
 from cosgnn.gpu.levels import Level
 from cosgnn.training.spec import Precision
-from search_spaces.space import parse_space
+from search_spaces.space import Space, parse_space
 from search_spaces.variants import DATA_KEYS
 
 SEARCH_VERSION = 1
@@ -46,6 +47,7 @@ class ProtocolRecord(_Section):
     features: str
     cliques: bool
     precision: Precision = "tf32"
+    max_parameters: int | None = None
 
 
 class StudyRecord(ProtocolRecord):
@@ -66,6 +68,7 @@ class SourceRecord(_Section):
     splits: str | None
     settings: Settings
     space: Any
+    dataset_spaces: dict[str, Any] = {}
     methods: dict[str, str]
     datasets: dict[str, str]
 
@@ -76,7 +79,12 @@ class MethodRecord(_Section):
     code: str
     space: Settings
     space_request: Settings | None = None
+    dataset_spaces: dict[str, Settings] = {}
+    """By data set, the axes that it has in place of those of `space`."""
     variants: list[str]
+
+    def space_on(self, dataset: str) -> Settings:
+        return self.space | self.dataset_spaces.get(dataset, {})
 
 
 class DatasetRecord(_Section):
@@ -97,6 +105,19 @@ class DatasetRecord(_Section):
     budget: dict[str, int] = {}
     reading: dict[str, str] = {}
     notes: list[str]
+    optimistic: bool = False
+    """Whether the study's settings were chosen with the help of graphs that it tests on."""
+
+
+class SizeLimit(_Section):
+    """The combinations of a space's sizes that keep within the budget on one data set."""
+
+    method: str
+    variant: str
+    dataset: str
+    axes: list[str]
+    allowed: list[list[Any]]
+    excluded: int
 
 
 class Obstacle(_Section):
@@ -129,6 +150,7 @@ class Record(_Section):
     obstacles: list[Obstacle]
     environment: Settings
     environments: list[Settings]
+    size_limits: list[SizeLimit] = []
     superseded: dict[str, MethodRecord] = {}
     gpu_fallbacks: dict[str, dict[str, str]] = {}
     outset: Outset | None = None
@@ -157,6 +179,15 @@ class Record(_Section):
             repeats=study.repeats,
         )
 
+    def space(self, method: str, variant: str, dataset: str) -> Space:
+        axes = self.methods[method].space_on(dataset) | self.variants[variant]
+        space = parse_space(axes, skip=DATA_KEYS)
+        for limit in self.size_limits:
+            if (limit.method, limit.variant, limit.dataset) == (method, variant, dataset):
+                allowed = [dict(zip(limit.axes, own, strict=True)) for own in limit.allowed]
+                return replace(space, allowed=allowed if limit.excluded else ())
+        return space
+
     def searches(self, outcomes: Mapping[SearchKey, list[Outcome]]) -> list[Search]:
         """Every search of the run, at the point to which its outcomes take it."""
         rows = ((name, v) for name in self.study.methods for v in self.methods[name].variants)
@@ -165,9 +196,9 @@ class Record(_Section):
     def _searches_of(
         self, method: str, variant: str, outcomes: Mapping[SearchKey, list[Outcome]]
     ) -> Iterator[Search]:
-        space = parse_space(self.methods[method].space | self.variants[variant], skip=DATA_KEYS)
         blocked = {cell.dataset for cell in self.obstacles if cell.method == method}
         for dataset in (name for name in self.study.datasets if name not in blocked):
+            space = self.space(method, variant, dataset)
             protocol = self.protocol(dataset, int(space.first.get("epochs", 0)))
             trials = self.budget(dataset)["trials"]
             for fold in range(self.datasets[dataset].folds):

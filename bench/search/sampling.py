@@ -50,7 +50,7 @@ def propose(
         for number in range(start, start + count):
             if number == 0 and protocol.sampler != "grid":
                 study.enqueue_trial({name: space.first[name] for name in free})
-            config = space.first | study.ask(free).params
+            config = space.nearest(space.first | study.ask(free).params)
             if number in recorded:
                 config = recorded[number]
             else:
@@ -86,7 +86,7 @@ def _distribution(axis: Axis) -> BaseDistribution:
 def _sampler(space: Space, protocol: Protocol, start: int, seed: int) -> BaseSampler:
     if protocol.sampler == "grid":
         # One seed for all rounds: the sampler shuffles the grid and walks it by trial number.
-        grid = {name: _values(axis) for name, axis in space.axes.items() if axis.size > 1}
+        grid = {name: axis.values for name, axis in space.axes.items() if axis.size > 1}
         return GridSampler(grid, seed=protocol.sampling_seed(None, 0))
     if protocol.sampler == "random" or start == 0:
         return RandomSampler(seed)
@@ -116,14 +116,13 @@ def _nearest_unseen(
     while _identity(config) in seen:
         name, axis = rng.choice(free)
         if isinstance(axis, Choice) or axis.whole:
-            config = config | {name: rng.choice(_values(axis))}
+            config = config | {name: rng.choice(axis.values)}
         else:
             config = config | {name: rng.uniform(axis.low, axis.high)}
+        # Single steps may not connect the allowed sizes, so a step out of them picks any.
+        if space.nearest(config) != config:
+            config = config | rng.choice(space.allowed)
     return config
-
-
-def _values(axis: Axis) -> Sequence[Value]:
-    return axis.values if isinstance(axis, Choice) else range(int(axis.low), int(axis.high) + 1)
 
 
 def _identity(config: Config) -> tuple[Value, ...]:

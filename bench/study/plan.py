@@ -2,11 +2,13 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Container, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
 from typing import Any
+
+from pydantic_core import to_jsonable_python
 
 from bench.data.training_data import TrainingData
 from bench.fits import row_label
@@ -27,7 +29,7 @@ from bench.tasks import Task, find_task
 from cosgnn.errors import InputError, suggest
 from cosgnn.training.spec import DEFAULT_PRECISION, Precision
 from search_spaces.documents import shipped
-from search_spaces.space import Space, load_spaces
+from search_spaces.space import Space, Spaces, load_spaces
 from search_spaces.study import DataSettings, Study, is_path
 from search_spaces.variants import DATA_KEYS, Variant, variants_of
 
@@ -51,6 +53,8 @@ class Plan:
     """By method, what the user asked of its space."""
     kept_spaces: tuple[str, ...]
     """The methods whose space is the run's own, because the shipped one has changed since."""
+    overrides: Mapping[tuple[str, str], Space]
+    """By method and data set's source, the axes that a data set has in place of the method's."""
     variants: Mapping[str, Variant]
     rows: Mapping[Row, Space]
     ensembles: Mapping[str, Method]
@@ -62,11 +66,19 @@ class Plan:
         fields: dict[str, Any] = {"epochs": self.study.epochs, "precision": self.precision}
         return Setup(methods={**self.methods, **self.ensembles}, device=device, **fields | others)
 
-    def configure(self, name: str, choose: Callable[[Space], Any], variant: str = "") -> Any:
+    def space(self, method: str, variant: str, data: TrainingData | None = None) -> Space:
+        """The space of a row, on that data set if one is given."""
+        if not data or not (own := self.overrides.get((method, data.source or data.dataset.name))):
+            return self.rows[method, variant]
+        return self.spaces[method] | own | self.variants[variant].space
+
+    def configure(
+        self, name: str, choose: Callable[[Space], Any], data: TrainingData | None = None
+    ) -> Any:
         """Apply `choose` to a method's space, or for an ensemble to that of each member."""
         if name in self.ensembles:
-            return {member: choose(self.rows[member, variant]) for member in self.methods}
-        return choose(self.rows[name, variant])
+            return {member: choose(self.space(member, "", data)) for member in self.methods}
+        return choose(self.space(name, "", data))
 
     def record(self, data: Mapping[str, TrainingData]) -> Record:
         """How a run of this plan describes itself."""
@@ -94,16 +106,30 @@ class Plan:
                     code=method.fingerprint,
                     space=self.spaces[name].describe(),
                     space_request=self.requests[name],
+                    dataset_spaces={
+                        label: own.describe()
+                        for label, item in data.items()
+                        if (own := self.overrides.get((name, item.source or label)))
+                    },
                     variants=[variant for owner, variant in self.rows if owner == name],
                 )
                 for name, method in self.methods.items()
             },
             variants={name: variant.describe() for name, variant in self.variants.items()},
-            datasets={name: DatasetRecord(**item.describe()) for name, item in data.items()},
+            datasets={name: self._describe(name, item) for name, item in data.items()},
             obstacles=self.obstacles(data),
             environment={"versions": {}, "hardware": {}},
             environments=[],
         ).but(**{name: ensemble.rule for name, ensemble in self.ensembles.items()})
+
+    def _describe(self, name: str, data: TrainingData) -> DatasetRecord:
+        """A choice on one official split has seen no test graph, if that split is used again."""
+        about = DatasetRecord(**data.describe())
+        same = (
+            o for o in self.study.chosen_on if name == o.dataset or about.fingerprint == o.graphs
+        )
+        has_seen = any(about.folds > 1 or o.splits != about.splits_fingerprint for o in same)
+        return about.but(optimistic=True) if has_seen else about
 
     def obstacles(self, data: Mapping[str, TrainingData]) -> list[Obstacle]:
         return [
@@ -120,7 +146,12 @@ class Plan:
             data_dir=_absolute(str(study.data_dir)) if study.data_dir else None,
             splits=_absolute(str(study.splits)) if study.splits else None,
             settings=study.model_dump(mode="json", include=keys, exclude_defaults=True),
-            space=_space_source(study),
+            space=_space_source(study.space),
+            dataset_spaces={
+                name: _space_source(own)
+                for name, item in data.items()
+                if (own := study.space_of(item.source or name))
+            },
             methods={name: named.get(name, name) for name in self.methods},
             datasets={name: _named(item.source) for name, item in data.items()},
         )
@@ -137,16 +168,28 @@ def make_plan(study: Study, record: Record | None = None) -> Plan:
         raise InputError("--serial runs in this process, so it takes no --address.")
     if record and "repeats" not in study.model_fields_set:
         study = study.model_copy(update={"repeats": record.study.repeats})
+    if any(isinstance(method, type) for method in study.methods):
+        from bench.custom.snapshots import path_of
+
+        study = study.model_copy(update={"methods": list(map(path_of, study.methods))})
     task = find_task(study.task)
     methods, ensembles = _methods(study, task, record)
     if study.metric:
         task.find_metric(study.metric)
-    spaces = _spaces(study, task, methods, ensembles)
+    spaces = _spaces(study, task, methods, ensembles, load_spaces(study.space))
+    overrides = dict(_overrides(study, task, methods, ensembles, spaces))
     requests = {name: space_request(study.space, space) for name, space in spaces.items()}
-    kept = recorded_spaces(record, spaces, requests, _space_source(study)) if record else {}
+    kept = recorded_spaces(record, spaces, requests, _space_source(study.space)) if record else {}
     spaces |= kept
     variants, rows = _rows(study, task, methods, spaces)
-    for (name, _), space in rows.items():
+    every = [(name, space) for (name, _), space in rows.items()]
+    every += (
+        (name, spaces[name] | own | variants[variant].space)
+        for (name, _), own in overrides.items()
+        for variant in variants
+        if (name, variant) in rows
+    )
+    for name, space in every:
         methods[name].trainer_type.check(methods[name], space)
     labels = [row_label(*row) for row in (*rows, *product(ensembles, ("", *variants)))]
     if study.reference and study.reference not in labels:
@@ -155,10 +198,11 @@ def make_plan(study: Study, record: Record | None = None) -> Plan:
     return Plan(
         study=study,
         task=task,
-        trials=_trials(study, rows, record.study.trials if record else 0),
+        trials=_trials(study, rows, every, record.study.trials if record else 0),
         methods=methods,
         spaces=spaces,
         requests=requests,
+        overrides=overrides,
         kept_spaces=tuple(kept),
         variants=variants,
         rows=rows,
@@ -193,8 +237,8 @@ def _methods(
     }
 
 
-def _space_source(study: Study) -> Any:
-    source = study.model_dump(mode="json", include={"space"})["space"]
+def _space_source(space: Any) -> Any:
+    source = to_jsonable_python(space)
     is_file = isinstance(source, str) and source.lower() not in shipped("spaces")
     return _absolute(source) if is_file else source
 
@@ -223,17 +267,19 @@ def check_applies(
         )
 
 
-def _trials(study: Study, rows: Mapping[Row, Space], recorded: int) -> int:
+def _trials(
+    study: Study, rows: Mapping[Row, Space], every: list[tuple[str, Space]], recorded: int
+) -> int:
     trials = study.trials or DEFAULT_TRIALS
     if study.sampler == "grid":
-        for (name, _), space in rows.items():
+        for name, space in every:
             if space.size > MAX_GRID:
                 size = "has a continuous range" if math.isinf(space.size) else "is larger"
                 raise InputError(
                     f"A grid holds up to {MAX_GRID:,} configurations, and the space of {name} "
                     f"{size}. List fewer values, or use --sampler tpe."
                 )
-        trials = study.trials or int(max((space.size for space in rows.values()), default=trials))
+        trials = study.trials or int(max((space.size for _, space in every), default=trials))
     trials = study.trials or max(trials, recorded)
     fits = study.folds * sum(
         min(own, space.size) + study.repeats - 1
@@ -250,10 +296,14 @@ def _trials(study: Study, rows: Mapping[Row, Space], recorded: int) -> int:
 
 
 def _spaces(
-    study: Study, task: Task, methods: Mapping[str, Method], ensembles: Mapping[str, Method]
+    study: Study,
+    task: Task,
+    methods: Mapping[str, Method],
+    ensembles: Mapping[str, Method],
+    layers: Spaces,
 ) -> dict[str, Space]:
-    layers, known = load_spaces(study.space), METHODS | dict(methods)
-    for name, layer in layers.layers:
+    known = METHODS | dict(methods)
+    for name, layer in (*layers.layers, *layers.last):
         if name and name not in known:
             raise InputError(f"The space names an unknown method {name!r}. {suggest(name, known)}")
         if name and name in ensembles:
@@ -265,6 +315,21 @@ def _spaces(
                 f"{space.places[key]}: {key} is a key of the study, so move it out of the space."
             )
     return spaces
+
+
+def _overrides(
+    study: Study,
+    task: Task,
+    methods: Mapping[str, Method],
+    ensembles: Mapping[str, Method],
+    spaces: Mapping[str, Space],
+) -> Iterator[tuple[tuple[str, str], Space]]:
+    """The axes that each data set's own space sets, for each method."""
+    for source in (source for source in study.datasets if study.space_of(source)):
+        layers = replace(load_spaces(study.space), last=load_spaces(study.space_of(source)).layers)
+        for name, space in _spaces(study, task, methods, ensembles, layers).items():
+            if axes := {k: a for k, a in space.axes.items() if a != spaces[name].axes.get(k)}:
+                yield (name, str(source)), Space(axes, {k: space.places[k] for k in axes})
 
 
 def _rows(

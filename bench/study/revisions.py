@@ -39,6 +39,7 @@ def revise(
         if current in superseded:
             note += f" Its {rename(current, name):,} fits from this same code are back."
         methods = old.methods | {name: superseded.pop(current, now)}
-        old = old.but(methods=methods, superseded=superseded)
+        limits = [limit for limit in old.size_limits if limit.method != name]
+        old = old.but(methods=methods, superseded=superseded, size_limits=limits)
         revisions.notes.append(note)
     return old, revisions

@@ -19,6 +19,7 @@ from bench.search.search import Search
 from bench.study.merging import merge_records
 from bench.study.plan import Plan, check_applies, make_plan
 from bench.study.revisions import Revisions, revise
+from bench.study.size_limits import find_size_limits
 from bench.study.trial_batch import try_own_methods
 from search_spaces.study import Study
 
@@ -68,9 +69,9 @@ def survey(plan: Plan, out: Path, observer: Observer, retry_failed: bool) -> Wor
     record, revisions = new.but(outset=outset(old, outcomes, new)), Revisions()
     if old:
         old, revisions = revise(old, new, outcomes)
-        record = merge_records(old, record, str(out))
-    # A cell that has begun goes on, so that an obstacle never hides results.
     begun = {(key.method, key.dataset) for key in outcomes}
+    record = merge_records(old, record, str(out), begun) if old else record
+    # A cell that has begun goes on, so that an obstacle never hides results.
     record = record.but(
         obstacles=[c for c in record.obstacles if (c.method, c.dataset) not in begun]
     )
@@ -80,11 +81,18 @@ def survey(plan: Plan, out: Path, observer: Observer, retry_failed: bool) -> Wor
     for key in outcomes if retry_failed else ():
         if key[:2] in plan.rows and key.dataset in data:
             forget += _drop_faults(outcomes, key)
-    searches = record.searches(outcomes)
     work = Work(
-        plan=plan, data=data, record=record, searches=searches, forget=forget, revisions=revisions
+        plan=plan,
+        data=data,
+        record=record,
+        searches=record.searches(outcomes),
+        forget=forget,
+        revisions=revisions,
     )
     try_own_methods(plan, data, (search.key for search in work.asked if not search.finished))
+    if limits := list(find_size_limits(plan, data, record, observer.preparing)):
+        work.record = record.but(size_limits=[*record.size_limits, *limits])
+        work.searches = work.record.searches(outcomes)
     return work
 
 

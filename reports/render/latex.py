@@ -3,6 +3,7 @@
 import math
 import re
 import unicodedata
+from itertools import pairwise
 
 from reports.figures.image import Image
 from reports.result import Report
@@ -91,7 +92,7 @@ def render_document(report: Report, images: list[Image]) -> str:
             rf"\caption{{{escape(f'{image.title}. {image.caption}')}}}",
             r"\end{figure}",
         ]
-    return "\n".join([*lines, r"\end{document}", ""])
+    return "\n".join([*lines, r"\clearpage", r"\input{appendix}", r"\end{document}", ""])
 
 
 def _floats(table: TextTable) -> list[str]:
@@ -140,7 +141,7 @@ def _column_blocks(table: TextTable) -> list[list[int]]:
     for at in range(len(labels), len(widths)):
         blocks[int(count * (reached + widths[at] / 2) / total)].append(at)
         reached += widths[at]
-    return [block for block in blocks if block != labels]
+    return [block for block in blocks if block != labels] or [labels]
 
 
 def _header_lines(title: str) -> list[str]:
@@ -160,11 +161,22 @@ def _tabular(table: TextTable, columns: list[int], rows: list[list[Entry]]) -> s
         " & ".join(map(title, columns)) + r" \\",
         r"\midrule",
         # The braces keep a name in parentheses from being read as an argument of the rule.
-        *("{}" + " & ".join(_entry(row[at]) for at in columns) + r" \\" for row in rows),
+        *(
+            "{}" + " & ".join(_entry(row[at]) for at in columns) + r" \\"
+            for row in _grouped(table, rows)
+        ),
         r"\bottomrule",
         r"\end{tabular}}",
     ]
     return "\n".join(lines)
+
+
+def _grouped(table: TextTable, rows: list[list[Entry]]) -> list[list[Entry]]:
+    """Where several rows belong to one method, only the first names it."""
+    repeats = (table.label_columns > 1 and a[0].text == b[0].text for a, b in pairwise(rows))
+    return rows[:1] + [
+        [Entry(""), *r[1:]] if same else r for r, same in zip(rows[1:], repeats, strict=True)
+    ]
 
 
 def _entry(entry: Entry) -> str:

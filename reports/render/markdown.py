@@ -13,7 +13,7 @@ def escape(text: str) -> str:
     return _SPECIAL.sub(r"\\\g<0>", " ".join(text.split()))
 
 
-def render_markdown(report: Report, images: list[Image]) -> str:
+def render_markdown(report: Report, images: list[Image], appendix: list[TextTable]) -> str:
     blocks = ["# Leaderboard", _table(report.score_tables[0])]
     if report.notes:
         blocks += ["## Notes", "\n".join(f"- {escape(note)}" for note in report.notes)]
@@ -21,7 +21,9 @@ def render_markdown(report: Report, images: list[Image]) -> str:
     for image in images:
         link = f"![{image.title}](figures/{image.name}.png)"
         blocks += [f"## {image.title}", link, escape(image.caption)]
-    return "\n\n".join([*blocks, "## Methods", escape(report.methods)]) + "\n"
+    return (
+        "\n\n".join([*blocks, "## Methods", escape(report.methods), *map(_table, appendix)]) + "\n"
+    )
 
 
 def _table(table: TextTable) -> str:

@@ -26,7 +26,7 @@ _ROW_FIELDS = {
 }
 
 
-def render_page(report: Report, images: list[Image]) -> str:
+def render_page(report: Report, images: list[Image], appendix: list[TextTable]) -> str:
     environment = Environment(
         loader=PackageLoader("reports.render"),
         autoescape=True,
@@ -47,6 +47,7 @@ def render_page(report: Report, images: list[Image]) -> str:
         extent=(f"{counted(len(grid.entrants), 'method')} on {counted(datasets, 'data set')}"),
         friedman=friedman_sentence(report.board),
         images=images,
+        appendix=appendix,
         data={"fields": list(_ROW_FIELDS.values()), "configs": list(configs), "boards": details},
     )
 

@@ -14,15 +14,16 @@ from reports.sources.source import Source
 from reports.stats.wilcoxon import pairs_needed, smallest_p
 from reports.text.copies import copy_notes
 from reports.text.formatting import p_text
-from reports.text.setting import data_notes, of_each_run
+from reports.text.setting import data_notes, of_each_run, optimism_sentences
 
-_BUDGET = ["trials", "epochs", "repeats", "sampler", "pruning", "space"]
+_BUDGET = ["trials", "epochs", "repeats", "sampler", "pruning", "space", "max_parameters"]
 _SETTING = ["task", "metric", "anomaly_validation", "features", "cliques"]
 
 
 def collect_notes(sources: list[Source], boards: list[Leaderboard], options: Options) -> list[str]:
     main = boards[0]
     notes = [
+        *(note for source in sources for note in optimism_sentences(source)),
         *(note for board in boards for note in _failures(board)),
         *of_each_run(sources, reached_sentences),
         *of_each_run(sources, failed_fit_notes),

@@ -18,6 +18,7 @@ from reports.text.setting import (
     anomaly_sentences,
     budget_sentences,
     datasets_by,
+    optimism_sentences,
     positive_classes,
 )
 from reports.text.tables import holm_family
@@ -164,6 +165,9 @@ def _search(source: Source) -> Iterator[str]:
     else:
         yield from _budget(study)
         yield from _selection(source)
+    yield from optimism_sentences(source)
+    if budget := study.get("max_parameters"):
+        yield f"Only models of at most {budget:,} parameters were trained or chosen."
     yield from budget_sentences(source)
     yield from reached_sentences(source.record)
     if short := sum(entry["short"] for entry in source.record.get("failed_fits", [])):

@@ -43,7 +43,11 @@ def caption_remarks(board: Leaderboard) -> list[str]:
             remarks.append(f"Regenerated, not the official split: {names}.")
         for names in datasets_by(source, lambda a: a.get("sampled")).values():
             remarks.append(f"Only a sample of the graphs: {names}.")
-        remarks += [*budget_sentences(source), *anomaly_sentences(source)]
+        remarks += [
+            *optimism_sentences(source),
+            *budget_sentences(source),
+            *anomaly_sentences(source),
+        ]
     if any(metric.name.startswith("auprc") for metric in board.metrics):
         remarks += positive_classes(board)
     return list(dict.fromkeys(remarks))
@@ -68,6 +72,14 @@ def budget_sentences(source: Source) -> Iterator[str]:
 
     for budget, names in datasets_by(source, spoken).items():
         yield f"On {names}, a search had {budget}."
+
+
+def optimism_sentences(source: Source) -> Iterator[str]:
+    for names in datasets_by(source, lambda about: about.get("optimistic")).values():
+        yield (
+            f"The scores on {names} are optimistic: the settings were chosen in an earlier run, "
+            "on validation graphs that are test graphs here."
+        )
 
 
 def anomaly_sentences(source: Source) -> Iterator[str]:
