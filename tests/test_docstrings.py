@@ -2,6 +2,8 @@
 
 import doctest
 import inspect
+import re
+from collections import Counter
 from importlib import import_module
 from pathlib import Path
 
@@ -12,12 +14,14 @@ import cosgnn
 import reports
 
 ROOT = Path(__file__).parents[1]
-MODULES = [
-    ".".join(file.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
+SOURCES = {
+    ".".join(file.relative_to(ROOT).with_suffix("").parts).removesuffix(
+        ".__init__"
+    ): file.read_text()
     for package in ("bench", "cosgnn", "reports", "search_spaces")
     for file in sorted((ROOT / package).rglob("*.py"))
-    if ">>>" in file.read_text()
-]
+}
+MODULES = [name for name, text in SOURCES.items() if ">>>" in text]
 
 
 @pytest.fixture(scope="module")
@@ -44,3 +48,10 @@ def test_public_names_are_documented(package):
         is_called = inspect.isfunction(found) or name in ("Method", *cosgnn.__all__)
         assert found.__doc__, name
         assert not is_called or all(part in found.__doc__ for part in ("Args:", ">>>")), name
+
+
+def test_no_two_public_classes_share_a_name():
+    names = Counter(
+        name for text in SOURCES.values() for name in re.findall(r"(?m)^class ([A-Z]\w*)", text)
+    )
+    assert len(names) > 100 and not [name for name, count in names.items() if count > 1]

@@ -41,7 +41,7 @@ class FitScheduler:
         self._last_tick = time.perf_counter()
         admitting = True
         while True:
-            # One newcomer a round, so that its memory is counted before the next is let in.
+            # One fit starts in each round, so that its memory is counted before the next does.
             admitting = (admitting or not self._running) and self._admit()
             if not self._running:
                 return None
@@ -73,7 +73,7 @@ class FitScheduler:
         return True
 
     def _find_room(self) -> bool:
-        # The newcomer reuses an idle trainer if one has its shape, and else evicts some.
+        # The new fit reuses an idle trainer if one has its shape, and otherwise evicts some.
         if self._cache or self._memory.has_room(len(self._running)):
             return True
         self._memory.release()

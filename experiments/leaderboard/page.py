@@ -14,7 +14,7 @@ from reports.options import Options
 from reports.render.markdown import render_table
 from reports.result import Report, analyse
 from reports.text.protocol import friedman_sentence
-from reports.text.tables import Entry, TextTable
+from reports.text.tables import TextCell, TextTable
 
 
 def write_page(docs: Path) -> Path:
@@ -63,7 +63,7 @@ def _with_means(report: Report) -> TextTable:
         caption="Accuracy in percent: mean ± standard deviation over the 10 test folds.",
         header=["Method", "Rank", "Mean", *table.header[1:rank]],
         rows=[
-            [row[0], row[rank], Entry(percent(mean)), *row[1:rank]]
+            [row[0], row[rank], TextCell(percent(mean)), *row[1:rank]]
             for row, mean in zip(table.rows, means, strict=True)
         ],
     )

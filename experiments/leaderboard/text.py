@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Sequence
 
 from reports.text.formatting import fixed
-from reports.text.tables import Entry, TextTable
+from reports.text.tables import TextCell, TextTable
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]], labels: int = 1) -> TextTable:
-    entries = [[Entry(str(value)) for value in row] for row in rows]
+    entries = [[TextCell(str(value)) for value in row] for row in rows]
     return TextTable("", "", "", list(header), entries, label_columns=labels)
 
 

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from reports.figures.image import Image
 from reports.result import Report
-from reports.text.tables import Entry, TextTable
+from reports.text.tables import TextCell, TextTable
 
 _LINE_CHARACTERS = 115
 """About what fits across a page once scaled down to a size that can still be read."""
@@ -148,7 +148,7 @@ def _header_lines(title: str) -> list[str]:
     return title.split(" / ")
 
 
-def _tabular(table: TextTable, columns: list[int], rows: list[list[Entry]]) -> str:
+def _tabular(table: TextTable, columns: list[int], rows: list[list[TextCell]]) -> str:
     def title(at: int) -> str:
         lines = list(map(escape, _header_lines(table.header[at])))
         return lines[0] if len(lines) == 1 else r"\shortstack{" + r"\\".join(lines) + "}"
@@ -171,15 +171,15 @@ def _tabular(table: TextTable, columns: list[int], rows: list[list[Entry]]) -> s
     return "\n".join(lines)
 
 
-def _grouped(table: TextTable, rows: list[list[Entry]]) -> list[list[Entry]]:
+def _grouped(table: TextTable, rows: list[list[TextCell]]) -> list[list[TextCell]]:
     """Where several rows belong to one method, only the first names it."""
     repeats = (table.label_columns > 1 and a[0].text == b[0].text for a, b in pairwise(rows))
     return rows[:1] + [
-        [Entry(""), *r[1:]] if same else r for r, same in zip(rows[1:], repeats, strict=True)
+        [TextCell(""), *r[1:]] if same else r for r, same in zip(rows[1:], repeats, strict=True)
     ]
 
 
-def _entry(entry: Entry) -> str:
+def _entry(entry: TextCell) -> str:
     text = escape(entry.text)
     if not math.isnan(entry.number):
         text = re.sub(r"-(?=\d)", "$-$", text)

@@ -4,7 +4,7 @@ import re
 
 from reports.figures.image import Image
 from reports.result import Report
-from reports.text.tables import Entry, TextTable
+from reports.text.tables import TextCell, TextTable
 
 _SPECIAL = re.compile(r"[\\`*_\[\]<>|&~$#!]")
 
@@ -42,6 +42,6 @@ def render_table(table: TextTable) -> str:
     return f"{grid}\n\n{escape(table.legend('in italics'))}".rstrip()
 
 
-def _entry(entry: Entry) -> str:
+def _entry(entry: TextCell) -> str:
     fence = {"best": "**", "significant": "**", "second": "_"}.get(entry.emphasis, "")
     return f"{fence}{escape(entry.text)}{fence}{escape(entry.mark)}"

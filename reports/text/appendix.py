@@ -11,7 +11,7 @@ from typing import Any
 from reports.analysis.grid import Entrant, ScoreCell
 from reports.analysis.leaderboard import Leaderboard
 from reports.text.formatting import MISSING
-from reports.text.tables import Entry, TextTable, row_labels
+from reports.text.tables import TextCell, TextTable, row_labels
 
 Axes = dict[str, Any]
 """For each setting, a list of values or a range, as a run records them."""
@@ -29,14 +29,14 @@ def _spaces_table(board: Leaderboard) -> TextTable:
         if lines := tuple(_space_lines(entrant)):
             sharing[lines].append(entrant.label)
     rows = [
-        [Entry(name), *map(Entry, line)]
+        [TextCell(name), *map(TextCell, line)]
         for lines, labels in sharing.items()
         for name, line in [
             *((labels[0], line) for line in lines),
             *((label, ("all", f"as for {labels[0]}")) for label in labels[1:]),
         ]
     ]
-    caption = "The values that each method's search could try. A single value was fixed."
+    caption = "Search spaces: the values that each method could try. A single value was fixed."
     if budgets := {n for source in board.grid.sources if (n := source.study.get("max_parameters"))}:
         limits = " or ".join(f"{budget:,}" for budget in sorted(budgets))
         caption += f" Configurations with over {limits} parameters were left out."
@@ -54,7 +54,7 @@ def _space_lines(entrant: Entrant) -> Iterator[tuple[str, str]]:
 
 
 def _choices_table(board: Leaderboard) -> TextTable:
-    rows: list[list[Entry]] = []
+    rows: list[list[TextCell]] = []
     for entrant, label, cells in zip(
         board.grid.entrants, row_labels(board), board.grid.cells, strict=True
     ):
@@ -64,12 +64,12 @@ def _choices_table(board: Leaderboard) -> TextTable:
         chosen = [{row.fold: row.config for row in cell.rows if row.config} for cell in cells]
         configs = [list(map(_parsed, folds.values())) for folds in chosen] if names else []
         rows += (
-            [label, Entry(name), *(_commonest(name, own) for own in configs)]
+            [label, TextCell(name), *(_commonest(name, own) for own in configs)]
             for name in sorted(names)
         )
     caption = (
-        "The value that most folds chose by their validation scores, and in brackets how many of "
-        "the folds did, unless all."
+        "Chosen settings: the value that most folds chose by their validation scores, and in "
+        "brackets how many did, unless all."
     )
     header = ["Method", "Setting", *(column.label for column in board.grid.columns)]
     return TextTable("choices", "Chosen settings", caption, header, rows, 2)
@@ -81,7 +81,7 @@ def _parameters_table(board: Leaderboard) -> TextTable:
         for label, cells in zip(row_labels(board), board.grid.cells, strict=True)
     ]
     caption = (
-        "Trained values of the chosen models: the median over the folds, and their range. Trees "
+        "Parameters of the chosen models: the median over the folds, and their range. Trees "
         "count leaves, kernels dual coefficients, and an ensemble those of all its members."
     )
     header = ["Method", *(column.label for column in board.grid.columns)]
@@ -109,7 +109,9 @@ def _varies(axis: Any) -> bool:
 def _values(axis: Any) -> str:
     if isinstance(axis, dict):
         return f"{_text(axis['low'])} to {_text(axis['high'])}{', log scale' * axis['log']}"
-    return ", ".join(map(_text, axis if isinstance(axis, list) else [axis]))
+    values = axis if isinstance(axis, list) else [axis]
+    are_numbers = not any(isinstance(value, str) for value in values)
+    return ", ".join(map(_text, sorted(values) if are_numbers else values))
 
 
 def _text(value: Any) -> str:
@@ -121,17 +123,19 @@ def _text(value: Any) -> str:
 _parsed = lru_cache(4096)(json.loads)
 
 
-def _commonest(name: str, configs: list[dict[str, Any]]) -> Entry:
+def _commonest(name: str, configs: list[dict[str, Any]]) -> TextCell:
     if not (values := [config[name] for config in configs if name in config]):
-        return Entry(MISSING)
+        return TextCell(MISSING)
     ((value, count),) = Counter(values).most_common(1)
     if count == 1 and len(values) > 2 and isinstance(value, float):
-        return Entry(f"{_text(min(values))} to {_text(max(values))}")
-    return Entry(_text(value) + (f" ({count}/{len(values)})" if count < len(values) else ""))
+        return TextCell(f"{_text(min(values))} to {_text(max(values))}")
+    return TextCell(_text(value) + (f" ({count}/{len(values)})" if count < len(values) else ""))
 
 
-def _parameters(cell: ScoreCell) -> Entry:
+def _parameters(cell: ScoreCell) -> TextCell:
     if not (counts := [row.parameters for row in cell.rows if 0 < row.parameters < math.inf]):
-        return Entry(MISSING)
+        return TextCell(MISSING)
     low, middle, high = min(counts), median(counts), max(counts)
-    return Entry(f"{middle:,.0f}" + (f" ({low:,.0f}–{high:,.0f})" if low < high else ""), middle)
+    return TextCell(
+        f"{middle:,.0f}" + (f" ({low:,.0f} to {high:,.0f})" if low < high else ""), middle
+    )

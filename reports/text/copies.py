@@ -8,7 +8,7 @@ from cosgnn.text import listed
 from reports.analysis.grid import ScoreCell
 from reports.analysis.leaderboard import Leaderboard
 from reports.text.formatting import MISSING
-from reports.text.tables import Entry, TextTable, column_scales, row_labels
+from reports.text.tables import TextCell, TextTable, column_scales, row_labels
 
 TITLE = "Without copies"
 
@@ -18,11 +18,11 @@ def copies_table(board: Leaderboard) -> TextTable | None:
     shares = _shares(board)
     if not any(share > 0 for share in shares):
         return None
-    rows = [[Entry("Test graphs with a copy"), *(Entry(_percent(s), s) for s in shares)]]
+    rows = [[TextCell("Test graphs with a copy"), *(TextCell(_percent(s), s) for s in shares)]]
     scales = column_scales(board)
     for label, cells in zip(row_labels(board), board.grid.cells, strict=True):
         scores = zip(scales, map(_score_without, cells), strict=True)
-        rows.append([label, *(Entry(scale.text(*score), score[0]) for scale, score in scores)])
+        rows.append([label, *(TextCell(scale.text(*score), score[0]) for scale, score in scores)])
     caption = (
         f"{board.title} on the test graphs that have no copy in their fold's training set. Graphs "
         "are copies if they are isomorphic with equal features, and molecules if they differ only "

@@ -18,7 +18,7 @@ BUDGET_MARK = "¶"
 
 
 @dataclass(frozen=True)
-class Entry:
+class TextCell:
     text: str
     number: float = math.nan
     """What to sort by."""
@@ -38,7 +38,7 @@ class TextTable:
     title: str
     caption: str
     header: list[str]
-    rows: list[list[Entry]]
+    rows: list[list[TextCell]]
     label_columns: int = 1
     """How many columns on the left name the row."""
     summary_columns: int = 0
@@ -55,12 +55,12 @@ class TextTable:
         return " ".join(parts)
 
 
-def row_labels(board: Leaderboard) -> list[Entry]:
+def row_labels(board: Leaderboard) -> list[TextCell]:
     """Label each row. Published rows get a mark if there are other rows too."""
     entrants = board.grid.entrants
     published = [entrant.source.kind == "published" for entrant in entrants]
     return [
-        Entry(entrant.label, mark=PUBLISHED_MARK if flag and not all(published) else "")
+        TextCell(entrant.label, mark=PUBLISHED_MARK if flag and not all(published) else "")
         for entrant, flag in zip(entrants, published, strict=True)
     ]
 
@@ -84,7 +84,7 @@ def score_table(board: Leaderboard, options: Options, with_tests: bool = True) -
                 BUDGET_MARK: cell.other_budget,
             }
             row.append(
-                Entry(
+                TextCell(
                     _cell_text(cell, scales[column]),
                     cell.mean,
                     _emphasis(board.places[index, column], len(grid.entrants)),
@@ -94,7 +94,7 @@ def score_table(board: Leaderboard, options: Options, with_tests: bool = True) -
             )
         rank = board.ranks[index]
         place = math.nan if math.isnan(rank) else ranks.index(rank) + 1
-        row.append(Entry(fixed(rank, 2), rank, _emphasis(place, len(grid.entrants))))
+        row.append(TextCell(fixed(rank, 2), rank, _emphasis(place, len(grid.entrants))))
         if with_tests:
             p_value = board.against_reference(index).p_value
             row += _p_entries(p_value, board.reference_holm[index], options)
@@ -189,11 +189,11 @@ def fold_table(board: Leaderboard, options: Options) -> TextTable | None:
     tests = {(test.entrant, test.column): test for test in board.fold_tests}
     columns = sorted({column for _, column in tests})
 
-    def entry(entrant: int, column: int) -> Entry:
+    def entry(entrant: int, column: int) -> TextCell:
         if not (test := tests.get((entrant, column))):
-            return Entry(MISSING)
+            return TextCell(MISSING)
         text = f"{scales[column].signed(test.difference)} ({p_text(test.p_holm)})"
-        return Entry(text, test.difference, "significant" * bool(test.p_holm <= options.alpha))
+        return TextCell(text, test.difference, "significant" * bool(test.p_holm <= options.alpha))
 
     rows = [
         [labels[entrant], *(entry(entrant, column) for column in columns)]
@@ -233,9 +233,9 @@ def _emphasis(place: float, entrants: int) -> str:
     return {1.0: "best", 2.0: "second"}.get(place, "") if place < entrants else ""
 
 
-def _p_entries(p_value: float, p_holm: float, options: Options) -> list[Entry]:
+def _p_entries(p_value: float, p_holm: float, options: Options) -> list[TextCell]:
     emphasis = "significant" if p_holm <= options.alpha else ""
-    return [Entry(p_text(p_value), p_value), Entry(p_text(p_holm), p_holm, emphasis)]
+    return [TextCell(p_text(p_value), p_value), TextCell(p_text(p_holm), p_holm, emphasis)]
 
 
 def _test_header(scale: Scale, options: Options) -> list[str]:
@@ -246,14 +246,14 @@ def _test_header(scale: Scale, options: Options) -> list[str]:
 
 def _test_entries(
     board: Leaderboard, scale: Scale, entrant: int, against: int, p_holm: float, options: Options
-) -> list[Entry]:
+) -> list[TextCell]:
     test = board.pairs[entrant][against]
     interval = f"[{scale.signed(test.ci_low)}, {scale.signed(test.ci_high)}]"
     return [
-        Entry(str(test.n_pairs), test.n_pairs),
-        Entry(f"{test.wins}/{test.ties}/{test.losses}", test.wins - test.losses),
-        Entry(scale.signed(test.difference), test.difference),
-        Entry(MISSING if math.isnan(test.ci_low) else interval, test.ci_low),
-        Entry(fixed(test.rank_biserial, 2), test.rank_biserial),
+        TextCell(str(test.n_pairs), test.n_pairs),
+        TextCell(f"{test.wins}/{test.ties}/{test.losses}", test.wins - test.losses),
+        TextCell(scale.signed(test.difference), test.difference),
+        TextCell(MISSING if math.isnan(test.ci_low) else interval, test.ci_low),
+        TextCell(fixed(test.rank_biserial, 2), test.rank_biserial),
         *_p_entries(test.p_value, p_holm, options),
     ]
