@@ -1,3 +1,4 @@
+import pickle
 from dataclasses import replace
 
 import networkx as nx
@@ -157,3 +158,14 @@ def test_each_validation_set_chooses_as_it_would_alone():
             assert both.selections[name].epoch == alone.selections[name].epoch
             longer += min(both.curves[f"{name}_loss"]) < min(alone.curves[f"{name}_loss"])
     assert longer
+
+
+@pytest.mark.parametrize("method", ["cos-gin", "cosgnn.augment.dropgnn:DropGNN"])
+def test_a_fit_goes_on_exactly_from_a_checkpoint_in_another_engine(gpu, method):
+    fit_spec, first, second = spec(method, epochs=5, averaging=0.3), engine(gpu), engine(gpu)
+    loop = first.start(fit_spec)
+    for _ in range(2):
+        first.perform(loop, loop.epoch())
+    resumed = second.start(fit_spec)
+    resumed.restore(pickle.loads(pickle.dumps(loop.checkpoint())))
+    assert outcome(second.perform(resumed, resumed.run())) == outcome(run(fit_spec, first))
