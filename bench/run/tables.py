@@ -2,9 +2,11 @@
 
 import json
 import math
+import shutil
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import product, zip_longest
 from pathlib import Path
@@ -22,7 +24,7 @@ from bench.run.readers import OpenRun, open_run
 from bench.run.record import Record
 from bench.run.storage.faults import Damaged
 from bench.search.search import Search
-from bench.tasks import Task
+from bench.tasks import TASKS, Task
 from cosgnn.cache import atomic_write
 from reports.csv_text import write_csv
 
@@ -51,6 +53,7 @@ class Tables:
     def describe(self, record: Record) -> dict[str, Any]:
         """run.json but for its state. It is the same whichever commands led to these tables."""
         return record.model_dump(exclude_unset=True, exclude={"outset"}) | {
+            "metrics": record.metrics | _task_metrics(record.study.task),
             "reached": self.shown.reached,
             "failures": self.failures,
             "failed_fits": self.failed_fits,
@@ -161,29 +164,52 @@ def _curve_rows(entry: Entry, seed: int, arrays: Arrays) -> Iterator[tuple[Any, 
 
 
 def current_tables(sources: Iterable[Path], scratch: Path) -> Iterator[Path]:
-    """The sources, but for a run whose driver is live or was killed, fresh tables in `scratch`."""
+    """The sources, with fresh tables in `scratch` in place of those that are out of date.
+
+    They are if the run's driver is live or was killed, or if its task has gained metrics since.
+    """
     for index, source in enumerate(sources):
         if not is_run(source):
             yield source
             continue
-        if _tables_are_current(source):
-            try:
-                check_ledger(source)
-            except Damaged as damage:
-                warnings.warn(f"{damage} This report is of the tables beside it.", stacklevel=1)
-            yield source
-            continue
         copy = scratch / str(index) / source.resolve().name
-        copy.mkdir(parents=True)
-        with open_run(source) as run:
-            tables = make_tables(run)
-            write_tables(copy, tables, run.record, "running")
-        yield copy
+        state, lacks_metrics = _state_of_tables(source)
+        if state == "running":
+            yield _with_fresh_tables(source, copy, state)
+            continue
+        try:
+            check_ledger(source)
+            current = _with_fresh_tables(source, copy, state) if lacks_metrics else source
+        except Damaged as damage:
+            warnings.warn(f"{damage} This report is of the tables beside it.", stacklevel=1)
+            current = source
+        yield current
 
 
-def _tables_are_current(folder: Path) -> bool:
-    try:
-        state = json.loads((folder / "run.json").read_bytes())["state"]
-    except (OSError, ValueError, KeyError):
-        return False
-    return state != "running" and (folder / "results.csv").is_file()
+def _with_fresh_tables(source: Path, copy: Path, state: str) -> Path:
+    copy.mkdir(parents=True)
+    with open_run(source) as run:
+        write_tables(copy, make_tables(run), run.record, state)
+    with suppress(FileNotFoundError):
+        shutil.copyfile(source / "embeddings.csv", copy / "embeddings.csv")
+    return copy
+
+
+def _state_of_tables(folder: Path) -> tuple[str, bool]:
+    """The state that they were written in, and whether they lack a metric of their task."""
+    with suppress(OSError, ValueError, KeyError):
+        about = json.loads((folder / "run.json").read_bytes())
+        if (folder / "results.csv").is_file():
+            lacking = _task_metrics(about["study"]["task"]).keys() - about["metrics"]
+            return about["state"], bool(lacking)
+    return "running", True
+
+
+def _task_metrics(name: str) -> dict[str, dict[str, Any]]:
+    """As run.json describes them. There are none if this process does not know the task."""
+    return {
+        metric.name: {"higher_is_better": metric.higher_is_better, "unit": metric.unit}
+        for task in TASKS
+        if task.name == name
+        for metric in task.metrics
+    }

@@ -35,6 +35,7 @@ class AnomalyDetection(Task):
 
     def searched(self, space: Space, study: Study) -> Space:
         """Without labelled anomalies nothing can select: a collapsed model has the least loss."""
+        self._check_class_weights(space)
         return space if study.anomaly_validation == "labelled" else space.fixed()
 
     def relabel(self, dataset: Dataset, settings: DataSettings) -> tuple[Dataset, DataSettings]:

@@ -14,14 +14,14 @@ class MultiLabel(Task):
     noun = "several tasks at once"
     metrics = Classification.metrics
     scorer_type = MultiLabelScorer
-    predicts_probabilities = True
+    predicts_probabilities = weighs_classes = True
 
     def suited(self, dataset: Dataset, graphs: np.ndarray | slice) -> str:
         return "auroc"
 
     def thresholds(self, labels: np.ndarray, predicted: np.ndarray, metric: str) -> list[float]:
         columns = zip(labels.T, predicted.T, strict=True)
-        return [] if metric == "accuracy" else [best_threshold(*column) for column in columns]
+        return [] if metric == "accuracy" else [best_threshold(*pair, metric) for pair in columns]
 
     def answers(self, names: list[str], predicted: Predicted, thresholds: list[float]) -> Columns:
         called = (predicted.mean > (thresholds or 0.5)).astype(np.int64)

@@ -11,7 +11,7 @@ class Regression(Task):
     name = "regression"
     labels = targets = "values"
     noun = "numbers"
-    metrics = (METRICS["mae"], METRICS["rmse"])
+    metrics = (METRICS["mae"], METRICS["rmse"], METRICS["r2"])
     scorer_type: type[ValueScorer] = ValueScorer  # type: ignore[misc]
 
     def scorer(self, classes: Sequence[str], metric: str, version: int) -> ValueScorer:

@@ -12,6 +12,7 @@ from cosgnn.data.splits import Split
 from cosgnn.errors import InputError, suggest
 from cosgnn.training.metrics import Metric
 from cosgnn.training.scorers import Scorer
+from reports.sources.metrics import canonical_name
 from search_spaces.space import Space
 from search_spaces.study import DataSettings, Study
 
@@ -49,12 +50,15 @@ class Task(ABC):
     is_supervised: ClassVar[bool] = True
     predicts_probabilities: ClassVar[bool] = False
     """If so, the ledger may round large predictions."""
+    weighs_classes: ClassVar[bool] = False
+    """Whether its scorer has `class_weights`."""
 
     def find_metric(self, name: str) -> Metric:
+        """Find one by any usual spelling, such as "F1-score" or "R²"."""
         metrics = {metric.name: metric for metric in self.metrics}
-        if name not in metrics:
+        if not (found := metrics.get(name) or metrics.get(canonical_name(name))):
             raise InputError(f"Unknown metric {name!r}. {suggest(name, metrics)}")
-        return metrics[name]
+        return found
 
     def default_metric(self, dataset: Dataset, graphs: np.ndarray | slice) -> str:
         """A benchmark's own metric, or else the one that suits the labels of these graphs."""
@@ -74,7 +78,16 @@ class Task(ABC):
             raise InputError(
                 "--anomaly-validation is for --task anomaly. Add that, or leave it out."
             )
+        self._check_class_weights(space)
         return space
+
+    def _check_class_weights(self, space: Space) -> None:
+        axis = space.axes.get("class_weights")
+        if axis and any(axis.extremes) and not self.weighs_classes:
+            raise InputError(
+                f"{space.places['class_weights']}: class_weights would change nothing with "
+                f"--task {self.name}, whose training has no classes to balance. Leave it out."
+            )
 
     def relabel(self, dataset: Dataset, settings: DataSettings) -> tuple[Dataset, DataSettings]:
         """Give the data set the labels that are learnt, and note them in the settings."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +25,15 @@ def rmse(labels: Labels, values: Scores) -> float:
     return _mean_over_columns(lambda y, v: np.sqrt(np.square(v - y).mean()), labels, values)
 
 
+def r2(labels: Labels, values: Scores) -> float:
+    """The coefficient of determination; undefined if all labels are equal."""
+
+    def explained(y: Scores, v: Scores) -> float:
+        return 1 - np.square(v - y).mean() / y.var() if np.ptp(y) else np.nan
+
+    return _mean_over_columns(explained, labels, values)
+
+
 def _mean_over_columns(score: Callable[..., Any], labels: Labels, predictions: Scores) -> float:
     """Score each column on its known labels, and average the scores that are defined."""
     scores = np.array(
@@ -34,6 +43,10 @@ def _mean_over_columns(score: Callable[..., Any], labels: Labels, predictions: S
             if (known := ~np.isnan(column)).any()
         ]
     )
+    return _defined_mean(scores)
+
+
+def _defined_mean(scores: Scores) -> float:
     defined = scores[~np.isnan(scores)]
     return float(defined.mean()) if defined.size else float("nan")
 
@@ -81,6 +94,66 @@ def _one_against_rest(
     return float(np.mean(areas))
 
 
+class Confusion(NamedTuple):
+    """Counts of graphs, [problems, classes]. Each label column is a problem of two classes.
+
+    A score is NaN where the labels leave it undefined. So all methods lack the same scores.
+    """
+
+    hits: Scores
+    actual: Scores
+    called: Scores
+
+    @classmethod
+    def of(cls, labels: Labels, probabilities: Scores) -> Self:
+        if labels.ndim == 2:
+            yes, sides = probabilities > 0.5, (labels == 0, labels == 1)
+            counts = (part.sum(axis=0) for side in sides for part in (side & ~yes, side & yes))
+            return cls.binary(*counts)
+        called, classes = probabilities.argmax(axis=1), probabilities.shape[1]
+        parts = (labels[called == labels], labels, called)
+        return cls(*(np.bincount(part, minlength=classes)[None] * 1.0 for part in parts))
+
+    @classmethod
+    def binary(cls, tn: Labels, fp: Labels, fn: Labels, tp: Labels) -> Self:
+        """From the true negatives, false positives, false negatives and true positives."""
+        pairs = ((tn, tp), (tn + fp, fn + tp), (tn + fn, fp + tp))
+        return cls(*(np.column_stack(pair) * 1.0 for pair in pairs))
+
+    def f1(self) -> Scores:
+        """That of class 1 of two, or else the mean over the classes that occur or are called."""
+        involved = self.actual + self.called
+        each = 2 * self.hits / involved.clip(min=1)
+        if each.shape[1] == 2:
+            return np.where(self.actual[:, 1] > 0, each[:, 1], np.nan)
+        return each.sum(axis=1) / np.count_nonzero(involved, axis=1)
+
+    def balanced_accuracy(self) -> Scores:
+        """The mean recall of the classes that occur."""
+        present = np.count_nonzero(self.actual, axis=1)
+        recalls = self.hits / self.actual.clip(min=1)
+        return recalls.sum(axis=1) / np.where(present > 1, present, np.nan)
+
+    def mcc(self) -> Scores:
+        """Matthews' correlation, which is 0 if only one class is ever called."""
+        graphs = self.actual.sum(axis=1)
+        covariance = graphs * self.hits.sum(axis=1) - (self.actual * self.called).sum(axis=1)
+        actual, called = (graphs**2 - np.square(n).sum(axis=1) for n in (self.actual, self.called))
+        return covariance / np.sqrt(np.where(actual > 0, actual, np.nan) * called.clip(min=1))
+
+
+def f1(labels: Labels, probabilities: Scores) -> float:
+    return _defined_mean(Confusion.of(labels, probabilities).f1())
+
+
+def balanced_accuracy(labels: Labels, probabilities: Scores) -> float:
+    return _defined_mean(Confusion.of(labels, probabilities).balanced_accuracy())
+
+
+def mcc(labels: Labels, probabilities: Scores) -> float:
+    return _defined_mean(Confusion.of(labels, probabilities).mcc())
+
+
 @dataclass(frozen=True)
 class Metric:
     name: str
@@ -89,6 +162,7 @@ class Metric:
     from label columns with NaN for gaps and their predictions, both [graphs, columns]."""
     higher_is_better: bool = True
     unit: str = "fraction"
+    """Fractions are shown in percent, "label" is the labels' own unit, and "" is none."""
 
     def signed(self, score: float) -> float:
         """The score on a scale where more is better, and an undefined score is worst."""
@@ -103,7 +177,11 @@ METRICS = {
         Metric("accuracy", accuracy),
         Metric("auroc", auroc),
         Metric("auprc", auprc),
+        Metric("f1", f1),
+        Metric("balanced_accuracy", balanced_accuracy),
+        Metric("mcc", mcc, unit=""),
         Metric("mae", mae, higher_is_better=False, unit="label"),
         Metric("rmse", rmse, higher_is_better=False, unit="label"),
+        Metric("r2", r2, unit=""),
     )
 }

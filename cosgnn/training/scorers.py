@@ -35,6 +35,10 @@ class Scorer:
         """Return a scorer that knows what it needs of the training labels."""
         return self
 
+    def class_weights(self, labels: np.ndarray) -> np.ndarray:
+        """Return a weight for each output, with which these training labels are balanced."""
+        raise InputError("class_weights is for classification. Leave it out.")
+
     def from_raw(self, raw: np.ndarray) -> NDArray[np.float32]:
         return raw
 
@@ -57,6 +61,11 @@ class ClassScorer(Scorer):
 
     objective = "cosgnn.training.model.objectives:ClassObjective"
 
+    def class_weights(self, labels: np.ndarray) -> np.ndarray:
+        """scikit-learn's "balanced" weights, with which each class weighs the same in all."""
+        counts = np.bincount(labels, minlength=self.outputs)
+        return len(labels) / (np.count_nonzero(counts) * counts.clip(min=1))
+
     def from_raw(self, raw: np.ndarray) -> NDArray[np.float32]:
         return np.exp(raw)
 
@@ -71,6 +80,11 @@ class MultiLabelScorer(Scorer):
     """Several yes-or-no labels, with gaps. The loss is the binary cross-entropy."""
 
     objective = "cosgnn.training.model.objectives:MultiLabelObjective"
+
+    def class_weights(self, labels: np.ndarray) -> np.ndarray:
+        """The weight of each column's positives, which is 1 unless it has both answers."""
+        negatives, positives = ((labels == answer).sum(axis=0) for answer in (0, 1))
+        return np.where(negatives * positives > 0, negatives / positives.clip(min=1), 1)
 
     def from_raw(self, raw: np.ndarray) -> NDArray[np.float32]:
         return np.exp(-np.logaddexp(0, -raw))
@@ -89,7 +103,7 @@ class ValueScorer(Scorer):
     """Regression. The loss is the absolute error if the metric is, and otherwise the squared one.
 
     Errors are measured in standard deviations of the training labels. So is the score of several
-    columns, since the column with the largest unit would otherwise decide.
+    columns, if it is an error, since the column with the largest unit would otherwise decide.
 
     Args:
         raw_units: Score several columns in their own units, as the runs of data version 1 did.
@@ -116,6 +130,8 @@ class ValueScorer(Scorer):
     def score(self, predictions: np.ndarray, labels: np.ndarray) -> float:
         if self.raw_units:
             return super().score(predictions, labels)
+        if self.metric.higher_is_better:  # Such a score, as R², needs the labels themselves.
+            return super().score(predictions, np.where(self.deviation > 0, labels, np.nan))
         errors = self._errors(predictions, labels)
         return super().score(np.zeros_like(errors), errors)
 

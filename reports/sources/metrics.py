@@ -48,7 +48,7 @@ KNOWN = {
         MetricInfo("mae", "MAE", higher_is_better=False),
         MetricInfo("rmse", "RMSE", higher_is_better=False),
         MetricInfo("mse", "MSE", higher_is_better=False),
-        MetricInfo("r2", "R2"),
+        MetricInfo("r2", "R²"),
         MetricInfo("mcc", "MCC"),
         _cost("train_epoch", "Training time per epoch", "seconds"),
         _cost("training_time", "Training time", ""),
@@ -75,6 +75,27 @@ _ALIASES = {
     "aupr": "auprc",
     "average_precision": "ap",
     "f1_score": "f1",
+    **dict.fromkeys(("f_1", "f1score", "f_score", "fscore", "f_measure", "f1_measure"), "f1"),
+    **dict.fromkeys(("f1_macro", "macro_f1_score"), "macro_f1"),
+    **dict.fromkeys(("f1_micro", "micro_f1_score"), "micro_f1"),
+    **dict.fromkeys(
+        (
+            *("bacc", "b_acc", "bal_acc", "balacc", "bal_accuracy", "balanced_acc"),
+            *("balancedaccuracy", "balanced_accuracy_score"),
+        ),
+        "balanced_accuracy",
+    ),
+    **dict.fromkeys(
+        (
+            *("matthews", "matthews_corrcoef", "matthews_corr", "matthews_correlation"),
+            "matthews_correlation_coefficient",
+        ),
+        "mcc",
+    ),
+    **dict.fromkeys(
+        ("r_2", "r2_score", "r_squared", "rsquared", "r_square", "coefficient_of_determination"),
+        "r2",
+    ),
     "mean_absolute_error": "mae",
     "mean_squared_error": "mse",
     "root_mean_squared_error": "rmse",
