@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from bench.data.training_data import TrainingData
 from bench.fits import Fit
+from bench.methods.hooks import HOOKS, check_hooks, replaced_keys
 from bench.methods.method import Method
 from bench.methods.trainer import (
     Epoch,
@@ -34,6 +35,8 @@ if TYPE_CHECKING:
     from cosgnn.training.engine import Engine
 
 TRAINING_KEYS = tuple(field.name for field in fields(TrainConfig))
+ADAMW_DECAY = 0.01
+"""AdamW's weight decay unless a space sets one, as in torch. Without any, it would be Adam."""
 
 
 class NeuralTrainer(Trainer):
@@ -79,7 +82,7 @@ class NeuralTrainer(Trainer):
     @staticmethod
     def check(method: Method, space: Space) -> None:
         build = not _options_are_tested(method, space)
-        if build:
+        if build or HOOKS.keys() & space.axes.keys():
             _check_names(method, space)
         _check_effects(method, space)
         for name, axis in space.axes.items():
@@ -125,6 +128,8 @@ class NeuralTrainer(Trainer):
     def spec(self, fit: Fit) -> FitSpec:
         training, options = divide(fit.config)
         training.setdefault("epochs", self.setup.epochs)
+        if training.get("optimizer") == "adamw":
+            training.setdefault("weight_decay", ADAMW_DECAY)
         return FitSpec(
             key=fit.key,
             network=self.setup.methods[fit.search.method].network,
@@ -217,8 +222,9 @@ class NeuralFitting(Fitting, Timed):
 
 
 def divide(config: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Settings of the training loop, and options of the network."""
-    training = {name: value for name, value in config.items() if name in TRAINING_KEYS}
+    """Settings of the training loop, and options of the network and its own optimiser."""
+    keys = set(TRAINING_KEYS).difference(replaced_keys(config))
+    training = {name: value for name, value in config.items() if name in keys}
     return training, {name: value for name, value in config.items() if name not in training}
 
 
@@ -241,7 +247,7 @@ def _check_effects(method: Method, space: Space) -> None:
             f"{space.places['without_statistics']}: {method.name} reads no statistics, so "
             "without_statistics would change nothing. Set it for the methods that read them."
         )
-    if "lr_step" in space.axes and not decay:
+    if "lr_step" in divide(space.first)[0] and not decay:
         raise InputError(
             f"{space.places['lr_step']}: lr_step would change nothing for {method.name}, as "
             "lr_decay is 1. Set that too, as in lr_decay: 0.5."
@@ -252,10 +258,13 @@ def _check_names(method: Method, space: Space) -> None:
     from cosgnn.nn.pyg import signatures
     from cosgnn.nn.pyg.adapter import PyGAdapter
     from cosgnn.training.model.building import SIZES, find_network
+    from cosgnn.training.model.hooks import optimiser_settings, own_class
 
-    options = inspect.signature(find_network(method.network)).parameters
-    is_plain = issubclass(find_network(method.network), PyGAdapter)
+    network = find_network(method.network)
+    check_hooks(method.name, own_class(network), space)
+    options, is_plain = inspect.signature(network).parameters, issubclass(network, PyGAdapter)
     known = [*TRAINING_KEYS, *(name for name in options if is_plain or name not in SIZES)]
+    known += optimiser_settings(network)
     for name in (name for name in space.axes if name not in known):
         wide = load_spaces("wide")
         if name in signatures.SIZES:

@@ -286,12 +286,16 @@ def adam(
     state: Tensor,
     average: Tensor,
 ) -> None:
-    """Update the first len(grad) of `state`, then the `average` of all, unless that is empty."""
+    """Update the first len(grad) of `state`, then the `average` of all, unless that is empty.
+
+    `rates` holds the learning rate, the L2 penalty, and the share by which AdamW shrinks weights.
+    """
     parameters, steps = state[: len(grad)], step.double()
     first, second = ((1 - beta**steps).to(grad.dtype) for beta in (beta1, beta2))
     value = torch.addcmul(grad, rates[1], parameters)
     mean.lerp_(value, 1 - beta1)
     square.lerp_(value.square(), 1 - beta2)
+    parameters *= 1 - rates[2]
     parameters -= rates[0] / first * mean / ((square / second).sqrt() + epsilon)
     if len(average):
         average.lerp_(state, (share * step).reciprocal().clamp(max=1))

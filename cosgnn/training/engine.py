@@ -21,12 +21,15 @@ from cosgnn.training.device.passes import finish
 from cosgnn.training.device.randomness import Randomness
 from cosgnn.training.device.settings import fit_settings, usable_device
 from cosgnn.training.device.store import DeviceStore
-from cosgnn.training.device.streams import stream_pool
+from cosgnn.training.device.streams import Stream, stream_pool
 from cosgnn.training.loop import Clock, FitLoop, T, Turns
+from cosgnn.training.model.adam import FlatAdam
 from cosgnn.training.model.building import Claims, Model, build_model, find_network, is_shipped
 from cosgnn.training.model.claims import check_claims
 from cosgnn.training.model.trainer import ModelTrainer
 from cosgnn.training.model.trainer_cache import TrainerCache
+from cosgnn.training.own.loss import OwnLoss
+from cosgnn.training.own.optimiser import OwnOptimiser
 from cosgnn.training.scheduler import FitScheduler
 from cosgnn.training.scorers import Scorer
 from cosgnn.training.spec import DEFAULT_PRECISION, FitResult, FitSpec, Precision
@@ -168,17 +171,38 @@ class Engine:
         else:
             self._make_room()
             with (stream := self._streams.open()).active():
-                trainer = ModelTrainer(
-                    model,
-                    store,
-                    stream,
-                    spec.config,
-                    padded=padded,
-                    bf16=self.precision == "bf16",
-                    synthetic=synthetic,
-                )
+                trainer = self._new_trainer(spec, model, store, stream, padded, synthetic)
         trainer.stream.drain()  # The model's first tensors now go back to the building stream.
         return trainer
+
+    def _new_trainer(
+        self,
+        spec: FitSpec,
+        model: Model,
+        store: DeviceStore,
+        stream: Stream,
+        padded: bool = False,
+        synthetic: np.ndarray | None = None,
+    ) -> ModelTrainer:
+        config, made = spec.config, 0 if synthetic is None else len(synthetic)
+        optimiser = (
+            OwnOptimiser(
+                model, spec, len(spec.split.train) + made, self.scorer.metric, padded=padded
+            )
+            if config.own_optimizer
+            else FlatAdam(model, config.averaging)
+        )
+        return ModelTrainer(
+            model,
+            optimiser,
+            store,
+            stream,
+            config,
+            padded=padded,
+            bf16=self.precision == "bf16",
+            synthetic=synthetic,
+            criterion=OwnLoss(model) if config.own_loss else None,
+        )
 
     def _build(self, spec: FitSpec) -> Model:
         """The model, with those of its network's claims that this fit will rely on."""
@@ -214,24 +238,22 @@ class Engine:
         return store.joined(self._upload(made.data, spec, merged)), made.targets
 
     def _warm_up(self, spec: FitSpec, model: Model, store: DeviceStore) -> None:
-        """Compile the kernels on a copy of the model, so that no fit's time includes that."""
+        """Compile the kernels on a copy of the model, so that no fit's time includes that.
+
+        A user's own loss and schedule show their mistakes here too, so graphs with gaps go first.
+        """
         if _architecture(spec) not in self._warm:
-            double = copy.deepcopy(model)
-            trainer = ModelTrainer(
-                double,
-                store,
-                self._streams.building,
-                spec.config,
-                padded=False,
-                bf16=self.precision == "bf16",
-            )
+            trainer = self._new_trainer(spec, copy.deepcopy(model), store, self._streams.building)
+            gaps = np.isnan(self.labels[spec.split.train]).reshape(len(spec.split.train), -1)
+            has_some = gaps.any(axis=1) & ~gaps.all(axis=1)
             # Only a batch of the usual size reaches the kernel for rounded products.
-            graphs = spec.split.train[
+            graphs = spec.split.train[np.argsort(~has_some, kind="stable")][
                 : spec.config.batch_size if model.network.rounds_products else 2
             ]
             trainer.set_labels(graphs, self.labels[graphs])
             list(trainer.train(graphs))
             list(trainer.predict(graphs))
+            trainer.optimiser.end_epoch(1.0, 1.0, 1.0)
             self._warm.add(_architecture(spec))
 
     def _scorer(self, spec: FitSpec) -> Scorer:
@@ -261,7 +283,9 @@ class Engine:
 
 
 def _architecture(spec: FitSpec) -> str:
-    return repr((spec.network, sorted(spec.options.items())))
+    config = spec.config
+    training = (config.class_weights, config.own_optimizer, config.own_loss)
+    return repr((spec.network, sorted(spec.options.items()), training))
 
 
 def _shape(spec: FitSpec, model: Model) -> Hashable:

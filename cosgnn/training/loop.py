@@ -51,6 +51,8 @@ class FitLoop:
         self._first_numbers = self._numbers()
         with trainer.stream.active():
             trainer.set_labels(spec.split.train, labels[spec.split.train])
+            if spec.config.class_weights:
+                trainer.set_class_weights(scorer.class_weights(labels[spec.split.train]))
 
     def in_turns(self, work: Turns[T]) -> Turns[T]:
         """Use the fit's stream and random generators during the work's turns, and only then."""
@@ -74,7 +76,8 @@ class FitLoop:
     def train(self) -> Turns[np.ndarray]:
         """Queue one pass over the training graphs, and return each batch's mean loss."""
         config = self.spec.config
-        self.trainer.optimiser.set_rates(config.rate(self.history.epoch + 1), config.weight_decay)
+        rate, decoupled = config.rate(self.history.epoch + 1), config.optimizer == "adamw"
+        self.trainer.optimiser.set_rates(rate, config.weight_decay, decoupled=decoupled)
         return (yield from self.trainer.train(self._shuffler.permutation(self._training)))
 
     def epoch(self) -> Turns[None]:
@@ -91,6 +94,8 @@ class FitLoop:
             train_loss = float(losses @ self._batch_sizes / len(self._training))
             history.curves["train_loss"].append(train_loss)
             history.add({n: history.scorer.from_raw(r) for n, r in raw.items()}, state.clone, raw)
+            loss, score = (history.curves[f"{next(iter(raw))}_{n}"][-1] for n in ("loss", "score"))
+            trainer.optimiser.end_epoch(train_loss, loss, score)
             self.status = self._verdict()
         else:
             self.status = "diverged"
@@ -149,6 +154,7 @@ class FitLoop:
             {
                 "history": history,
                 "tensors": [tensor.detach().cpu() for tensor in self._tensors()],
+                "optimiser": self.trainer.optimiser.checkpoint(),
                 "numbers": {at: n for at, n in numbers if self._first_numbers.get(at) != n},
                 "shuffler": self._shuffler,
                 "randomness": self._randomness and self._randomness.states,
@@ -162,6 +168,7 @@ class FitLoop:
         """Go on from a checkpoint, with this loop's own settings, such as its learning rate."""
         saved = copy.deepcopy(checkpoint)
         with self.trainer.stream.active():
+            self.trainer.optimiser.restore(saved.get("optimiser"))
             self.trainer.optimiser.show_average(saved["history"].epoch > 0)
             for tensor, values in zip(self._tensors(), saved["tensors"], strict=True):
                 tensor.copy_(values)

@@ -100,8 +100,8 @@ def _use_kernels(store: DeviceStore) -> Iterator[tuple[str, Tensor]]:
             yield from ((f"{name} at width {width}", result) for result in (out, *gradients))
     layer = torch.nn.ParameterList([_random(65, 33).to(device)])
     optimiser = FlatAdam(layer, averaging=0.9)
-    optimiser.set_rates(0.1, 0.01)
-    for _ in range(3):
+    for decoupled in (False, True, False):
+        optimiser.set_rates(0.1, 0.1, decoupled=decoupled)
         optimiser.backward(layer[0].square().sum())
         optimiser.step()
     yield "adam", optimiser.state.clone()

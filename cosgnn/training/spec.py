@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from cosgnn.data.splits import Split
-from cosgnn.options import Count, NonNegative, check_fields
+from cosgnn.options import Count, NonNegative, NonNegativeInt, check_fields
 from cosgnn.structure.subsets import parse_statistics
 
 Status = Literal["done", "pruned", "diverged", "out_of_memory", "timed_out", "failed"]
@@ -18,12 +18,18 @@ Precision = Literal["bf16", "tf32", "float32"]
 """How far the factors of matrix products may be rounded. "tf32" lets a GPU use that format. "bf16"
 also lets a CPU that is faster in bfloat16 use it, for the large products of training steps."""
 DEFAULT_PRECISION: Precision = "bf16"
+OPTIMISER_KEYS = (
+    *("optimizer", "lr", "weight_decay"),
+    *("lr_step", "lr_decay", "warmup_epochs", "cosine"),
+)
 
 
 @dataclass(frozen=True, kw_only=True)
 class TrainConfig:
-    """Adam, with a schedule for its rate, weight averaging and early stopping."""
+    """An optimiser, with a schedule for its rate, weight averaging and early stopping."""
 
+    optimizer: Literal["adam", "adamw"] = "adam"
+    """They differ in `weight_decay`: Adam adds it to the gradient, and AdamW shrinks weights."""
     lr: NonNegative = 1e-3
     weight_decay: NonNegative = 0.0
     batch_size: Count = 64
@@ -33,12 +39,20 @@ class TrainConfig:
     lr_step: Count = 50
     """Epochs between multiplications of the learning rate by `lr_decay`."""
     lr_decay: NonNegative = 1.0
+    warmup_epochs: NonNegativeInt = 0
+    """The rate rises linearly through so many epochs, and any cosine starts after them."""
     cosine: bool = False
     """Whether the rate also falls along half a cosine, towards 0 after the last epoch."""
     averaging: Annotated[float, Field(ge=0, le=1)] = 0.0
     """Score an average of the weights over about this share of the steps so far; 0 for none."""
     clip: NonNegative = 0.0
     """The largest norm of a gradient; 0 for no limit."""
+    class_weights: bool = False
+    """Whether the training loss gives rare classes as much weight as common ones."""
+    own_optimizer: bool = False
+    """Whether the model's `configure_optimizers` replaces the settings in `OPTIMISER_KEYS`."""
+    own_loss: bool = False
+    """Whether a plain module's `loss` replaces the task's in training."""
     standardise: bool = True
     """Whether node attributes are standardised on the training graphs."""
     without_statistics: str = ""
@@ -51,9 +65,11 @@ class TrainConfig:
     def rate(self, epoch: int) -> float:
         """The learning rate of an epoch, counted from 1."""
         stepped = self.lr * self.lr_decay ** ((epoch - 1) // self.lr_step)
+        if epoch <= (warmup := self.warmup_epochs):
+            return stepped * epoch / (warmup + 1)
         if not self.cosine:
             return stepped
-        return stepped * (1 + math.cos(math.pi * (epoch - 1) / self.epochs)) / 2
+        return stepped * (1 + math.cos(math.pi * (epoch - 1 - warmup) / (self.epochs - warmup))) / 2
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -65,7 +81,8 @@ class FitSpec:
     network: str
     """Import path of a `GraphNetwork` subclass, as "module:Class"."""
     options: Mapping[str, Any]
-    """Its keyword arguments, apart from the sizes that the data decides."""
+    """Its keyword arguments, apart from the sizes that the data decides, and those of its
+    `configure_optimizers`."""
     split: Split
     config: TrainConfig
     seed: int

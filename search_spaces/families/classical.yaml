@@ -4,7 +4,7 @@ wl: &wl
   ignores: &neural [
     lr, weight_decay, batch_size, patience, lr_step, lr_decay, cosine, averaging, clip, standardise,
     without_statistics, hidden_channels, num_layers, readout, dropout, norm, heads, scaling,
-    train_eps,
+    train_eps, optimizer, warmup_epochs, class_weights,
   ]
   default: &depths {depth: [3, 1, 5, 2, 4, 0]}
   paper: *depths

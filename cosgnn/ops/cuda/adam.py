@@ -57,6 +57,7 @@ def _adam(
     second += uptake2 * (value * value - second)
     tl.store(mean + at, first, inside)
     tl.store(square + at, second, inside)
+    parameter *= tl.where(inside, 1 - tl.load(rates + 2), 1.0)
     parameter -= tl.where(inside, lr * first / (tl.sqrt(second) * correction + epsilon), 0.0)
     tl.store(state + at, parameter, inside)
     window, earlier = share * steps.to(tl.float32), tl.load(average + at, at < averaged, 0.0)

@@ -23,6 +23,8 @@ class Part(NamedTuple):
     graph_ids: Tensor
     share: float
     """Of the batch's graphs."""
+    batch_ids: Tensor
+    """The graphs of all of the batch's parts."""
 
 
 Step = Callable[[Iterable[Part]], Tensor]
@@ -93,12 +95,17 @@ class Pass:
         return self._orders.nbytes + self._results.nbytes
 
     def run(
-        self, step: Step, graphs: NDArray[np.int64], set_mode: Callable[[], object]
+        self,
+        step: Step,
+        graphs: NDArray[np.int64],
+        set_mode: Callable[[], object],
+        after_step: Callable[[], None] = lambda: None,
     ) -> Generator[None, None, np.ndarray]:
         """Queue the steps, yielding now and then; `step` must be the same in every call.
 
         Args:
             set_mode: Readies the model for `step`.
+            after_step: Follows each step, and is never recorded.
 
         Returns:
             [steps, *result_shape], valid once the stream is no longer busy.
@@ -124,6 +131,7 @@ class Pass:
             else:
                 batch = graphs[index * self.batch_size : (index + 1) * self.batch_size]
                 self._run_step(step, self._divide(batch))
+            after_step()
             if self.stream.asynchronous and index % STEPS_PER_TURN == STEPS_PER_TURN - 1:
                 yield
         return self.stream.download(self._results[:steps])
@@ -162,7 +170,8 @@ class Pass:
         def gather(first: int, last: int, rows: int) -> Part:
             own = ptr[first : last + 1] - ptr[first] if first else ptr[: last + 1]
             graph_ids = ids[first:last]
-            return Part(self.store.batch(graph_ids, own, rows), graph_ids, (last - first) / size)
+            batch = self.store.batch(graph_ids, own, rows)
+            return Part(batch, graph_ids, (last - first) / size, ids[:size])
 
         result = step(gather(*part) for part in parts)[None]
         target = self._results if result.dim() == 1 else self._results[:, : result.shape[1]]

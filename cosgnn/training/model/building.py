@@ -14,6 +14,7 @@ from cosgnn.nn.encoder import FeatureEncoder
 from cosgnn.nn.network import GraphNetwork
 from cosgnn.nn.pyg.adapter import as_network
 from cosgnn.training.device.store import RawBatch
+from cosgnn.training.model.hooks import constructor_options
 from cosgnn.training.model.objectives import Objective
 from cosgnn.training.scorers import Scorer
 
@@ -74,6 +75,7 @@ def blank_model(
 ) -> Model:
     """Initialise a network for these inputs, so many node and graph statistics, and outputs."""
     sizes = (encoder.out_channels, scorer.outputs, *(statistics if network.uses_structure else ()))
+    options = constructor_options(network, options)
     built = network(**dict(zip(SIZES, sizes, strict=False)), **options)  # type: ignore[arg-type]
     return Model(encoder, built, resolve_name(scorer.objective)(scorer))
 

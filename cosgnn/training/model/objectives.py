@@ -1,5 +1,7 @@
 """The losses that train a network, and how its outputs become raw predictions."""
 
+from collections.abc import Callable
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -27,13 +29,23 @@ class Objective(nn.Module):
 
     def loss(self, outputs: Tensor, targets: Tensor) -> Tensor:
         """The mean of `losses` over the known targets."""
-        known = ~targets.isnan()
-        losses = self.losses(outputs, torch.where(known, targets, 0.0))
-        return torch.where(known, losses, 0.0).sum() / known.sum().clamp(min=1)
+        return _known_mean(self.losses, outputs, targets)
 
     def losses(self, outputs: Tensor, targets: Tensor) -> Tensor:
         """The loss of each graph and column, [graphs, outputs]."""
         raise NotImplementedError
+
+    def weighted_loss(self, outputs: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
+        """As `loss`, with the scorer's `class_weights`."""
+        raise NotImplementedError
+
+    def total_weight(self, targets: Tensor, weights: Tensor) -> Tensor:
+        """What `weighted_loss` divides its sum by, so that the parts of a batch can be joined."""
+        return (~targets.isnan()).sum().clamp(min=1)
+
+    def standardised(self, targets: Tensor) -> Tensor:
+        """The targets on the scale of the network's outputs."""
+        return targets
 
     def forward(self, outputs: Tensor) -> Tensor:
         return outputs
@@ -51,6 +63,15 @@ class ClassObjective(Objective):
             return cross_entropy(outputs, targets, ignore_index=UNLABELLED)
         return cross_entropy(outputs, targets, reduction="sum") / targets.sum()
 
+    def weighted_loss(self, outputs: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
+        total = cross_entropy(outputs, targets, weights, ignore_index=UNLABELLED, reduction="sum")
+        return total / self.total_weight(targets, weights)
+
+    def total_weight(self, targets: Tensor, weights: Tensor) -> Tensor:
+        if targets.dim() == 1:
+            return (weights.index_select(0, targets.clamp(min=0)) * (targets >= 0)).sum()
+        return (targets * weights).sum()
+
     def forward(self, outputs: Tensor) -> Tensor:
         return outputs.log_softmax(dim=1)
 
@@ -60,6 +81,12 @@ class MultiLabelObjective(Objective):
 
     def losses(self, outputs: Tensor, targets: Tensor) -> Tensor:
         return binary_cross_entropy_with_logits(outputs, targets, reduction="none")
+
+    def weighted_loss(self, outputs: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
+        def losses(outputs: Tensor, answers: Tensor) -> Tensor:
+            return self.losses(outputs, answers) * torch.where(answers > 0, weights, 1.0)
+
+        return _known_mean(losses, outputs, targets)
 
 
 class ValueObjective(Objective):
@@ -89,3 +116,11 @@ class AnomalyObjective(Objective):
 
     def losses(self, outputs: Tensor, targets: Tensor) -> Tensor:
         return outputs
+
+
+def _known_mean(
+    losses: Callable[[Tensor, Tensor], Tensor], outputs: Tensor, targets: Tensor
+) -> Tensor:
+    known = ~targets.isnan()
+    each = losses(outputs, torch.where(known, targets, 0.0))
+    return torch.where(known, each, 0.0).sum() / known.sum().clamp(min=1)

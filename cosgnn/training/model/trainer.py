@@ -1,6 +1,6 @@
 """A model with its optimiser and recorded steps, which later fits of the same shape take over."""
 
-from collections.abc import Generator, Iterable
+from collections.abc import Callable, Generator, Iterable
 from functools import partial, reduce
 
 import numpy as np
@@ -12,9 +12,9 @@ from cosgnn.ops.precision import bf16_products
 from cosgnn.training.device.passes import Part, Pass, join
 from cosgnn.training.device.store import DeviceStore
 from cosgnn.training.device.streams import Stream
-from cosgnn.training.model.adam import FlatAdam
 from cosgnn.training.model.building import Model, is_shipped
 from cosgnn.training.model.moments import RunningMoments
+from cosgnn.training.model.optimiser import Optimiser
 from cosgnn.training.spec import TrainConfig
 
 MIN_PREDICTION_BATCH = 64
@@ -27,11 +27,13 @@ class ModelTrainer:
 
     `synthetic` holds the soft labels, [graphs, classes], of the store's last graphs, if those were
     made for this fit. With `bf16`, training steps may round their products; predictions never do.
+    A `criterion`, from outputs and targets to a loss, replaces the objective's.
     """
 
     def __init__(
         self,
         model: Model,
+        optimiser: Optimiser,
         store: DeviceStore,
         stream: Stream,
         config: TrainConfig,
@@ -39,9 +41,15 @@ class ModelTrainer:
         padded: bool,
         bf16: bool,
         synthetic: np.ndarray | None = None,
+        criterion: Callable[..., Tensor] | None = None,
     ) -> None:
         self.model, self.store, self.stream, self.padded = model, store, stream, padded
-        self.optimiser = FlatAdam(model, config.averaging)
+        self.optimiser, self._criterion = optimiser, criterion or model.objective.loss
+        self._weights: Tensor | None = None
+        if config.class_weights:
+            # In a tensor, so that a replayed step sees those of a later fit.
+            self._weights = torch.ones(model.objective.outputs, device=store.device)
+            self._criterion = partial(model.objective.weighted_loss, weights=self._weights)
         self.synthetic, self._spare_graph = synthetic, store.spare_graph
         self._labels = torch.from_numpy(self._unknown_targets()).to(store.device)
         self._running = RunningMoments(model)
@@ -90,6 +98,10 @@ class ModelTrainer:
             targets[-1 - len(self.synthetic) : -1] = self.synthetic
         self.stream.upload(targets, self._labels)
 
+    def set_class_weights(self, weights: np.ndarray) -> None:
+        assert self._weights is not None
+        self.stream.upload(weights.astype(np.float32), self._weights)
+
     def _unknown_targets(self) -> np.ndarray:
         if self.synthetic is None:
             return self.model.objective.unknown(self._spare_graph + 1)
@@ -108,7 +120,9 @@ class ModelTrainer:
         self.optimiser.show_average(False)
         # With few steps an epoch, moments from earlier epochs belong to quite different weights.
         self._running.restart()
-        losses = yield from self._training.run(self._train_step, graphs, self.model.train)
+        losses = yield from self._training.run(
+            self._train_step, graphs, self.model.train, self.optimiser.after_step
+        )
         self.optimiser.show_average(True)
         if self.optimiser.averaging and self._running.norms:
             # The moments of averaged weights are not the average of the weights' moments.
@@ -125,16 +139,25 @@ class ModelTrainer:
 
     def _train_step(self, parts: Iterable[Part]) -> Tensor:
         losses: list[Tensor] = []
-        for batch, graph_ids, share in parts:
-            labels = self._labels.index_select(0, graph_ids)
-            criterion = partial(self.model.objective.loss, targets=labels)
+        for part in parts:
+            criterion = partial(self._criterion, targets=self._targets(part.graph_ids))
             with torch.enable_grad(), bf16_products(self._bf16):
-                loss = self.model.network.loss(self.model.encode(batch), criterion)
-                loss = loss if share == 1 else share * loss
+                loss = self.model.network.loss(self.model.encode(part.batch), criterion)
+                loss = loss if part.share == 1 else self._share(part) * loss
             self.optimiser.backward(loss, accumulate=bool(losses))
             losses.append(loss.detach())
         self.optimiser.step(self._clip)
         return reduce(torch.add, losses)
+
+    def _targets(self, graph_ids: Tensor) -> Tensor:
+        return self._labels.index_select(0, graph_ids)
+
+    def _share(self, part: Part) -> float | Tensor:
+        """Within a part of one class, that class's weight would cancel."""
+        if self._weights is None:
+            return part.share
+        total = partial(self.model.objective.total_weight, weights=self._weights)
+        return total(self._targets(part.graph_ids)) / total(self._targets(part.batch_ids))
 
     @torch.no_grad()
     def _predict_step(self, parts: Iterable[Part]) -> Tensor:
