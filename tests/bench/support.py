@@ -55,6 +55,12 @@ def scores(folder, name="results.csv"):
     return frame.sort_values(list(frame.columns), ignore_index=True)
 
 
+def first_metrics(folder):
+    """The scores of the metrics that runs of format 1 had."""
+    frame = scores(folder)
+    return frame[frame.metric.isin(["accuracy", "auroc", "auprc"])].reset_index(drop=True)
+
+
 def assert_same_run(one, other):
     assert len(scores(one))
     for name in ("results.csv", "fits.csv", "curves.csv"):

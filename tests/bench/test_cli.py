@@ -60,7 +60,7 @@ def workplace(tmp_path, monkeypatch):
         ([*GOOD, "--folds", "151"], ["demo-cycles", "Lower --folds"]),
         ([*GOOD, "--trials", "0"], ["--trials"]),
         ([*GOOD, "--task", "clasification"], ["Did you mean 'classification'?"]),
-        ([*GOOD, "--metric", "auc"], ["Did you mean"]),
+        ([*GOOD, "--metric", "aurocs"], ["Did you mean"]),
         ([*GOOD, "--time-limit", "soon"], ["--time-limit", "30m"]),
         ([*GOOD, "--splits", "."], ["no split file for demo-cycles"]),
         ([*GOOD, "--space", "axis.yaml"], ["line 2", "Did you mean 'hidden_channels'?"]),

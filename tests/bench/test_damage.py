@@ -18,7 +18,15 @@ from bench.run.storage.faults import Damaged
 from bench.run.storage.pages import PAGE
 from cosgnn.data.loading import load_dataset
 from cosgnn.errors import InputError
-from tests.bench.support import BETA, assert_same_run, recorded, scores, started, toy_sweep
+from tests.bench.support import (
+    BETA,
+    assert_same_run,
+    first_metrics,
+    recorded,
+    scores,
+    started,
+    toy_sweep,
+)
 
 FORMAT_1 = Path(__file__).with_name("format_1")
 STUDY = {"folds": 3, "trials": 8, "repeats": 2}
@@ -186,7 +194,7 @@ def test_a_run_of_format_1_gains_checksums_when_it_goes_on(tmp_path):
     shutil.copy(FORMAT_1 / "ledger.sqlite", tmp_path)
     with warnings.catch_warnings(action="error", category=UserWarning):
         assert bench.sweep(out=tmp_path, **QUIET).complete
-    assert_frame_equal(scores(tmp_path), scores(FORMAT_1))
+    assert_frame_equal(first_metrics(tmp_path), scores(FORMAT_1))
     with open_run(tmp_path) as opened:
         assert opened.ledger.version == opened.record.format_version == 2
         loss = opened.searches[0].winner.loss

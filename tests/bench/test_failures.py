@@ -84,7 +84,7 @@ def test_a_method_that_does_not_apply_is_marked_and_is_no_failure(tmp_path, cli,
 
 def test_a_further_seed_that_fails_shows_as_an_empty_score(tmp_path):
     result = toy_sweep(tmp_path, space={"fault": "unlucky"}, repeats=2)
-    assert result.results.groupby("seed").value.count().to_dict() == {0: 9, 1: 0}
+    assert result.results.groupby("seed").value.count().to_dict() == {0: 18, 1: 0}
     assert "3 diverged" in result.notes[0]
 
 

@@ -101,7 +101,8 @@ def test_results_are_the_test_scores_of_the_best_fit_on_validation(serial):
         predicted = bench.load_predictions(serial.folder, "cos-gin", "demo-cycles", fold)
         negative, positive = load_dataset("demo-cycles").classes
         truth, chance = predicted.label == positive, predicted[f"p({positive})"]
-        right = truth == (chance > predicted[f"p({negative})"])
+        called = chance > predicted[f"p({negative})"]
+        right = truth == called
         test = predicted.split == "test"
         assert right[~test].mean() == pytest.approx(best.score)
         assert rows.value.to_dict() == pytest.approx(
@@ -109,6 +110,9 @@ def test_results_are_the_test_scores_of_the_best_fit_on_validation(serial):
                 "accuracy": right[test].mean(),
                 "auroc": metrics.roc_auc_score(truth[test], chance[test]),
                 "auprc": metrics.average_precision_score(truth[test], chance[test]),
+                "f1": metrics.f1_score(truth[test], called[test]),
+                "balanced_accuracy": metrics.balanced_accuracy_score(truth[test], called[test]),
+                "mcc": metrics.matthews_corrcoef(truth[test], called[test]),
             }
         )
 

@@ -13,7 +13,7 @@ from bench.study.plan import make_plan
 from cosgnn.errors import InputError
 from search_spaces.documents import shipped
 from search_spaces.study import load_study
-from tests.bench.support import ROOT, scores, toy_sweep
+from tests.bench.support import ROOT, first_metrics, scores, toy_sweep
 
 FORMAT_1 = Path(__file__).with_name("format_1")
 """A stored run. Never rewrite it: a new format adds a folder beside it."""
@@ -24,7 +24,7 @@ def test_a_run_of_format_1_opens_whole_from_its_ledger_alone(tmp_path, cli):
     run.mkdir()
     shutil.copy(FORMAT_1 / "ledger.sqlite", run)
     (tables,) = current_tables([run], tmp_path / "scratch")
-    assert_frame_equal(scores(tables), scores(FORMAT_1))
+    assert_frame_equal(first_metrics(tables), scores(FORMAT_1))
     assert "9/9 fits, 3/3 searches: complete" in cli("status", run).stdout
     assert len(bench.load_search(run, "gin", "demo-cycles", 2).trials) == 2
     assert len(bench.load_predictions(run, "gin", "demo-cycles", 2)) == 100

@@ -118,4 +118,5 @@ def test_a_target_scores_alike_in_any_unit(scores, unit):
     values = np.array([len(smiles) + 0.5 for smiles in AMINES[::3]])
     options = {"methods": ["gin"], "task": "regression", "precision": "float32"}
     plain, scaled = (scores(table(values * u, AMINES[::3]), **options) for u in (1, unit))
-    assert_frame_equal(scaled.assign(value=scaled.value / unit), plain, rtol=1e-2)
+    units = np.where(scaled.metric == "r2", 1, unit)
+    assert_frame_equal(scaled.assign(value=scaled.value / units), plain, rtol=1e-2)

@@ -1,5 +1,6 @@
 """Stored runs and models keep their classes, splits, metric and space when the defaults change."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -9,6 +10,8 @@ from pandas.testing import assert_frame_equal
 
 import bench
 from bench.run.readers import read_record
+from bench.run.tables import current_tables
+from bench.tasks import Classification, MultiLabel
 from cosgnn.errors import InputError
 from search_spaces import documents
 
@@ -69,3 +72,17 @@ def test_a_run_keeps_its_space_when_the_shipped_one_changes(own, tmp_path, monke
     for other in ("wide", {"base": "default", "lr": 0.5}, *(["default"] if own else [])):
         with pytest.raises(InputError, match="in the space of gcn"):
             bench.sweep(out=tmp_path / "run", space=other, **study)
+
+
+def test_the_report_of_a_stored_run_gains_the_later_metrics(tmp_path, monkeypatch):
+    study = {"methods": ["majority"], "datasets": ["demo-cycles"], "folds": 3} | QUIET
+    with monkeypatch.context() as earlier:
+        earlier.setattr(Classification, "metrics", Classification.metrics[:3])
+        earlier.setattr(MultiLabel, "metrics", Classification.metrics)
+        was = bench.sweep(out=tmp_path / "run", **study).results
+    (fresh,) = current_tables([tmp_path / "run"], tmp_path / "scratch")
+    now = pd.read_csv(fresh / "results.csv")
+    assert set(now.metric) - set(was.metric) == {"f1", "balanced_accuracy", "mcc"}
+    assert json.loads((fresh / "run.json").read_text())["state"] == "complete"
+    bench.sweep(out=tmp_path / "run", **study)
+    assert list(current_tables([tmp_path / "run"], tmp_path)) == [tmp_path / "run"]

@@ -51,7 +51,7 @@ def test_the_unit_of_one_of_two_columns_changes_no_choice(tmp_path):
         tables = [bench.load_predictions(tmp_path / n, method, "d", 0) for n in ("small", "large")]
         assert list(tables[1]["prediction(a)"]) == list(tables[0]["prediction(a)"])
         assert list(tables[1]["prediction(b)"]) == list(2**20 * tables[0]["prediction(b)"])
-    assert result.results.value.min() > 20
+    assert result.results.query("metric != 'r2'").value.min() > 20
 
 
 def test_a_single_target_may_have_any_unit(tmp_path):
@@ -59,7 +59,8 @@ def test_a_single_target_may_have_any_unit(tmp_path):
         choices(tmp_path / str(power), TARGETS[:, :1] * 2.0**power) for power in (-30, 40)
     )
     assert tiny == huge
-    assert list(high.results.value) == list(2.0**70 * low.results.value)
+    scale = np.where(low.results.metric == "r2", 1, 2.0**70)
+    assert list(high.results.value) == list(scale * low.results.value)
 
 
 def chosen(targets, metric="mae", **fields):

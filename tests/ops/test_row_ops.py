@@ -91,13 +91,13 @@ def test_relu_does_not_hide_nan(device):
     assert ops.norm_relu(x, x.new_ones(2), x.new_ones(2, 1), x.new_ones(3, 1), True)[1].isnan()
 
 
-@pytest.mark.parametrize("clip", [0, 0.1])
-def test_flat_adam_equals_torch_adam(device, clip):
+@pytest.mark.parametrize(("clip", "kind"), [(0, "Adam"), (0.1, "Adam"), (0.1, "AdamW")])
+def test_flat_adam_equals_torchs(device, clip, kind):
     ours, theirs = torch.nn.Linear(37, 31).to(device), torch.nn.Linear(37, 31).to(device)
     theirs.load_state_dict(ours.state_dict())
     flat = FlatAdam(ours)
-    flat.set_rates(0.01, 0.1)
-    reference = torch.optim.Adam(theirs.parameters(), lr=0.01, weight_decay=0.1)
+    flat.set_rates(0.01, 0.1, decoupled=kind == "AdamW")
+    reference = getattr(torch.optim, kind)(theirs.parameters(), lr=0.01, weight_decay=0.1)
     for step in range(6):
         x = randn(4, 37, seed=step).to(device)
         flat.backward(ours(x).square().mean())

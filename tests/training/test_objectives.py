@@ -51,6 +51,10 @@ def test_column_metrics_equal_scikit_learn():
         "auroc": (sk.roc_auc_score, [0, 3]),
         "auprc": (sk.average_precision_score, [0, 3]),
         "accuracy": (lambda y, p: sk.accuracy_score(y, p > 0.5), [0, 1, 3]),
+        "f1": (lambda y, p: sk.f1_score(y, p > 0.5), [0, 3]),
+        "balanced_accuracy": (lambda y, p: sk.balanced_accuracy_score(y, p > 0.5), [0, 3]),
+        "mcc": (lambda y, p: sk.matthews_corrcoef(y, p > 0.5), [0, 3]),
+        "r2": (sk.r2_score, [0, 3]),
         "mae": (sk.mean_absolute_error, [0, 1, 3]),
         "rmse": (sk.root_mean_squared_error, [0, 1, 3]),
     }
