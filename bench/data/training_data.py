@@ -206,6 +206,7 @@ def training_data_of(
     if not (metric := settings.metric or kept_metric):
         # Folds that take turns have the classes' shares of the whole set.
         metric = task.default_metric(dataset, slice(None) if splits[1:] else splits[0].train)
+    metric = task.find_metric(metric).name
     found = {"metric": metric, "edge_features": shaping.wants_edge_features(dataset, settings)}
     settings = settings.model_copy(update=found)
     whole = len(dataset.labels)
@@ -218,7 +219,7 @@ def training_data_of(
         split_kind=kind,
         sampled=len(dataset.labels) < whole,
         task=task,
-        metric=task.find_metric(metric).name,
+        metric=metric,
         budget=study.budget_of(source),
         version=version,
     )

@@ -8,8 +8,9 @@ from collections.abc import Container, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
+from bench.methods.hooks import with_hooks
 from bench.methods.method import Method
-from bench.methods.neural import TRAINING_KEYS
+from bench.methods.neural import TRAINING_KEYS, divide
 from cosgnn.errors import InputError, suggest
 from search_spaces.documents import as_section
 from search_spaces.space import Space, Spaces, load_spaces, parse_space
@@ -74,14 +75,14 @@ def _space_of(method: Method, layers: Spaces) -> Space:
     own = parse_space(as_section(declared, place))
     entries = [layer for owner, layer in layers.layers if owner == method.name]
     arguments = {name.lower(): p for name, p in inspect.signature(kind).parameters.items()}
+    ordered = ((method.name, _renamed(layer, usual)) for layer in (*shared, own, *entries))
+    space = with_hooks(kind, Spaces(tuple(ordered)).of(method.name), (own, *entries))
     for layer in (own, *entries):
-        for name in sorted(layer.axes.keys() & arguments.keys() & {*TRAINING_KEYS}):
+        for name in sorted(layer.axes.keys() & arguments.keys() & divide(space.first)[0].keys()):
             raise InputError(
                 f"{layer.places[name]}: {name} is a setting of the training loop, so it would not "
                 f"reach the argument of {kind.__name__} that has that name. Rename the argument."
             )
-    ordered = ((method.name, _renamed(layer, usual)) for layer in (*shared, own, *entries))
-    space = Spaces(tuple(ordered)).of(method.name)
     if constructor:
         _check_arguments(constructor, space)
     texts = [name for name, axis in own.axes.items() if isinstance(axis.first, str)] + [

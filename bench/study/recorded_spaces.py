@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from bench.methods.hooks import HOOKS
 from bench.run.record import Record
 from search_spaces.documents import shipped
 from search_spaces.space import Space, load_spaces, parse_space
@@ -19,7 +20,7 @@ def space_request(source: Any, space: Space) -> dict[str, Any]:
     written = {
         name: axis.describe()
         for name, axis in space.axes.items()
-        if not any(_is_in(space.places[name], path) for path in ours)
+        if name not in HOOKS and not any(_is_in(space.places[name], path) for path in ours)
     }
     return {"bases": bases, "axes": written}
 

@@ -15,7 +15,7 @@ from bench.errors import SweepError
 from bench.execution.child import child_process
 from bench.execution.stalls import Stalled, exit_after, watched
 from bench.fits import Fit, SearchKey
-from bench.methods.neural import TRAINING_KEYS, NeuralTrainer
+from bench.methods.neural import NeuralTrainer, divide
 from bench.study.plan import Plan
 from bench.tasks import Task
 from cosgnn.errors import InputError, machine_fault, summary
@@ -84,8 +84,9 @@ def _try_cells(
         form = data[key.dataset].form(key.variant)
         if method.uses_structure:
             form = with_structure(form, plan.study.cliques, lambda *_: None)
-        trainer = NeuralTrainer(form, plan.setup(device, epochs=1))
-        unread = set(space.axes).difference(TRAINING_KEYS)
+        epochs = form.budget.get("epochs", plan.study.epochs)  # An own schedule is built for them.
+        trainer = NeuralTrainer(form, plan.setup(device, epochs=epochs))
+        unread = set(divide(space.first)[1])
         for config in [space.first, *(() if key[:2] in varied else _other_values(space))]:
             try:
                 spec = trainer.spec(Fit(search=key, number=0, config=config, seed=0))
@@ -101,7 +102,7 @@ def _try_cells(
                 if fault and not isinstance(fault, ImportError | FileNotFoundError):
                     raise SweepError(f"Cannot try {key.method}. {summary(error)}") from error
                 if not _is_out_of_memory(error):
-                    shown = (f"{k}={v}" for k, v in config.items() if k not in TRAINING_KEYS)
+                    shown = (f"{k}={v}" for k, v in divide(config)[1].items())
                     raise InputError(
                         f"{key.method} failed on a trial batch of {key.dataset}, with "
                         f"{', '.join(shown) or 'its defaults'}.\n{user_traceback(error)}"
@@ -124,7 +125,7 @@ def _edge_hint(data: TrainingData, error: BaseException) -> str:
 
 def _other_values(space: Space) -> Iterator[Config]:
     for name, axis in space.axes.items():
-        if name not in TRAINING_KEYS:
+        if name in divide(space.first)[1]:
             yield from (space.first | {name: v} for v in axis.extremes if v != axis.first)
 
 

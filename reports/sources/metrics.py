@@ -21,6 +21,8 @@ class MetricInfo:
     is_cost: bool = False
     """A time or a size, as opposed to a measure of quality."""
     direction_assumed: bool = False
+    is_coefficient: bool = False
+    """It is at most 1 and may be negative. Some print it in percent, and a report does not."""
 
 
 def _fraction(name: str, label: str) -> MetricInfo:
@@ -48,8 +50,8 @@ KNOWN = {
         MetricInfo("mae", "MAE", higher_is_better=False),
         MetricInfo("rmse", "RMSE", higher_is_better=False),
         MetricInfo("mse", "MSE", higher_is_better=False),
-        MetricInfo("r2", "R²"),
-        MetricInfo("mcc", "MCC"),
+        MetricInfo("r2", "R²", is_coefficient=True),
+        MetricInfo("mcc", "MCC", is_coefficient=True),
         _cost("train_epoch", "Training time per epoch", "seconds"),
         _cost("training_time", "Training time", ""),
         _cost("inference", "Inference time, whole set", "seconds"),

@@ -205,7 +205,7 @@ def _budget(study: dict[str, Any]) -> Iterator[str]:
 def _analysis(board: Leaderboard, options: Options) -> Iterator[str]:
     cells = [cell for row in board.grid.cells for cell in row]
     yield from copy_sentences(board)
-    if any(metric.name == "auprc" for metric in board.metrics):
+    if any(metric.name in ("auprc", "f1") for metric in board.metrics):
         yield from positive_classes(board)
     if any(len(cell.folds) > 1 for cell in cells):
         yield "Cells give the mean and the sample standard deviation over folds."

@@ -44,7 +44,7 @@ def caption_remarks(board: Leaderboard) -> list[str]:
         for names in datasets_by(source, lambda a: a.get("sampled")).values():
             remarks.append(f"Only a sample of the graphs: {names}.")
         remarks += [*budget_sentences(source), *anomaly_sentences(source)]
-    if any(metric.name.startswith("auprc") for metric in board.metrics):
+    if any(metric.name.startswith(("auprc", "f1")) for metric in board.metrics):
         remarks += positive_classes(board)
     return list(dict.fromkeys(remarks))
 
@@ -58,7 +58,9 @@ def positive_classes(board: Leaderboard) -> Iterator[str]:
     }
     if classes:
         positive = listed(list(classes), len(classes))
-        yield f"AUPRC is average precision, and the positive class is {positive}."
+        has_auprc = any(metric.name.startswith("auprc") for metric in board.metrics)
+        start = "AUPRC is average precision, and the" if has_auprc else "The"
+        yield f"{start} positive class is {positive}."
 
 
 def budget_sentences(source: Source) -> Iterator[str]:

@@ -15,6 +15,14 @@ def cells(report):
     return {(row.method, row.dataset, row.metric): round(row.mean, 10) for row in rows}
 
 
+@pytest.mark.parametrize(("title", "metric"), [("MCC", "mcc"), ("R²", "r2"), ("$R^2$", "r2")])
+@pytest.mark.parametrize("values", [("0.45", "-0.5"), ("45", "-50"), ("45%", "-50%")])
+def test_a_coefficient_may_be_negative_or_in_percent(report_of, title, metric, values):
+    report = report_of(f"Method,X ({title})\nA,{values[0]}\nB,{values[1]}\n")
+    assert cells(report) == {("A", "X", metric): 0.45, ("B", "X", metric): -0.5}
+    assert list(ranking(report).index) == ["A", "B"] and not report.board.metrics[0].unit
+
+
 @pytest.mark.parametrize("title", COSTS)
 def test_a_cost_or_a_size_is_not_a_data_set(report_of, title):
     report = report_of(f"Method,X,{title}\nA,70,90\nB,80,12\n")

@@ -54,6 +54,7 @@ def find_titles(names: Collection[str], pattern: str) -> list[str]:
 
 
 def without_marks(name: str) -> str:
+    name = re.sub(r"(?<![\w-])R(²|\$?\^\{?2\}?)", "R2", name)  # That 2 is no footnote.
     return FOOTNOTE.sub("", name).strip(" *†‡") or name
 
 

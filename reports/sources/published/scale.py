@@ -54,6 +54,8 @@ def refuse_unlike_scales(sources: list[Source]) -> None:
 def in_percent(path: Path, rows: pd.DataFrame, metric: MetricInfo) -> bool:
     """Whether the scores of one metric in one file are percentages."""
     rows = rows[rows["value"].notna()]
+    if metric.is_coefficient:
+        return _coefficient_in_percent(path, rows, metric)
     if metric.unit != "fraction" and not rows["percent"].any():
         if metric.direction_assumed:
             _refuse_two_scales(path, rows, metric)
@@ -72,6 +74,14 @@ def in_percent(path: Path, rows: pd.DataFrame, metric: MetricInfo) -> bool:
             f"{path}: the mean is a fraction but the std a percentage on {name_lines(wide)}. "
             "Use one scale for both."
         )
+    return bool(percent.any())
+
+
+def _coefficient_in_percent(path: Path, rows: pd.DataFrame, metric: MetricInfo) -> bool:
+    """Only a positive value tells, since R² has no lower limit."""
+    percent = rows["percent"] | (rows["value"] > 1 + 1e-6)
+    if percent.any() and len(fractions := rows[~percent & (rows["value"] > 0)]):
+        _refuse_mixture(path, metric, rows[percent], fractions)
     return bool(percent.any())
 
 

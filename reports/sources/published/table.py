@@ -49,7 +49,7 @@ def read_table(path: Path, unnamed: MetricInfo) -> Source:
             metric = replace(metric, unit="fraction")
         metric = with_stated_unit(path, rows, metric)
         if in_percent(path, rows, metric):
-            metric = replace(metric, unit="fraction")
+            metric = metric if metric.is_coefficient else replace(metric, unit="fraction")
             scores.loc[rows.index, ["value", "std"]] = (rows[["value", "std"]] / 100).round(14)
         if not name and metric.name != UNNAMED:
             notes.append(f"{path.name} names no metric; its scores were taken as {metric.name}.")
