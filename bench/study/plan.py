@@ -64,6 +64,7 @@ class Plan:
     def setup(self, device: str, **others: Any) -> Setup:
         """What a trainer needs to train this plan's methods."""
         fields: dict[str, Any] = {"epochs": self.study.epochs, "precision": self.precision}
+        fields["max_parameters"] = self.study.max_parameters
         return Setup(methods={**self.methods, **self.ensembles}, device=device, **fields | others)
 
     def space(self, method: str, variant: str, data: TrainingData | None = None) -> Space:

@@ -66,7 +66,7 @@ def _counter(trainer: Trainer, key: SearchKey, space: Space, folds: int) -> Coun
     @cache
     def count(fold: int, settings: tuple) -> int:
         fit = Fit(search=key._replace(fold=fold), number=0, config=dict(settings), seed=0)
-        return trainer.count_parameters(fit)
+        return trainer.count_parameters(fit) or 0
 
     widest = max(range(folds), key=partial(count, settings=tuple(space.first.items())))
     return lambda config: count(widest, settings=tuple(config.items()))
