@@ -1,5 +1,6 @@
 """The trainer of kernels, trees and the constant baseline."""
 
+import math
 import time
 from collections.abc import Mapping
 from dataclasses import asdict, fields
@@ -121,6 +122,7 @@ class ClassicalFitting(Fitting, Timed):
 
     def __init__(self, trainer: ClassicalTrainer, fit: Fit) -> None:
         self._data, self._workspace, self._fit = trainer.data, trainer.workspace, fit
+        self._budget = trainer.setup.max_parameters or math.inf
         self._method = trainer.setup.methods[fit.search.method]
         self._split = self._data.splits[fit.search.fold]
         self._labels = self._data.dataset.labels[self._split.train]
@@ -158,10 +160,14 @@ class ClassicalFitting(Fitting, Timed):
         split, rows, space = self._split, self._features.rows, self._workspace
         self._rows = {name: rows(space, graphs) for name, graphs in split.validation.items()}
         self._table = rows(space, split.train)
-        self._stages = STAGES[self._data.task.targets](
+        stages = STAGES[self._data.task.targets](
             self._learner, self._table, self._labels, self._history.scorer, self._fit.seed
         )
-        self._upcoming = next(self._stages)
+        # A kernel may keep fewer support vectors at a higher cost, so later stages are tried too.
+        self._stages = (stage for stage in stages if stage.parameters <= self._budget)
+        if not (first := next(self._stages, None)):
+            raise OverflowError(f"Every stage is over the budget of {self._budget:,} parameters.")
+        self._upcoming = first
 
     @property
     def latest(self) -> Epoch:

@@ -6,10 +6,12 @@ import pkgutil
 import re
 from collections.abc import Container, Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+from bench.methods.hooks import with_hooks
 from bench.methods.method import Method
-from bench.methods.neural import TRAINING_KEYS
+from bench.methods.neural import TRAINING_KEYS, divide
 from cosgnn.errors import InputError, suggest
 from search_spaces.documents import as_section
 from search_spaces.space import Space, Spaces, load_spaces, parse_space
@@ -33,15 +35,17 @@ class OwnNetwork(Method):
 
         if not (isinstance(kind, type) and issubclass(kind, nn.Module)):
             raise InputError(f"{path} must be a subclass of torch.nn.Module, or a bench.Method.")
-        if "<locals>" in kind.__qualname__:
-            raise InputError(
-                f"{path} is defined inside a function. Move it to the top of its file."
-            )
+        # A class from a notebook cannot be found under its own module's name.
+        module, name = kind.__module__, kind.__qualname__
+        if module == "__main__" or "<locals>" in name:
+            source, _, name = path.strip().rpartition(":")
+            module = Path(source).stem if source.endswith(".py") else source
+        network = f"{module}:{name}"
         words = re.split(_WORD_BOUNDARY, kind.__name__.replace("CoS", "Cos"))
         name = "-".join(filter(None, words)).lower()
         return cls(
             name=f"own-{name}" if name in taken else name,
-            network=f"{kind.__module__}:{kind.__qualname__}",
+            network=network,
             uses_structure=bool(getattr(kind, "uses_structure", False)),
         )
 
@@ -72,16 +76,21 @@ def _space_of(method: Method, layers: Spaces) -> Space:
     unused = [name for name in load_spaces("wide").of("").axes if name not in takes]
     shared = [_without(layer, unused) for owner, layer in layers.layers if owner is None]
     own = parse_space(as_section(declared, place))
-    entries = [layer for owner, layer in layers.layers if owner == method.name]
+    entries = [layer for owner, layer in (*layers.layers, *layers.last) if owner == method.name]
+    last = [
+        layer if owner else _without(layer, unused)
+        for owner, layer in layers.last
+        if owner in (None, method.name)
+    ]
     arguments = {name.lower(): p for name, p in inspect.signature(kind).parameters.items()}
+    ordered = ((method.name, _renamed(layer, usual)) for layer in (*shared, own, *entries, *last))
+    space = with_hooks(kind, Spaces(tuple(ordered)).of(method.name), (own, *entries))
     for layer in (own, *entries):
-        for name in sorted(layer.axes.keys() & arguments.keys() & {*TRAINING_KEYS}):
+        for name in sorted(layer.axes.keys() & arguments.keys() & divide(space.first)[0].keys()):
             raise InputError(
                 f"{layer.places[name]}: {name} is a setting of the training loop, so it would not "
                 f"reach the argument of {kind.__name__} that has that name. Rename the argument."
             )
-    ordered = ((method.name, _renamed(layer, usual)) for layer in (*shared, own, *entries))
-    space = Spaces(tuple(ordered)).of(method.name)
     if constructor:
         _check_arguments(constructor, space)
     texts = [name for name, axis in own.axes.items() if isinstance(axis.first, str)] + [

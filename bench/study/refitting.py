@@ -38,6 +38,7 @@ class Refitter:
                 epochs=protocol.epochs,
                 device=self._device if method.uses_gpu else "cpu",
                 precision=record.study.precision,
+                max_parameters=record.study.max_parameters,
             )
             self._trainers[method.trainer, data] = method.trainer_type(data, setup)
         fit = Fit(

@@ -4,7 +4,7 @@ import re
 
 from reports.figures.image import Image
 from reports.result import Report
-from reports.text.tables import Entry, TextTable
+from reports.text.tables import TextCell, TextTable
 
 _SPECIAL = re.compile(r"[\\`*_\[\]<>|&~$#!]")
 
@@ -13,7 +13,7 @@ def escape(text: str) -> str:
     return _SPECIAL.sub(r"\\\g<0>", " ".join(text.split()))
 
 
-def render_markdown(report: Report, images: list[Image]) -> str:
+def render_markdown(report: Report, images: list[Image], appendix: list[TextTable]) -> str:
     blocks = ["# Leaderboard", _table(report.score_tables[0])]
     if report.notes:
         blocks += ["## Notes", "\n".join(f"- {escape(note)}" for note in report.notes)]
@@ -21,7 +21,9 @@ def render_markdown(report: Report, images: list[Image]) -> str:
     for image in images:
         link = f"![{image.title}](figures/{image.name}.png)"
         blocks += [f"## {image.title}", link, escape(image.caption)]
-    return "\n\n".join([*blocks, "## Methods", escape(report.methods)]) + "\n"
+    return (
+        "\n\n".join([*blocks, "## Methods", escape(report.methods), *map(_table, appendix)]) + "\n"
+    )
 
 
 def _table(table: TextTable) -> str:
@@ -40,6 +42,6 @@ def render_table(table: TextTable) -> str:
     return f"{grid}\n\n{escape(table.legend('in italics'))}".rstrip()
 
 
-def _entry(entry: Entry) -> str:
+def _entry(entry: TextCell) -> str:
     fence = {"best": "**", "significant": "**", "second": "_"}.get(entry.emphasis, "")
     return f"{fence}{escape(entry.text)}{fence}{escape(entry.mark)}"
