@@ -10,12 +10,14 @@ if TYPE_CHECKING:
     from bench.methods import Method
     from bench.run.predictions import load_predictions
     from bench.run.result import SweepResult, load_run
+    from bench.study.recommending import best_study
     from bench.tools.optuna_studies import export_searches, load_search
     from bench.tuning import local_ray, param_space, trainable
 
 __all__ = [
     "Method",
     "SweepResult",
+    "best_study",
     "export_model",
     "export_searches",
     "load_model",
@@ -32,6 +34,7 @@ __all__ = [
 _MODULES = {
     "Method": "bench.methods",
     "SweepResult": "bench.run.result",
+    "best_study": "bench.study.recommending",
     "export_model": "bench.export.exporting",
     "export_searches": "bench.tools.optuna_studies",
     "load_model": "bench.export.loading",

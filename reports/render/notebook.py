@@ -5,7 +5,7 @@ from html import escape
 from typing import Any
 
 from reports.figures.image import Image
-from reports.text.tables import Entry, TextTable
+from reports.text.tables import TextCell, TextTable
 
 _EMPHASIS = {"best": "b", "second": "u", "significant": "b"}
 _PIXELS_PER_INCH = 110
@@ -45,6 +45,6 @@ def render_html(table: TextTable | None, remarks: Iterable[str] = ()) -> str:
     return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 
 
-def _cell(entry: Entry) -> str:
+def _cell(entry: TextCell) -> str:
     tag = _EMPHASIS.get(entry.emphasis, "span")
     return f"<td><{tag}>{escape(entry.text)}</{tag}>{escape(entry.mark)}</td>"
