@@ -64,6 +64,25 @@ class TrainingData:
     """For each fold, the test graphs that have a copy in training."""
     reading: Mapping[str, str] = field(default_factory=dict)
     """What was taken from the source, in words."""
+    fields_read: Mapping[str, str] = field(default_factory=dict)
+    """The hash of each further field that a model of the run reads. `fingerprint` leaves them out,
+    so that a run may take on a model that reads more."""
+
+    def reading_fields(self, names: Iterable[str]) -> "TrainingData":
+        hashes = {name: self.dataset.graphs.fields[name].fingerprint for name in sorted(names)}
+        return replace(self, fields_read={**self.fields_read, **hashes})
+
+    def as_recorded(self, about: Mapping[str, Any]) -> "TrainingData":
+        """Refuse graphs in which a field that the run's models have read is no longer the same."""
+        read, fields = about.get("fields", {}), self.dataset.graphs.fields
+        for name, was in read.items():
+            if name not in fields or fields[name].fingerprint != was:
+                raise InputError(
+                    f"The field {name} of {self.dataset.name}, which a model of this run reads, "
+                    f"{'has changed' if name in fields else 'is gone'}. Give the graphs as they "
+                    "were, or sweep into a new folder."
+                )
+        return replace(self, fields_read=read)
 
     def form(self, variant: str) -> "TrainingData":
         return self.forms.get(variant, self)
@@ -112,7 +131,7 @@ class TrainingData:
             "budget": dict(self.budget),
             "reading": dict(self.reading),
             "notes": list(dataset.notes),
-        }
+        } | ({"fields": dict(self.fields_read)} if self.fields_read else {})
 
     def arrays(self) -> Arrays:
         """The labels and splits, with which a run scores its predictions without the data."""
@@ -147,7 +166,8 @@ def load_datasets(
             shaping.refuse_measurements(dataset)
         is_kept = not is_new and known[dataset.name]["metric"] in names
         metric = known[dataset.name]["metric"] if is_kept else None
-        return dataset, training_data_of(dataset, source, study, variants, version, metric)
+        data = training_data_of(dataset, source, study, variants, version, metric)
+        return dataset, data.as_recorded(known.get(dataset.name, {}))
 
     loaded = load_all(study, load)
     refuse_ineffective(study, [dataset for dataset, _ in loaded], known, variants)

@@ -4,7 +4,7 @@ A member has further keys, which are what its trainer saved. Later releases may 
 defaults. Anything else needs a new `FORMAT_VERSION`, beside which the earlier ones stay readable.
 """
 
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, model_validator
 
@@ -29,6 +29,15 @@ class Widths(_Section):
     edge_attributes: NonNegativeInt
 
 
+class FieldForm(_Section):
+    """A further field of PyG graphs that the model reads."""
+
+    owner: Literal["node", "edge", "graph"]
+    dtype: str = Field(pattern=r"^(bool|(u?int|float|complex)\d+)$")
+    shape: list[int]
+    """Without the axis along which graphs are joined."""
+
+
 class Inputs(_Section):
     """How the training data was read, so that new graphs are read alike."""
 
@@ -40,6 +49,7 @@ class Inputs(_Section):
     """For molecules, whose codes the atoms had."""
     widths: Widths
     edges_into_nodes: bool
+    fields: dict[str, FieldForm] = {}
 
 
 class Member(_Section):

@@ -15,7 +15,7 @@ from bench.data.training_data import TrainingData
 from bench.environment import choose_device, describe
 from bench.export import files
 from bench.export.averaging import AveragedModel
-from bench.export.description import Description, Inputs, Member, Score, Widths
+from bench.export.description import Description, FieldForm, Inputs, Member, Score, Widths
 from bench.export.inputs import COLUMN_OPTIONS
 from bench.export.selection import choose_folds, choose_row
 from bench.fits import Outcome
@@ -100,10 +100,12 @@ def export_model(
             )
             for variant in dict.fromkeys(fit.search.variant for fit, _ in fits)
         }  # fmt: skip
+        if "fields" in (about := record.datasets[key.dataset].stored()):
+            training_data(record, key.dataset, source=data, data_dir=data_dir).as_recorded(about)
         inputs = _inputs(key.label, list(forms.values()))
         on_gpu = record.environment.get("device") == "cuda"
         device = choose_device(device or (None if on_gpu else "cpu"))
-        refitter, refits = Refitter(record, methods, device), list[Refit]()
+        refitter, refits = Refitter(record, methods, device, progress), list[Refit]()
         for fit, _ in fits:
             progress(f"Retraining fold {fit.search.fold}", len(refits), len(fits))
             refits.append(refitter.refit(fit, forms[fit.search.variant]))
@@ -200,6 +202,13 @@ def _describe(
     if not (inputs.edges_into_nodes or reads_edges):
         widths = inputs.widths.model_copy(update={"edge_labels": 0, "edge_attributes": 0})
         inputs = inputs.model_copy(update={"widths": widths})
+    read = {name for model in models for name in getattr(model, "fields_read", ())}
+    fields = {
+        name: FieldForm(owner=own.owner, dtype=own.values.dtype.name, shape=[*own.values.shape[1:]])
+        for name, own in data.dataset.graphs.fields.items()
+        if name in read
+    }
+    inputs = inputs.model_copy(update={"fields": fields})
     thresholds, by_column = _thresholds(members, models, data, device), data.dataset.labels.ndim > 1
     description = Description(
         method=key.method,

@@ -40,6 +40,7 @@ class Predictor:
 
         Args:
             source: Whatever a sweep reads, labelled or not: a name, a path, PyG or NetworkX graphs.
+                Or a list of SMILES, or one SMILES that is not also a file or a data set's name.
             embeddings: Add each graph's vector, as the columns embedding_0, embedding_1, ...
             data_dir: Where to look for a name.
             columns: `smiles_column`, `id_column`, `node_labels`, `node_attributes`, `edge_labels`
@@ -68,7 +69,8 @@ class Predictor:
         inputs = self.description.inputs
         stored = {name: inputs.options[name] for name in COLUMN_OPTIONS if name in inputs.options}
         given = {name: value for name, value in columns.items() if value}
-        options = DataOptions(**stored | given, version=inputs.version)
+        owners = tuple((name, form.owner) for name, form in inputs.fields.items())
+        options = DataOptions(**stored | given, field_owners=owners, version=inputs.version)
         unknown = UnknownLabels(self._model.models, inputs)
         waiting: list[pa.Table] = []
         schema = None

@@ -79,7 +79,7 @@ def _points(work: Work, search: Search) -> pd.DataFrame:
     if method.uses_structure:
         data = with_structure(data, study.cliques, lambda *_: None)
     device = "cuda" if study.device != "cpu" and gpu_count() else "cpu"
-    model = Refitter(work.record, work.plan.methods, device).refit(search.winner, data).model
+    model = Refitter(work.record, {method.name: method}, device).refit(search.winner, data).model
     dataset, split = data.dataset, data.splits[0]
     held_out = np.concatenate([*split.validation.values(), *split.test.values()])
     graphs = np.sort(np.random.default_rng(0).permutation(held_out)[:MAX_POINTS])

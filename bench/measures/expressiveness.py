@@ -20,6 +20,7 @@ from bench.environment import describe
 from bench.fits import Fit, SearchKey, row_label
 from bench.measures import pairs
 from bench.methods.trainer import Trainer
+from bench.methods.transforms import with_transforms
 from bench.run.record import Obstacle
 from bench.run.result import FAILURE_COLUMNS, SweepResult, write_report
 from bench.run.storage.ledger import FORMAT_VERSION
@@ -135,7 +136,8 @@ def _compare(
         forms = [with_structure(form, plan.study.cliques, observer.preparing) for form in forms]
     workspaces = [Workspace(form.dataset.graphs, form.structure) for form in forms]
     setup = plan.setup("cpu", epochs=1)
-    trainers = {m.trainer: m.trainer_type(forms[0], setup) for m in plan.methods.values()}
+    training = with_transforms(forms[0], plan.methods.values(), observer.preparing)
+    trainers = {m.trainer: m.trainer_type(training, setup) for m in plan.methods.values()}
     for done, row in enumerate(plan.rows):
         observer.preparing(f"{row_label(*row)} on {dataset.name}", done, len(plan.rows))
         if reason := (method := plan.methods[row[0]]).unsupported_reason(blank, data.task):

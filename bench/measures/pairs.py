@@ -28,8 +28,18 @@ def renumbered(graphs: Graphs, seed: int) -> Graphs:
     place, degree = np.argsort(nodes), np.diff(graphs.edge_ptr)
     far = place[graphs.neighbours]
     edges = np.lexsort((far, np.repeat(place, degree)))
+    graphs = replace(graphs, fields=graphs.fields_following("node", nodes, graphs.node_ptr))
+    fields = dict(graphs.fields_following("edge", edges, graphs.edge_ptr[graphs.node_ptr]))
+    for name, field in fields.items():
+        # Such a field, as `face` is, holds the numbers of nodes.
+        if np.array_equal(field.steps.ravel(), np.diff(graphs.node_ptr)):
+            first = graphs.node_ptr[:-1].repeat(np.diff(field.ptr))
+            moved = (place[(field.values.T + first).astype(np.int64)] - first).T
+            fields[name] = field._replace(values=moved.astype(field.values.dtype))
     return replace(
         graphs,
+        fields=fields,
+        transformed={},
         edge_ptr=pointers(degree[nodes]),
         neighbours=far[edges].astype(graphs.neighbours.dtype),
         node_labels=graphs.node_labels[nodes],

@@ -37,7 +37,9 @@ class NetworkModel(FittedModel):
     ) -> None:
         self._model, self._options, self.statistics = model.eval(), options, statistics
         self._device = model.encoder.vocabulary.device
-        self._preparation = model.network.preparation(options)
+        network = model.network
+        self._preparation = getattr(network, "fitted_preparation", network.preparation)(options)
+        self.fields_read: Sequence[str] = getattr(network, "fields_read", ())
         vocabularies = model.encoder.vocabulary.cpu().split(model.encoder.sizes)
         self.node_labels = [vocabulary.numpy() for vocabulary in vocabularies]
         self.reads_edge_features = bool(self._preparation)

@@ -5,11 +5,13 @@ from contextlib import closing
 from typing import NamedTuple
 
 from bench.custom.loading import user_traceback
+from bench.data.reading import Progress
 from bench.data.training_data import TrainingData
 from bench.errors import SweepError
 from bench.fits import Fit, Outcome
 from bench.methods import Method
 from bench.methods.trainer import FittedModel, Setup, Trainer
+from bench.methods.transforms import with_transforms
 from bench.run.record import Record
 from cosgnn.errors import InputError
 from cosgnn.training.spec import Selection
@@ -25,7 +27,14 @@ class Refit(NamedTuple):
 class Refitter:
     """Keeps a trainer for each family of methods and form of the data, as a worker does."""
 
-    def __init__(self, record: Record, methods: Mapping[str, Method], device: str) -> None:
+    def __init__(
+        self,
+        record: Record,
+        methods: Mapping[str, Method],
+        device: str,
+        progress: Progress = lambda *_: None,
+    ) -> None:
+        self._progress = progress
         self._record, self._methods, self._device = record, methods, device
         self._trainers: dict[tuple[str, TrainingData], Trainer] = {}
 
@@ -39,7 +48,8 @@ class Refitter:
                 device=self._device if method.uses_gpu else "cpu",
                 precision=record.study.precision,
             )
-            self._trainers[method.trainer, data] = method.trainer_type(data, setup)
+            ready = with_transforms(data, self._methods.values(), self._progress)
+            self._trainers[method.trainer, data] = method.trainer_type(ready, setup)
         fit = Fit(
             search=key,
             number=outcome.number,

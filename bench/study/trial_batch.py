@@ -1,5 +1,6 @@
 """Tries a user's model on a few training graphs, so that a mistake stops the sweep at once."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import BrokenExecutor
 from contextlib import suppress
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bench.custom.loading import user_traceback
+from bench.data.reading import Progress
 from bench.data.training_data import TrainingData, with_structure
 from bench.environment import gpu_count
 from bench.errors import SweepError
@@ -16,6 +18,7 @@ from bench.execution.child import child_process
 from bench.execution.stalls import Stalled, exit_after, watched
 from bench.fits import Fit, SearchKey
 from bench.methods.neural import TRAINING_KEYS, NeuralTrainer
+from bench.methods.transforms import with_transforms
 from bench.study.plan import Plan
 from bench.tasks import Task
 from cosgnn.errors import InputError, machine_fault, summary
@@ -27,42 +30,61 @@ if TYPE_CHECKING:
     from cosgnn.training.spec import FitSpec
 
 GRAPHS = 7
+Reads = dict[str, set[str]]
+"""By method, the further fields of the graphs that it has read."""
 
 
 def try_own_methods(
-    plan: Plan, data: Mapping[str, TrainingData], searches: Iterable[SearchKey]
+    plan: Plan,
+    data: dict[str, TrainingData],
+    searches: Iterable[SearchKey],
+    progress: Progress = lambda *_: None,
 ) -> None:
-    """Each own model's first configuration on each data set, and each other value on the first."""
+    """Each own model's first configuration on each data set, and each other value on the first.
+
+    In place, `data` gains what the models' transforms make of it, and the fields that they read.
+    """
     own = (key._replace(fold=0) for key in searches if plan.methods[key.method].needs_trial_batch)
     if not (cells := list(dict.fromkeys(own))):
         return
-    if plan.study.serial:
-        return _try_devices(plan, data, cells)
+    for key in cells:
+        methods = [plan.methods[key.method]]
+        data[key.dataset] = with_transforms(data[key.dataset], methods, progress, key.variant)
+    read = (_try_devices if plan.study.serial else _try_in_child)(plan, data, cells)
+    for key in cells:
+        fields = read.get(key.method, set()) & data[key.dataset].dataset.graphs.fields.keys()
+        data[key.dataset] = data[key.dataset].reading_fields(fields)
+
+
+def _try_in_child(plan: Plan, data: Mapping[str, TrainingData], cells: list[SearchKey]) -> Reads:
     # Native code that crashes or hangs must not take the driver with it. The workers name it.
     lean = replace(plan, study=plan.study.model_copy(update={"datasets": []}))
     process = child_process()
     try:
         with suppress(BrokenExecutor):
             needed = {key.dataset: data[key.dataset] for key in cells}
-            process.submit(_try_devices, lean, needed, cells).result()
+            return process.submit(_try_devices, lean, needed, cells).result()
     finally:
         process.shutdown(kill_workers=True)
+    return {}
 
 
-def _try_devices(plan: Plan, data: Mapping[str, TrainingData], cells: list[SearchKey]) -> None:
+def _try_devices(plan: Plan, data: Mapping[str, TrainingData], cells: list[SearchKey]) -> Reads:
     if plan.study.device == "cpu" or not gpu_count():
         return _try_cells(plan, data, cells, "cpu")
+    read: Reads = {}
     try:
-        _try_cells(plan, data, cells, "cpu")
+        read = _try_cells(plan, data, cells, "cpu")
     except InputError as error:
         # On a GPU this mistake could end the process. Any other may only mean that it needs a GPU.
         if isinstance(error.__cause__, IndexError) or "out of bounds" in str(error.__cause__):
             raise
     try:
-        _try_cells(plan, data, cells, "cuda")
+        read = _try_cells(plan, data, cells, "cuda")
     except (InputError, RuntimeError):
         if not _gpu_has_faulted():  # A device fault is left to the sweep's fallbacks.
             raise
+    return read
 
 
 def _gpu_has_faulted() -> bool:
@@ -77,8 +99,8 @@ def _gpu_has_faulted() -> bool:
 
 def _try_cells(
     plan: Plan, data: Mapping[str, TrainingData], cells: list[SearchKey], device: str
-) -> None:
-    varied = set()
+) -> Reads:
+    varied, read = set(), Reads()
     for key in cells:
         method, space = plan.methods[key.method], plan.rows[key.method, key.variant]
         form = data[key.dataset].form(key.variant)
@@ -92,7 +114,9 @@ def _try_cells(
                 if not plan.study.serial:
                     exit_after(plan.study.fit_timeout)
                 with watched(plan.study.fit_timeout):
-                    unread &= _unread_settings(_try(trainer.engine, spec, form.task))
+                    network = _try(trainer.engine, spec, form.task)
+                unread &= _unread_settings(network)
+                read.setdefault(key.method, set()).update(getattr(network, "fields_read", ()))
             except Stalled:  # The workers record that, and go on with the other configurations.
                 unread.clear()
                 break
@@ -106,6 +130,7 @@ def _try_cells(
                         f"{key.method} failed on a trial batch of {key.dataset}, with "
                         f"{', '.join(shown) or 'its defaults'}.\n{user_traceback(error)}"
                         + _edge_hint(form, error)
+                        + _field_hint(form, error)
                     ) from error
                 unread.clear()
         for name in () if key[:2] in varied else sorted(unread):
@@ -114,6 +139,17 @@ def _try_cells(
                 "nothing. Correct the name, or remove it."
             )
         varied.add(key[:2])
+    return read
+
+
+def _field_hint(data: TrainingData, error: BaseException) -> str:
+    """Say why the graphs' own attributes that the error may be about were not passed on."""
+    told = user_traceback(error)
+    return "".join(
+        f"\nNo model is given {name}, as it {reason}."
+        for name, reason in data.dataset.withheld.items()
+        if re.search(rf"['\".]{re.escape(name)}\b", told)
+    )
 
 
 def _edge_hint(data: TrainingData, error: BaseException) -> str:

@@ -59,12 +59,14 @@ def trainable(method: str, dataset: Any, *, fold: int = 0, **keys: Any) -> type[
         raise InputError(f"{key} is a key of a whole sweep, and means nothing to a trainable.")
     name, plan = _plan(method, keys | {"datasets": [dataset]})
     study, found = plan.study, {**plan.methods, **plan.ensembles}[name]
-    ((label, data),) = load_datasets(study, lambda *_: None).items()
+    loaded = load_datasets(study, lambda *_: None)
+    ((label, data),) = loaded.items()
     if not 0 <= fold < len(data.splits):
         raise InputError(f"{label} has folds 0 to {len(data.splits) - 1}, not {fold}.")
     if reason := found.unsupported_reason(data.dataset, data.task):
         raise InputError(f"{name} does not run on {label}: {reason}")
-    try_own_methods(plan, {label: data}, (SearchKey(own, "", label, fold) for own in plan.methods))
+    try_own_methods(plan, loaded, (SearchKey(own, "", label, fold) for own in plan.methods))
+    data = loaded[label]
     if found.uses_structure:
         data = with_structure(data, study.cliques, lambda *_: None)
     uses_gpu = any(each.uses_gpu for each in plan.methods.values())

@@ -47,13 +47,15 @@ def remove_edges(dataset: Dataset, fraction: float, seed: int) -> Dataset:
     order = np.lexsort((mix(edge_hash ^ graph_hash[graph]), graph))
     keep = np.empty(len(order), bool)
     keep[order] = np.arange(len(order)) - first_edge[graph] >= 2 * removed[graph]
+    edge_ptr = pointers(np.bincount(near[keep], minlength=graphs.num_nodes))
     return replace(
         dataset,
         graphs=replace(
             graphs,
-            edge_ptr=pointers(np.bincount(near[keep], minlength=graphs.num_nodes)),
+            edge_ptr=edge_ptr,
             neighbours=graphs.neighbours[keep],
             edge_labels=graphs.edge_labels[keep],
             edge_attributes=graphs.edge_attributes[keep],
+            fields=graphs.fields_following("edge", keep, edge_ptr[graphs.node_ptr]),
         ),
     )

@@ -1,5 +1,6 @@
 """A data set: packed graphs, what to predict of each, and where they came from."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
@@ -86,6 +87,8 @@ class Dataset:
     """What the user should know about how the source was read, a sentence each."""
     unused_columns: tuple[str, ...] = ()
     """The columns of the source's table of graphs that were not read."""
+    withheld: Mapping[str, str] = field(default_factory=dict)
+    """Why an attribute of the source's `Data` is not among `graphs.fields`, going on from "it"."""
     options: DataOptions | None = None
     """The options that the reader followed, with its guesses filled in. It is None if the reader
     takes no options."""

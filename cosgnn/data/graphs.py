@@ -1,13 +1,19 @@
 """The packed store: a whole data set in a few flat arrays."""
 
-from dataclasses import dataclass, fields
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+if TYPE_CHECKING:
+    from cosgnn.data.fields import Fields
+    from cosgnn.data.prepared import Transformed
+
 FEATURES = ("node_labels", "node_attributes", "edge_labels", "edge_attributes")
 """The fields of `Graphs` that hold features: first those of nodes, then those of edges."""
+ARRAYS = ("node_ptr", "edge_ptr", "neighbours", *FEATURES)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -38,6 +44,10 @@ class Graphs:
     """[E, label columns]."""
     edge_attributes: NDArray[np.float32]
     """[E, attribute columns]."""
+    fields: "Fields" = field(default_factory=dict)
+    """Further attributes of a user's `Data`, which only a user's own model reads."""
+    transformed: Mapping[str, "Transformed"] = field(default_factory=dict)
+    """What own models' transforms have made of these very graphs, by the model's class."""
 
     @property
     def num_graphs(self) -> int:
@@ -49,8 +59,15 @@ class Graphs:
 
     @property
     def arrays(self) -> dict[str, NDArray[Any]]:
-        """All fields by name, in the order in which they are declared."""
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        """The edges and features by name, in the order in which they are declared."""
+        return {name: getattr(self, name) for name in ARRAYS}
+
+    def fields_following(self, owner: str, rows: NDArray[Any], ptr: NDArray[np.int64]) -> "Fields":
+        """The fields once only these `rows` of nodes or edges are left, in graphs at `ptr`."""
+        return {
+            name: own._replace(values=own.values[rows], ptr=ptr) if own.owner == owner else own
+            for name, own in self.fields.items()
+        }
 
     def select(self, indices: ArrayLike) -> "Graphs":
         """Take these graphs, in this order.
@@ -72,15 +89,17 @@ class Graphs:
             node_attributes=self.node_attributes.take(nodes, axis=0),
             edge_labels=self.edge_labels.take(edges, axis=0),
             edge_attributes=self.edge_attributes.take(edges, axis=0),
+            fields={name: own.select(indices) for name, own in self.fields.items()},
         )
 
     def followed_by(self, other: "Graphs") -> "Graphs":
-        """Append other graphs, which must have the same feature columns."""
+        """Append other graphs, which must have the same feature columns. Fields are left out."""
+        features: Any = {n: np.vstack([getattr(self, n), getattr(other, n)]) for n in FEATURES}
         return Graphs(
             node_ptr=np.append(self.node_ptr, other.node_ptr[1:] + self.num_nodes),
             edge_ptr=np.append(self.edge_ptr, other.edge_ptr[1:] + len(self.neighbours)),
             neighbours=np.append(self.neighbours, other.neighbours + self.num_nodes),
-            **{name: np.vstack([getattr(self, name), getattr(other, name)]) for name in FEATURES},
+            **features,
         )
 
 

@@ -8,15 +8,21 @@ from typing import Any
 
 import numpy as np
 
-from cosgnn.data.chemistry.molecules import scaffold_ranks
+from cosgnn.data.chemistry.molecules import molecule_graphs, scaffold_ranks
 from cosgnn.data.classes import with_positive_second
 from cosgnn.data.dataset import Dataset
 from cosgnn.data.describe.account import ignored_split
 from cosgnn.data.io.files import File
 from cosgnn.data.options import DataOptions, Progress
 from cosgnn.data.readers.smiles import read_smiles
-from cosgnn.data.readers.smiles_files import smiles_table
-from cosgnn.data.sources.formats import is_smiles_file, read_objects, read_path
+from cosgnn.data.readers.smiles_files import looks_like_smiles, smiles_table
+from cosgnn.data.sources.formats import (
+    FILE_SUFFIXES,
+    UnknownSource,
+    is_smiles_file,
+    read_objects,
+    read_path,
+)
 from cosgnn.data.sources.lookup import data_folder, load_by_name, local_datasets
 from cosgnn.data.sources.no_effect import refuse_ineffective
 from cosgnn.data.tabular.targets import no_targets
@@ -91,7 +97,8 @@ def load_chunks(
     Molecules are built a chunk at a time and bypass the cache.
 
     Args:
-        source, data_dir, options: As for `load_dataset`.
+        source, data_dir, options: As for `load_dataset`. Text that is no path or name may be
+            one SMILES.
         size: How many of the source's records make a chunk.
 
     Example:
@@ -111,7 +118,10 @@ def load_chunks(
             skipped = tuple(row._replace(row=start + row.row) for row in chunk.skipped)
             yield replace(chunk, rows=start + chunk.source_rows, skipped=skipped)
         return
-    dataset = read_dataset(source, data_dir, None, options)
+    try:
+        dataset = read_dataset(source, data_dir, None, options)
+    except UnknownSource as error:
+        dataset = read_dataset([_as_smiles(source, error)], None, None, options)
     if (np.diff(dataset.source_rows) <= 0).any():  # Shuffled graphs are numbered afresh.
         dataset = replace(dataset, rows=None)
     rows_skipped = [row.row for row in dataset.skipped]
@@ -132,6 +142,20 @@ def available_datasets(data_dir: str | Path | None = None) -> dict[str, str]:
         'generated'
     """
     return local_datasets(data_folder(data_dir))
+
+
+def _as_smiles(source: str | Path, unknown: UnknownSource) -> str:
+    if isinstance(source, Path) or File(Path(), source).suffix in FILE_SUFFIXES:
+        raise unknown from None
+    text = source.strip()
+    if not looks_like_smiles(text.partition(" |")[0]):
+        raise UnknownSource(f"{unknown} It is not a SMILES either.") from None
+    if molecule_graphs([text], cache=False).rejected:
+        raise InputError(
+            f"{text[:100]!r} is not a file, a data set's name or a valid SMILES. Correct it, or "
+            "give SMILES in a list, where a faulty one gets a row with the reason."
+        ) from None
+    return text
 
 
 def _as_path(source: str | Path) -> Path | None:

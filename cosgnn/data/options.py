@@ -1,7 +1,7 @@
 """How to read a source."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 from cosgnn.errors import InputError
@@ -56,11 +56,14 @@ class DataOptions:
     tensor_layout: tuple[str, ...] = ()
     """How the columns of PyG's `x` and `edge_attr` are read, as in "x[0:18] attributes" and
     "x[18:21] one-hot". By default it is found from the graphs, which takes many of them."""
+    field_owners: tuple[tuple[str, Any], ...] | None = field(default=None, repr=False)
+    """The further attributes of PyG graphs to read, each with "node", "edge" or "graph". By
+    default all are read, and their numbers of rows tell which is which."""
     version: int = DATA_VERSION
     """The rules of reading and splitting. A stored run or model keeps those it was made with."""
 
     def __post_init__(self) -> None:
-        for name in (field.name for field in fields(self) if field.default == ()):
+        for name in (option.name for option in fields(self) if option.default == ()):
             given = getattr(self, name)
             columns = (given,) if isinstance(given, str) else tuple(map(str, given or ()))
             if len(set(columns)) < len(columns):

@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from cosgnn.data.fields import Fields
 from cosgnn.data.graphs import Graphs
 
 if TYPE_CHECKING:
@@ -39,6 +40,21 @@ class Prepared:
     """Each [edges, columns], float32 or int64. With these, twins are not merged."""
     node_strength: np.ndarray | None = None
     """[nodes], float32. An edge's weight is the product of its two ends' strengths."""
+    fields: Fields = field(default_factory=dict)
+    """Attributes for a PyG `Batch`. With these, twins are not merged."""
+    provenance: Mapping[str, Any] = field(default_factory=dict)
+    """JSON values that tell the model how the fields were made."""
+
+
+class Transformed(NamedTuple):
+    """What a user's transform has made of some graphs."""
+
+    fields: Fields
+    """What it returned, but for the edges and the numbers of nodes if it left those alone. Of `x`
+    and `edge_attr`, only the columns that it appended are kept, unless it rewrote them."""
+    provenance: dict[str, Any]
+    """JSON values. "vocabularies" has the values of each label column that it saw in one-hot code,
+    "rewritten" the features that it rewrote, and "read" the given fields that it looked at."""
 
 
 class Preparation(Protocol):

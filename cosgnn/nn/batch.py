@@ -14,6 +14,18 @@ VIRTUAL = "virtual"
 """The node table that is 1 for nodes that a preparation added, such as the dummy node."""
 
 
+class BatchedField(NamedTuple):
+    """A further attribute of G graphs, as a PyG `Batch` holds it."""
+
+    values: Tensor
+    ptr: Tensor
+    """[G + 1]; where each graph's part starts."""
+    increments: Tensor | None
+    """[G, ...]; what was added to each graph's values, if they are indices."""
+    dim: int = 0
+    """The axis along which the graphs are joined."""
+
+
 class GraphBatch(NamedTuple):
     """G graphs in R rows. `from_pyg` makes one from PyG graphs.
 
@@ -35,6 +47,10 @@ class GraphBatch(NamedTuple):
     over the whole data set, which `edges` indexes."""
     present: Tensor | None = None
     """[R]; 0 for the nodes that `induced` has removed."""
+    fields: Mapping[str, BatchedField] = MappingProxyType({})
+    """What the method's preparation gave under this name. These cannot be recorded."""
+    provenance: Mapping[str, Any] = MappingProxyType({})
+    """How the preparation made them."""
 
     def real_weight(self) -> Tensor:
         """Return how many of the data's own nodes each row stands for, to fit scalers with."""

@@ -22,6 +22,7 @@ from bench.data.training_data import TrainingData
 from bench.fits import Fit, SearchKey
 from bench.measures.timing.cell import TimingJob, Timings
 from bench.methods.trainer import Timed
+from bench.methods.transforms import with_transforms
 from cosgnn.data.splits import usual_split
 from cosgnn.structure.cache import cached_structure
 from cosgnn.training.device.memory import is_out_of_memory
@@ -79,6 +80,8 @@ def _prepare(cell: TimingJob) -> Timed:
     data, method = cell.data, cell.setup.methods[cell.method]
     if method.uses_structure:
         data = replace(data, structure=cached_structure(data.dataset.graphs, cell.cliques))
+    members = [cell.setup.methods[name] for name in method.members]
+    data = with_transforms(data, members or [method])
     key = SearchKey(method.name, "", data.dataset.name, 0)
     fit = Fit(search=key, number=0, config=cell.config, seed=0)
     return method.trainer_type(data, cell.setup).start(fit).timed()

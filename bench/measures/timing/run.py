@@ -10,6 +10,7 @@ import pandas as pd
 from bench.data.training_data import Progress, load_datasets, with_structure
 from bench.environment import choose_device, describe
 from bench.measures.timing.cell import UNITS, TimingJob, Timings, time_cell
+from bench.methods.transforms import with_transforms
 from bench.run.destination import check_lasting
 from bench.study.plan import check_applies, make_plan
 from cosgnn.cache import atomic_write
@@ -58,6 +59,8 @@ def time_study(
     if any(method.uses_structure for method in plan.methods.values()):
         for data in datasets.values():  # Refuse an explosion of cliques before anything is timed.
             with_structure(data, study.cliques, progress)
+    for data in datasets.values():  # Refuse a transform that fails, too.
+        with_transforms(data, plan.methods.values(), progress)
 
     setup = plan.setup(device, eager=eager, many_fits=False)
     settings = {

@@ -2,13 +2,13 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import asdict, fields
+from dataclasses import asdict
 
 import numpy as np
 
 from cosgnn.cache import Arrays, cached_arrays
 from cosgnn.data.dataset import Cleaning, Dataset, Skipped
-from cosgnn.data.graphs import Graphs
+from cosgnn.data.graphs import ARRAYS, Graphs
 
 # Raise the number whenever the same source would be read or generated differently.
 _CACHE_KIND = "datasets-3"
@@ -25,7 +25,7 @@ def cached_dataset(name: str, key: str, build: Callable[[], Dataset]) -> Dataset
     arrays |= {part: arrays[part].astype(np.int64, copy=False) for part in _LABELS}
     return Dataset(
         name=name,
-        graphs=Graphs(**{array.name: arrays[array.name] for array in fields(Graphs)}),
+        graphs=Graphs(**{name: arrays[name] for name in ARRAYS}),  # type: ignore[arg-type]
         labels=arrays["labels"],
         classes=tuple(details["classes"]),
         target_kind=details["target_kind"],

@@ -39,6 +39,10 @@ _FORMATS = (
 )
 
 
+class UnknownSource(InputError):
+    """Text that is neither a path that exists nor the name of any data set."""
+
+
 def read_objects(source: Any, options: DataOptions, progress: Progress) -> Dataset:
     """Read graphs in memory: PyG's objects, NetworkX graphs, SMILES or a DataFrame of SMILES."""
     if hasattr(type(source), "iloc") and source.ndim == 2:
@@ -94,7 +98,7 @@ def read_path(path: Path, options: DataOptions, progress: Progress) -> Dataset:
     """Tell the format of a file, a folder or a zip, and read it."""
     if not os.path.exists(path):  # noqa: PTH110  (Path.exists raises if a name is too long.)
         remedy = smiles_hint(str(path)) or "Give a data set's file, folder or name."
-        raise InputError(f"{path} does not exist. {remedy}")
+        raise UnknownSource(f"{path} does not exist. {remedy}")
     file = File(path.parent, path.name)
     if path.is_dir() or file.suffix == ".zip":
         return _read_container(path, options, progress)

@@ -14,7 +14,13 @@ from cosgnn.data.readers.graph6 import GRAPH6_SUFFIXES
 from cosgnn.data.readers.tu_files import TUFiles, dataset_name, find_tu_files, is_tu_set
 from cosgnn.data.sources.catalogue import NAMED_DATASETS
 from cosgnn.data.sources.download import DownloadError, download, download_folder
-from cosgnn.data.sources.formats import FILE_SUFFIXES, read_path, read_tu_files, smiles_hint
+from cosgnn.data.sources.formats import (
+    FILE_SUFFIXES,
+    UnknownSource,
+    read_path,
+    read_tu_files,
+    smiles_hint,
+)
 from cosgnn.data.sources.tu_names import TU_NAMES, tu_name
 from cosgnn.data.synthetic.demo import DEMO_NAMES, generate_demo
 from cosgnn.errors import InputError
@@ -83,7 +89,7 @@ def load_by_name(
             f"Download {known.origin} and put it under --data-dir."
         )
     if File(Path(), name).suffix in _SUFFIXES:
-        raise InputError(f"{name} does not exist. Give a data set's file, folder or name.")
+        raise UnknownSource(f"{name} does not exist. Give a data set's file, folder or name.")
     variants = [
         other.name for key, other in NAMED_DATASETS.items() if key.startswith(plain_name(name))
     ]
@@ -92,7 +98,7 @@ def load_by_name(
     if not (tu_name(name) or _downloaded(name)):
         ask = f"To ask the TU server for a set that is not listed, write {_TU_PREFIX}NAME."
         remedy = smiles_hint(name) or f"{_GIVE_A_PATH} {ask}"
-        raise _not_found(name, folder, "no known set has that name", remedy)
+        raise UnknownSource(str(_not_found(name, folder, "no known set has that name", remedy)))
     return read_tu_files(_download(name, folder, progress), options)
 
 

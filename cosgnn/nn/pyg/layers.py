@@ -61,7 +61,11 @@ class _Graphs:
 
     def __init__(self, batch: GraphBatch, data: Any) -> None:
         self.batch, self.degree = batch, batch.degree
-        self._edge_index, self._ones = data.edge_index, data.edge_weight
+        # The edges or weights that a transform or the user's graphs bring are not the adjacency's.
+        self._edge_index, self._ones = (
+            None if name in batch.fields else getattr(data, name)
+            for name in ("edge_index", "edge_weight")
+        )
         self._versions = self._changes()
 
     def _changes(self) -> list[int]:

@@ -82,7 +82,7 @@ class Constructor:
     """Tells which arguments of a module's `__init__` are sizes and which are settings."""
 
     def __init__(self, kind: type) -> None:
-        self.kind, self.parameters = kind, _named(kind.__init__)  # type: ignore[misc]
+        self.kind, self.parameters = kind, named_parameters(kind.__init__)  # type: ignore[misc]
         self.declared = [str(name) for name in getattr(kind, "search_space", None) or ()]
         self.namespaces = [
             name
@@ -177,8 +177,8 @@ def _may_be(size: str, default: Any) -> bool:
 
 
 def forward_inputs(kind: Any) -> dict[str, str]:
-    """For each argument of `forward` that gets a value, the meaning of that value in `INPUTS`."""
-    parameters = _named(kind.forward)
+    """For each argument of `forward` that needs a value, its meaning in `INPUTS` or its name."""
+    parameters = named_parameters(kind.forward)
     if not parameters:
         raise InputError(f"{kind.__name__} needs a method forward(self, data).")
     required = [name for name, p in parameters.items() if p.default is Parameter.empty]
@@ -188,15 +188,11 @@ def forward_inputs(kind: Any) -> dict[str, str]:
         return {first: "x" if meanings.get(first) == "x" and len(meanings) > 1 else "data"} | {
             name: meaning for name, meaning in meanings.items() if name != first
         }
-    for name in (name for name in required if name not in meanings):
-        raise InputError(
-            f"{kind.__name__}.forward takes {name!r}, which a sweep cannot supply. Take one "
-            f"argument, the Batch, or any of: {', '.join(dict.fromkeys(INPUTS.values()))}."
-        )
+    meanings |= {name: name for name in required if name not in meanings}
     # Unit weights say nothing, and some convolutions are slower with them.
     return {n: usual for n, usual in meanings.items() if usual != "edge_weight" or n in required}
 
 
-def _named(method: Callable[..., Any]) -> dict[str, Parameter]:
+def named_parameters(method: Callable[..., Any]) -> dict[str, Parameter]:
     _, *parameters = inspect.signature(method).parameters.values()
     return {p.name: p for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}

@@ -8,8 +8,9 @@ import torch
 from numpy.typing import DTypeLike, NDArray
 from torch import Tensor
 
+from cosgnn.data.fields import Field
 from cosgnn.data.prepared import Prepared, node_inputs
-from cosgnn.nn.batch import GraphBatch
+from cosgnn.nn.batch import BatchedField, GraphBatch
 from cosgnn.ops import Adjacency, Segments
 from cosgnn.ops.backend import launch
 from cosgnn.training.device.twins import Quotient, keep_all, merge_twins
@@ -37,7 +38,7 @@ class DeviceStore:
         # Single precision also hides the rounding that may differ between symmetric nodes.
         stats = [] if structure is None else [structure.node.astype(np.float32)]
         strength = [] if data.node_strength is None else [data.node_strength[:, None]]
-        if merge and not data.edge_tables:
+        if merge and not data.edge_tables and not data.fields:
             tables = data.node_tables.values()
             rows = merge_twins(graphs, [attributes, labels, *stats, *strength, *tables])
         else:
@@ -78,6 +79,8 @@ class DeviceStore:
             self._arrays["graph_stats"] = upload(structure.graph)
         self._node_tables = {k: upload_nodes(t) for k, t in data.node_tables.items()}
         self._edge_tables = {k: upload(t, t.dtype) for k, t in data.edge_tables.items()}
+        self._fields = {name: _DeviceField(field, device) for name, field in data.fields.items()}
+        self._provenance = data.provenance
 
     def joined(self, other: "DeviceStore") -> "DeviceStore":
         """A new store, in which the other's graphs follow these."""
@@ -140,6 +143,9 @@ class DeviceStore:
                 node_stats=take(arrays["node_stats"]),
                 graph_stats=arrays["graph_stats"].index_select(0, graph_ids),
             )
+        if self._fields or self._provenance:
+            fields = {name: field.batch(graph_ids) for name, field in self._fields.items()}
+            batch = batch._replace(fields=fields, provenance=self._provenance)
         return RawBatch(batch, take(arrays["labels"]))
 
     def exact_batch(self, graphs: NDArray[np.int64], padding: int = 0) -> RawBatch:
@@ -147,6 +153,30 @@ class DeviceStore:
         plan = self.plan(graphs)
         graph_ids, ptr = torch.from_numpy(plan).to(self.device)
         return self.batch(graph_ids[:-1], ptr, int(plan[1, -1]) + padding)
+
+
+class _DeviceField:
+    def __init__(self, field: Field, device: torch.device) -> None:
+        # The spare graph has no rows.
+        self._start = torch.tensor(field.ptr, device=device)
+        self._counts = self._start.diff(append=self._start[-1:])
+        self._values, self._dim = torch.tensor(field.values, device=device), field.dim or 0
+        steps = np.concatenate([field.steps, 0 * field.steps[:1]])
+        self._steps = torch.tensor(steps, device=device) if steps.any() else None
+
+    def batch(self, graph_ids: Tensor) -> BatchedField:
+        counts = self._counts.index_select(0, graph_ids)
+        ptr = torch.cat([counts.new_zeros(1), counts.cumsum(0)])
+        graph = torch.repeat_interleave(counts)
+        rows = (self._start.index_select(0, graph_ids) - ptr[:-1]).index_select(0, graph)
+        values = self._values.index_select(0, rows + torch.arange(len(rows), device=rows.device))
+        increments = None
+        if self._steps is not None:
+            steps = self._steps.index_select(0, graph_ids)
+            increments = (steps.cumsum(0) - steps).to(torch.result_type(values, 0))
+            values = values + increments.index_select(0, graph)
+            increments = increments.unsqueeze(1 + self._dim % values.dim())
+        return BatchedField(values.movedim(0, self._dim).contiguous(), ptr, increments, self._dim)
 
 
 def _weigh_edges(rows: Quotient, strength: np.ndarray) -> tuple[Quotient, np.ndarray]:

@@ -1,6 +1,6 @@
 """PyTorch Geometric data sets and lists of `Data`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -13,6 +13,7 @@ from cosgnn.data.dataset import Dataset
 from cosgnn.data.graphs import run_of
 from cosgnn.data.options import DataOptions
 from cosgnn.data.packing import pack_local_edges
+from cosgnn.data.readers.tensors.further import with_fields
 from cosgnn.data.readers.tensors.layout import (
     apply_layout,
     are_molecule_codes,
@@ -36,7 +37,7 @@ class Concatenated(NamedTuple):
     counts: NDArray[np.int64]
 
 
-def read_pyg(name: str, source: Any, options: DataOptions) -> Dataset:
+def read_pyg(name: str, source: Sequence[Any], options: DataOptions) -> Dataset:
     """`x` and `edge_attr` are the features, unless the options name others."""
     items = _dictionaries(name, source)
     records = attribute_table("The list of graphs", items, f"{name}, graph {{}}".format)
@@ -46,13 +47,17 @@ def read_pyg(name: str, source: Any, options: DataOptions) -> Dataset:
     sizes = np.array([item["num_nodes"] for item in items], np.int64)
     if not options.label_columns and "y" in records.names:
         options = options.labelled_by("y")
-    notes = _unused(items, records, sizes, joined, options)
+    notes: list[str] = []
     if options.version > 1:
         tensors = {key: joined[key].values for key, owner in _OWNERS.items() if owner in features}
         options, on_features = _with_layout(tensors, options)
         records, on_labels = _graph_labels(items, records, sizes, options)
-        notes = [*on_features, *on_labels, *notes]
-    return from_concatenated(name, joined, sizes, records, features, options, notes)
+        notes = [*on_features, *on_labels]
+    dataset = from_concatenated(name, joined, sizes, records, features, options, notes)
+    edges, edge_counts = joined["edge_index"]
+    listed = sizes, edge_counts, edges.reshape(-1, 2)
+    dataset = with_fields(dataset, source, records.names, listed, options)
+    return replace(dataset, notes=(*dataset.notes, *_unused(dataset, joined)))
 
 
 def _with_layout(
@@ -77,25 +82,16 @@ def _has_rows(items: Sequence[Mapping[str, Any]], key: str, counts: NDArray[np.i
     )
 
 
-def _unused(
-    items: Sequence[Mapping[str, Any]],
-    records: SourceTable,
-    sizes: NDArray[np.int64],
-    joined: Mapping[str, Concatenated],
-    options: DataOptions,
-) -> list[str]:
+def _unused(dataset: Dataset, features: Container[str]) -> Iterator[str]:
     """Write notes on the attributes of nodes and edges that were not made features."""
-    keys = [key for key in records.names if key not in (*joined, *options.label_columns)]
-    edges = [key for key in keys if _has_rows(items, key, joined["edge_index"].counts)]
-    # In a ring there are as many edges as nodes, and then PyG too goes by the name.
-    nodes = [k for k in keys if _has_rows(items, k, sizes) and not (k in edges and "edge" in k)]
-    unused = {"node": nodes, "edge": [key for key in edges if key not in nodes]}
-    return [
-        f"The {owner} attributes {listing(unused[owner])} are not used. To make them features, "
-        f"name them with {owner}_labels or {owner}_attributes, which replace {usual}."
-        for usual, owner in _OWNERS.items()
-        if unused[owner]
-    ]
+    for usual, owner in _OWNERS.items():
+        fields = dataset.graphs.fields.items()
+        if keys := [key for key, field in fields if field.owner == owner and key not in features]:
+            yield (
+                f"The {owner} attributes {listing(keys)} are not used, unless your own model reads "
+                f"them. To make them features, name them with {owner}_labels or "
+                f"{owner}_attributes, which replace {usual}."
+            )
 
 
 def _graph_labels(
