@@ -19,31 +19,32 @@ _MODULE = "Only a plain module can have that, and not a subclass of GraphNetwork
 _IGNORED = {
     "configure_optimizer": _OPTIMISER,
     **dict.fromkeys(("loss_fn", "criterion", "training_step"), _LOSS),
-    **dict.fromkeys(("pre_transform", "transforms"), _TRANSFORM),
+    **dict.fromkeys(("pre_transform", "pretransform", "transforms"), _TRANSFORM),
     **dict.fromkeys(("capturable", "merges_twins", "rounds_products", "graph_bytes"), _SUBCLASS),
     **dict.fromkeys(("preparation", "synthesis", "adapt", "fit_scalers"), _SUBCLASS),
-    **dict.fromkeys(("raw_labels", "transform"), _MODULE),
+    "raw_labels": _MODULE,
+    "transform": f"{_MODULE} Such a subclass has `preparation` for that.",
 }
 """Why each has no effect, on the kind of class that does not honour it."""
 _OF_MODULES = ("search_space", "uses_structure", "raw_labels")
 _OF_NETWORKS = ("search_space", "uses_structure", "merges_twins", "capturable", "rounds_products")
-_HOOKS = ("configure_optimizers", "loss")
 
 
 def check_attributes(kind: type) -> None:
     """A name that the model's own `__init__` or `forward` leads to is its own business."""
     is_network = issubclass(kind, GraphNetwork)
-    honoured = (*(_OF_NETWORKS if is_network else _OF_MODULES), *_HOOKS)
-    roots = [*honoured, *dir(GraphNetwork if is_network else nn.Module)]
+    honoured = [*(_OF_NETWORKS if is_network else _OF_MODULES), "configure_optimizers"]
+    roots = [*honoured, "loss", *dir(GraphNetwork if is_network else nn.Module)]
     used = names_reached(kind, roots)
-    if not is_network:
-        if "transform" not in used and getattr(kind, "transform", None) and not transform_of(kind):
-            raise InputError(
-                f"{kind.__name__}.transform must take one Data, and runs before any model is "
-                "built. Give it an instance such as VirtualNode(), a Compose of several, or a "
-                "function or @staticmethod."
-            )
-        used, honoured = names_reached(kind, [*roots, "transform"]), (*honoured, "transform")
+    if not is_network and transform_of(kind):
+        # The class's body may have put the transform together from such attributes.
+        used = names_reached(kind, [*roots, *(n for n in dir(kind) if "transform" in n.lower())])
+    elif not is_network and "transform" not in used and getattr(kind, "transform", None):
+        raise InputError(
+            f"{kind.__name__}.transform must take one Data, and runs before any model is built. "
+            "Give it an instance such as VirtualNode(), a Compose of several, or a function or "
+            "@staticmethod."
+        )
     own = filter(is_own, kind.__mro__)
     for name in sorted({name for base in own for name in vars(base)} - used):
         if name in _IGNORED:
@@ -52,7 +53,9 @@ def check_attributes(kind: type) -> None:
                     f"{kind.__name__}.{name} would have no effect. {_IGNORED[name]} "
                     "Remove or rename it."
                 )
-        elif meant := get_close_matches(name.lower(), honoured, 1, 0.85):
+        elif name.lower().startswith(("_transform", "transformer")):
+            continue
+        elif meant := get_close_matches(name.lower(), [*honoured, "transform"], 1, 0.85):
             raise InputError(
                 f"{kind.__name__}.{name} would have no effect. It looks like a misspelling of "
                 f"{meant[0]}. Correct, remove or rename it."

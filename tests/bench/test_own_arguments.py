@@ -11,6 +11,7 @@ from torch import nn
 from torch_geometric.nn import global_add_pool
 
 import bench
+from bench.custom.attributes import check_attributes
 from bench.data.training_data import load_datasets
 from bench.fits import SearchKey
 from bench.study.plan import make_plan
@@ -161,6 +162,11 @@ def test_the_width_is_kept_and_an_export_that_had_it_wrong_still_loads(tmp_path,
 def test_a_hook_without_effect_is_refused(plan, base, members, told):
     with pytest.raises(InputError, match=told):
         plan(type("Own", (type("Parent", (base,), members),), {}))
+
+
+def test_the_hooks_of_a_plain_module_are_accepted():
+    hooks = {"loss": lambda self, output, target: 0, "configure_optimizers": lambda self: None}
+    check_attributes(type("Own", (Net,), hooks | {"transform": nn.Identity(), "transforms": []}))
 
 
 def penalty(model, outputs):

@@ -9,8 +9,11 @@ import torch
 
 import bench
 from bench.data.training_data import load_datasets
+from bench.measures.timing.cell import TimingJob
+from bench.measures.timing.measure import _prepare
 from bench.methods import find_method
 from bench.methods.transforms import with_transforms
+from bench.study.plan import make_plan
 from cosgnn.errors import InputError
 from search_spaces.study import load_study
 from tests.export.support import assert_as_in_run, sweep
@@ -106,6 +109,19 @@ def test_the_cache_follows_the_graphs_the_code_and_the_settings(home, monkeypatc
     assert is_computed(of_pyg, graphs)
     assert not is_computed(of_pyg.replace("/ 20", "/ 10"), graphs)
     assert is_computed(of_pyg.replace("2.0", "3.0"), graphs)
+
+
+def test_timing_counts_the_transform_in_cold_preprocessing(home, monkeypatch):
+    monkeypatch.setenv("COSGNN_CACHE", str(home / "cache"))
+    (home / "net.py").write_text(MODEL)
+    study = load_study(methods=["net.py:Net", "auto"], datasets={"own": make_graphs()}, folds=3)
+    (data,), setup = load_datasets(study, lambda *_: None).values(), make_plan(study).setup("cpu")
+    job = TimingJob(
+        method="auto", config={"net": {}}, data=data, setup=setup, cliques=False, repeats=1
+    )
+    for _ in ("cold", "cached"):
+        _prepare(job)
+        assert len((home / "calls").read_text()) == 12
 
 
 @pytest.mark.filterwarnings("ignore:.*does not occur in the training data")

@@ -21,6 +21,7 @@ from cosgnn.data.options import DataOptions
 from cosgnn.data.prepared import Prepared
 from cosgnn.errors import InputError
 from cosgnn.nn.pyg import transforming
+from cosgnn.nn.pyg.adapter import as_network
 from cosgnn.nn.pyg.transforming import apply_transform
 from cosgnn.training.device.store import DeviceStore
 from cosgnn.training.model.building import build_model, find_network
@@ -202,6 +203,17 @@ def test_fields_follow_their_edges_and_nodes():
         assert mark.of_graph(1)[graphs.fields["face"].of_graph(1)].tolist() == [[4, 3]]
 
 
+def test_a_field_is_told_from_all_graphs_or_from_the_export():
+    # The first graph has as many edges as nodes.
+    edges = torch.tensor([[2, 1, 0], [1, 0, 2]])
+    weights = {"w": torch.tensor([12, 1, 2]), "spin": torch.full((3,), 1j)}
+    graphs = [Data(x=torch.ones(size, 1), edge_index=edges, y=size, **weights) for size in (3, 4)]
+    graphs[1].spin = torch.full((4,), 1j)
+    alone = DataOptions(field_owners=(("w", "edge"),), unlabelled=True)
+    for dataset in (load_dataset(graphs), load_dataset(graphs[:1], options=alone)):
+        assert dataset.graphs.fields["w"].of_graph(0).tolist() == [1, 2, 1, 12, 2, 12]
+
+
 @pytest.mark.parametrize("regression", [False, True])
 def test_labels_and_their_copies_are_withheld(regression):
     graphs = make_graphs()
@@ -214,6 +226,7 @@ def test_labels_and_their_copies_are_withheld(regression):
     dataset = load_dataset(graphs, options=DataOptions(regression=regression))
     assert dataset.withheld.keys() == {"y", "target", "scaled", "each", "coded", "smiles"}
     assert {"hint", "idx", "u"} <= dataset.graphs.fields.keys() - dataset.withheld.keys()
+    assert "No model is given coded, as it copies the label." in dataset.notes
     other = load_dataset(graphs, options=DataOptions(label_columns="heat", regression=True))
     assert not other.graphs.fields.keys() & {"y", "heat"}
 
@@ -238,7 +251,8 @@ def test_a_random_transform_depends_on_its_own_graph_alone(monkeypatch):
 
     pools, in_processes = [], transforming.map_in_processes
     monkeypatch.setattr(transforming, "MOST_GRAPHS", 4)
-    monkeypatch.setattr(transforming, "START_SECONDS", 1e-9)
+    monkeypatch.setattr(transforming, "WORTH_PROCESSES", 0)
+    monkeypatch.setattr(transforming, "PROCESS_BYTES", 1)
     monkeypatch.setattr(transforming, "usable_cores", lambda: 2)
     monkeypatch.setattr(
         transforming, "map_in_processes", lambda *job: pools.append(job[2]) or in_processes(*job)
@@ -267,6 +281,13 @@ def test_what_cannot_work_is_refused(members, told):
     graphs = replace(load_dataset(make_graphs()).graphs, fields={})
     with pytest.raises(InputError, match=told):
         run(graphs, **members)
+
+
+def test_a_class_may_be_given_another_transform():
+    kind = type("Own", (Net,), {})
+    for transform in (T.Constant(), T.VirtualNode()):
+        kind.transform = transform
+        assert as_network(kind).needs.transform is transform
 
 
 def test_a_model_that_calls_its_own_transform_is_left_to_it():

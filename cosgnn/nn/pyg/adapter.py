@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import cache
-from inspect import Parameter, Signature
+from inspect import Parameter, Signature, getattr_static
 from typing import Any, ClassVar
 
 import torch
@@ -32,11 +32,16 @@ from cosgnn.nn.pyg.signatures import (
 )
 
 
-@cache
-def as_network(kind: type) -> type[GraphNetwork]:
+def as_network(kind: Any) -> type[GraphNetwork]:
     """Return the class itself if it is a `GraphNetwork`, or else a `PyGAdapter` class around it."""
     if issubclass(kind, GraphNetwork):
         return kind
+    # In a notebook, a class may be given another transform between two sweeps.
+    return _adapter(kind, id(getattr_static(kind, "transform", None)))
+
+
+@cache
+def _adapter(kind: type, transform_id: int) -> type[GraphNetwork]:
     constructor = Constructor(kind)
     options = [Parameter(name, Parameter.KEYWORD_ONLY) for name in constructor.settings]
     inputs, transform = forward_inputs(kind), transform_of(kind)

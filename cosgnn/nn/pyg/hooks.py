@@ -21,6 +21,8 @@ def transform_of(kind: type) -> Callable[[Any], Any] | None:
         inspect.signature(transform).bind("graph")
     except TypeError:
         return None
+    except ValueError:  # A callable that is written in C may not tell its arguments.
+        pass
     return None if "transform()" in names_reached(kind, dir(nn.Module)) else transform
 
 

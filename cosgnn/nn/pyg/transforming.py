@@ -16,6 +16,7 @@ from typing import Any
 from unittest import mock
 
 import numpy as np
+import psutil
 import scipy.sparse.linalg
 import torch
 from joblib import wrap_non_picklable_objects
@@ -37,8 +38,9 @@ from cosgnn.progress import note_progress
 
 MOST_GRAPHS = 256
 """In one piece of work."""
-START_SECONDS = 4.0
-"""About what a new process takes to import torch and PyG. Less work than that stays in this one."""
+WORTH_PROCESSES = 6.0
+"""Seconds of work. Less stays in this process, as a new one takes a while to import PyG."""
+PROCESS_BYTES = 2**29
 
 _thread_pools = cache(ThreadpoolController)
 
@@ -60,7 +62,7 @@ def apply_transform(
     """
     vocabularies = like["vocabularies"] if like else _vocabularies(graphs, raw_labels)
     rewritten = like["rewritten"] if like else [n for n in ["edge_attr"] if n not in vocabularies]
-    job = _Application(transform, raw_labels, vocabularies, rewritten, explain)
+    job = _Application(transform, raw_labels, vocabularies, rewritten, explain, not like)
     while True:
         try:
             parts = _in_pieces(job, graphs, progress)
@@ -94,13 +96,16 @@ class _Application:
     vocabularies: Mapping[str, list[list[int]]]
     rewritten: list[str]
     explain: Callable[[Exception], str]
+    numbers_graphs: bool
+    """Whether an index means anything to the user. An export works on parts of its input."""
 
     def __call__(self, piece: tuple[int, Graphs]) -> tuple[dict[str, Field], set[str]]:
         """The fields that it makes of graphs that start at this index, and the names it read."""
         (first, graphs), results, read = piece, [], set[str]()
         with _repeatably():
             for index, (data, features) in enumerate(self.unpack(graphs), first):
-                place = f"graph {index} ({data.num_nodes} nodes, {data.num_edges // 2} edges)"
+                place = f"graph {index}" if self.numbers_graphs else "a graph"
+                place += f" ({len(features['x'])} nodes, {data.edge_index.shape[1] // 2} edges)"
                 record_reads(data, names := set[str]())
                 try:
                     result = self.transform(data)
@@ -214,17 +219,21 @@ def _in_pieces(job: _Application, graphs: Graphs, progress: Progress) -> list[An
         add(job(pieces[len(parts)]))
         left = len(pieces) - len(parts)
         seconds = (time.perf_counter() - started) / (len(parts) - 1) * left
-        processes = min(usable_cores(), left, int(seconds / START_SECONDS) ** 2)
+        if seconds > WORTH_PROCESSES:
+            room = psutil.virtual_memory().available // PROCESS_BYTES
+            processes = min(usable_cores(), left, room)
     if processes > 1:
         # A lambda, or a function from a notebook, cannot be imported by another process.
         portable = wrap_non_picklable_objects(job, keep_wrapper=False)
         with (
-            suppress(pickle.PicklingError, TypeError),
+            suppress(pickle.PickleError, TypeError, ImportError),
             closing(map_in_processes(portable, pieces[len(parts) :], processes)) as done,
         ):
             for part in done:
                 add(part)
-    for piece in pieces[len(parts) :]:  # These are left if the transform cannot be pickled at all.
+    for piece in pieces[
+        len(parts) :
+    ]:  # These are left if the transform cannot reach another process.
         add(job(piece))
     return parts
 

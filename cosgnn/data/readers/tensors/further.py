@@ -54,7 +54,17 @@ def with_fields(
             fields[name] = field
         except ValueError as error:
             withheld[name] = str(error)
-    return replace(dataset, graphs=replace(dataset.graphs, fields=fields), withheld=withheld)
+    notes = [
+        f"No model is given {name}, as it {reason}."
+        for name, reason in withheld.items()
+        if plain_name(name) not in secret and not isinstance(graphs[0].get(name), str)
+    ]
+    return replace(
+        dataset,
+        graphs=replace(dataset.graphs, fields=fields),
+        withheld=withheld,
+        notes=(*dataset.notes, *notes),
+    )
 
 
 def _owner(
@@ -84,7 +94,7 @@ def _copies_labels(field: Field, dataset: Dataset) -> bool:
     counts = np.diff(field.ptr)
     if not field.values.size or not dataset.labels.size:
         return False
-    rows, labels = field.values.reshape(len(field.values), -1), dataset.labels[counts > 0]
+    rows, labels = field.values.real.reshape(len(field.values), -1), dataset.labels[counts > 0]
     if field.owner == "graph" and counts.min() == counts.max():
         columns = rows.reshape(len(counts), -1)
     else:  # A label may be repeated for each node or edge.
@@ -96,7 +106,7 @@ def _copies_labels(field: Field, dataset: Dataset) -> bool:
     for label in labels.reshape(len(labels), -1).T:
         order = np.argsort(label)[: np.sum(~np.isnan(label))]
         changes, is_tied = (
-            np.diff(columns[order].real.astype(float), axis=0),
+            np.diff(columns[order].astype(float), axis=0),
             np.diff(label[order]) == 0,
         )
         follows = changes.any(axis=0) & ~changes[is_tied].any(axis=0)
