@@ -166,6 +166,12 @@ def test_features_that_a_transform_extends_are_still_standardised():
     assert_close(longer, nn.functional.pad(plain, (0, 1), value=7.0))
 
 
+def test_a_field_made_of_x_has_the_columns_of_x():
+    graphs = load_dataset(make_graphs(), options=DataOptions(node_attributes="pos")).graphs
+    seen = run(graphs, transform=lambda data: data.update({"twice": 2 * data.x}))[0].seen
+    assert_close(seen.twice, 2 * seen.x)
+
+
 def test_fields_are_named_arguments_too():
     class Named(Net):
         def forward(self, x, edge_index, batch, pos, pe=None, edge_weight=None, other=3):

@@ -8,7 +8,7 @@ import pickle
 import random
 import time
 import zlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -96,15 +96,15 @@ class _Application:
     vocabularies: Mapping[str, list[list[int]]]
     rewritten: list[str]
     explain: Callable[[Exception], str]
-    numbers_graphs: bool
-    """Whether an index means anything to the user. An export works on parts of its input."""
+    is_training: bool
+    """If not, the graphs are some part of an export's input, and `rewritten` is settled."""
 
     def __call__(self, piece: tuple[int, Graphs]) -> tuple[dict[str, Field], set[str]]:
         """The fields that it makes of graphs that start at this index, and the names it read."""
         (first, graphs), results, read = piece, [], set[str]()
         with _repeatably():
             for index, (data, features) in enumerate(self.unpack(graphs), first):
-                place = f"graph {index}" if self.numbers_graphs else "a graph"
+                place = f"graph {index}" if self.is_training else "a graph"
                 place += f" ({len(features['x'])} nodes, {data.edge_index.shape[1] // 2} edges)"
                 record_reads(data, names := set[str]())
                 try:
@@ -113,8 +113,8 @@ class _Application:
                     raise InputError(
                         f"The transform failed on {place}.\n{self.explain(error)}"
                     ) from error
-                read |= names
-                results.append(self._checked(result, features, place))
+                read |= (used := set(names))
+                results.append(self._checked(result, features, used, graphs.fields, place))
                 note_progress()
         fields = {}
         for name in dict.fromkeys(name for data in results for name in data._store):
@@ -156,7 +156,14 @@ class _Application:
         values = np.array([value for own in vocabulary for value in own], np.int64)
         return lambda rows: np.hstack([attributes[rows], labels[rows][:, column] == values])
 
-    def _checked(self, data: Any, features: dict[str, torch.Tensor], place: str) -> Data:
+    def _checked(
+        self,
+        data: Any,
+        features: dict[str, torch.Tensor],
+        used: set[str],
+        own: Iterable[str],
+        place: str,
+    ) -> Data:
         """Take out the features that it left as they were, since each fold codes those anew."""
         if not isinstance(data, Data):
             raise InputError(f"The transform must return a Data, not {type(data).__name__}.")
@@ -173,6 +180,11 @@ class _Application:
         data.num_nodes = nodes
         for name, given in features.items():
             if name not in self.rewritten:
+                # A field that is made of it, as SIGN's `x1` is, must keep the same columns as it.
+                others = (v for k, v in data if k not in (*features, "edge_index", *own))
+                shapes = [getattr(other, "shape", ())[1:] for other in others]
+                if self.is_training and name in used and given.shape[1:] in shapes:
+                    raise _Rewritten(name)
                 if not _extends(value := data.get(name), given):
                     raise _Rewritten(name)
                 data[name] = value[:, given.shape[1] :].clone()
