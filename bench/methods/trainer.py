@@ -42,6 +42,8 @@ class Setup:
     """Folders with the user's own code, for workers on the driver's machine."""
     code: Mapping[str, str] = field(default_factory=dict)
     """The hash of each method's own code, under which its fits are recorded."""
+    max_parameters: int | None = None
+    """A trainer that cannot `count_parameters` beforehand must keep to this as it trains."""
     many_fits: bool = True
     """Whether work that only pays off over many fits should be done."""
     eager: bool = False
@@ -186,6 +188,10 @@ class Trainer:
             raise NotImplementedError(f"{type(self).__name__} defines neither run nor start.")
         (result,) = self.run([fit])
         return _FinishedFitting(result)
+
+    def count_parameters(self, fit: Fit) -> int | None:
+        """The size of the fit's model, if that is known without training it."""
+        return None
 
     @staticmethod
     def load(

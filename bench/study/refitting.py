@@ -47,6 +47,7 @@ class Refitter:
                 epochs=protocol.epochs,
                 device=self._device if method.uses_gpu else "cpu",
                 precision=record.study.precision,
+                max_parameters=record.study.max_parameters,
             )
             ready = with_transforms(data, self._methods.values(), self._progress)
             self._trainers[method.trainer, data] = method.trainer_type(ready, setup)
