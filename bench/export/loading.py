@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from bench.custom.snapshots import path_of
 from bench.export import files
 from bench.export.averaging import AveragedModel
 from bench.export.description import Description
@@ -38,7 +39,7 @@ def load_model(
         raise InputError(f"device must be cpu or cuda, got {device!r}.")
     description, weights = files.read_model(Path(folder).expanduser())
     given = [model] if isinstance(model, Code) else list(model or ())
-    paths = [c if isinstance(c, str) else f"{c.__module__}:{c.__qualname__}" for c in given]
+    paths = [path_of(code) for code in given]
     methods = _shipped(folder, description) | _own(folder, description, paths, allow_edits)
     try:
         models = files.restore_models(description, weights, methods, device)

@@ -28,10 +28,10 @@ def with_hooks(kind: type, space: Space, written: Iterable[Space]) -> Space:
     Args:
         written: The layers for this model alone. Their axes stay, to be reported as mistakes.
     """
-    from bench.custom.attributes import _names_reached
+    from cosgnn.nn.pyg.hooks import names_reached
 
     found = _defined(kind)
-    if "loss" in _names_reached(kind, {"__init__", "forward"}):  # It is then the model's business.
+    if "loss" in names_reached(kind, {"__init__", "forward"}):  # It is then the model's business.
         found.discard("own_loss")
     places = {name: f"{kind.__name__}.{HOOKS[name]}" for name in found}
     space = Space(dict.fromkeys(found, Choice((True,))), places) | space
