@@ -29,6 +29,7 @@ class WalkGINE(nn.Module):
     def __init__(self, in_channels, out_channels, edge_dim, hidden_channels, num_layers):
         super().__init__()
         width = hidden_channels
+        self.pe_norm = nn.BatchNorm1d(WALK_LENGTH)
         self.encoder = nn.Linear(in_channels + WALK_LENGTH, width)
         self.convs = nn.ModuleList(
             GINEConv(nn.Sequential(nn.Linear(width, width), nn.ReLU()), edge_dim=edge_dim)
@@ -37,7 +38,7 @@ class WalkGINE(nn.Module):
         self.head = nn.Linear(width, out_channels)
 
     def forward(self, x, pe, edge_index, edge_attr, batch):
-        x = self.encoder(torch.cat([x, pe], dim=1))
+        x = self.encoder(torch.cat([x, self.pe_norm(pe)], dim=1))
         for conv in self.convs:
             x = x + conv(x, edge_index, edge_attr)
         return self.head(global_add_pool(x, batch))
@@ -48,7 +49,7 @@ class WalkGINE(nn.Module):
 
 
 def generated_molecules():
-    """Two rings on a chain. Whether one has five atoms is hard to see without the encoding."""
+    """Two rings on a chain, labelled by whether one has five atoms."""
     rows = ["smiles,five_ring"]
     for first, second, chain, end in product(
         (4, 5, 6, 7), (6, 8), range(1, 5), ("", "O", "N", "F")
@@ -63,6 +64,7 @@ table, column = sys.argv[1:] or generated_molecules()
 study = {"datasets": table, "label_columns": column, "max_parameters": "50k"}
 if not sys.argv[1:]:
     study |= {"folds": 3, "trials": 2, "epochs": 25, "serial": True}
+    study["space"] = {"base": "default", "batch_size": 8}
 
 bench.sweep(study, methods=[WalkGINE, "gin"], out="runs/review", report=False)
 

@@ -17,8 +17,6 @@ from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
-import cloudpickle
-
 from bench.custom.fingerprint import PACKAGES, installed_folders
 from bench.custom.loading import adopt_module
 from cosgnn.cache import atomic_write, cache_folder
@@ -46,13 +44,20 @@ def path_of(method: str | type) -> str:
     return f"{file if is_loose else method.__module__}:{name}"
 
 
+def content_digest(value: Any) -> str:
+    """A hash of an object's state, with all of the user's code and values that it refers to."""
+    return _Contents().digest(value)
+
+
 def _snapshot(kind: type) -> str:
+    import cloudpickle
+
     if not kind.__name__.isidentifier():
         raise InputError(f"A model's class needs a name like MyNet, and not {kind.__name__!r}.")
     contents = _Contents()
     try:
         with ExitStack() as stack:
-            digest = hashlib.sha256(repr(contents.describe(kind)).encode()).hexdigest()[:16]
+            digest = contents.digest(kind)
             for module in contents.modules - {sys.modules["__main__"]}:
                 cloudpickle.register_pickle_by_value(module)
                 stack.callback(cloudpickle.unregister_pickle_by_value, module)
@@ -81,12 +86,15 @@ def _snapshot(kind: type) -> str:
 
 
 class _Contents:
-    """Walks through all of the user's code and values that a class refers to."""
+    """Walks through all of the user's code and values that an object refers to."""
 
     def __init__(self) -> None:
         self.classes: list[type] = []
         self.modules: set[ModuleType] = set()
         self._seen: dict[int, tuple[int, Any]] = {}
+
+    def digest(self, value: Any) -> str:
+        return hashlib.sha256(repr(self.describe(value)).encode()).hexdigest()[:16]
 
     def describe(self, value: Any) -> Any:
         """Return plain data that is equal in any session in which the code and values are."""

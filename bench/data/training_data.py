@@ -131,7 +131,8 @@ class TrainingData:
             "budget": dict(self.budget),
             "reading": dict(self.reading),
             "notes": list(dataset.notes),
-        } | ({"fields": dict(self.fields_read)} if self.fields_read else {})
+            "fields": dict(self.fields_read),
+        }
 
     def arrays(self) -> Arrays:
         """The labels and splits, with which a run scores its predictions without the data."""

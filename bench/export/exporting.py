@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from pydantic import TypeAdapter
 
+from bench.custom.snapshots import path_of
 from bench.data.reading import Progress
 from bench.data.training_data import TrainingData
 from bench.environment import choose_device, describe
@@ -52,7 +53,7 @@ def export_model(
     run: str | Path,
     *,
     out: str | Path,
-    method: str | None = None,
+    method: str | type | None = None,
     dataset: str | None = None,
     variant: str | None = None,
     fold: int | None = None,
@@ -66,8 +67,8 @@ def export_model(
     Args:
         run: The `out` folder of a sweep.
         out: A new folder for the model.
-        method: Its name in the run, or "file.py:Name" if an own model's file has moved. By
-            default the searched method with the best mean validation score.
+        method: Its name in the run; or for an own model its class, or "file.py:Name" if the file
+            has moved. By default the searched method with the best mean validation score.
         dataset: Its name in the run; needed if there are several.
         variant: By default the one with the best mean validation score.
         fold: Export this fold's winner alone.
@@ -84,9 +85,10 @@ def export_model(
     check_lasting(out)
     folder = Path(out).expanduser()
     files.check_free(folder)
-    named = find_method(method) if method and ":" in method else None
+    path = path_of(method) if method else None
+    named = find_method(path) if path and ":" in path else None
     with open_run(run) as opened:
-        record, name = opened.record, named.name if named else method
+        record, name = opened.record, named.name if named else path
         row = choose_row(opened, name, dataset, variant, lambda each: _exports(record, each))
         entries, key = choose_folds(opened, row, fold), row[0].key
         fits = [member for entry in entries for member in entry.members]
@@ -100,8 +102,6 @@ def export_model(
             )
             for variant in dict.fromkeys(fit.search.variant for fit, _ in fits)
         }  # fmt: skip
-        if "fields" in (about := record.datasets[key.dataset].stored()):
-            training_data(record, key.dataset, source=data, data_dir=data_dir).as_recorded(about)
         inputs = _inputs(key.label, list(forms.values()))
         on_gpu = record.environment.get("device") == "cuda"
         device = choose_device(device or (None if on_gpu else "cpu"))
@@ -202,7 +202,7 @@ def _describe(
     if not (inputs.edges_into_nodes or reads_edges):
         widths = inputs.widths.model_copy(update={"edge_labels": 0, "edge_attributes": 0})
         inputs = inputs.model_copy(update={"widths": widths})
-    read = {name for model in models for name in getattr(model, "fields_read", ())}
+    read = {name for model in models for name in model.fields_read}
     fields = {
         name: FieldForm(owner=own.owner, dtype=own.values.dtype.name, shape=[*own.values.shape[1:]])
         for name, own in data.dataset.graphs.fields.items()

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
@@ -63,6 +63,8 @@ class FittedModel(ABC):
     """For each column of node labels, the values that occurred in training."""
     reads_edge_features = False
     """Whether it reads them from the edges, and not only where they were folded into the nodes."""
+    fields_read: Collection[str] = ()
+    """The further fields of the graphs that it reads, such as `pos`."""
     is_thread_safe = True
 
     @abstractmethod

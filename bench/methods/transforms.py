@@ -1,20 +1,17 @@
 """Runs own models' transforms once, in the driver, and keeps their results on disk."""
 
-import io
 import json
-import pickle
-import sys
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from importlib.metadata import version
 from pkgutil import resolve_name
-from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
 
 from bench.custom.loading import user_traceback
+from bench.custom.snapshots import content_digest
 from bench.data.reading import Progress
 from bench.data.training_data import TrainingData
 from bench.methods.method import Method
@@ -27,7 +24,6 @@ from cosgnn.errors import InputError
 # Raise the number whenever a transform would be given other graphs or seeds.
 _CACHE_KIND = "transforms-1"
 _PARTS = ("values", "ptr", "steps")
-_SETTINGS = (int, float, str, tuple, list, dict, np.ndarray, FunctionType)
 
 
 def with_transforms(
@@ -47,7 +43,7 @@ def with_transforms(
         if (name := network.needs.transform_name) not in dataset.graphs.transformed:
             activity = f"Transforming {dataset.name} for {method.name}"
             try:
-                made = _cached(method, network.needs, dataset.graphs, partial(progress, activity))
+                made = _cached(network.needs, dataset.graphs, partial(progress, activity))
             except InputError as error:
                 raise InputError(f"{method.name} cannot run on {dataset.name}. {error}") from error
             graphs = replace(dataset.graphs, transformed={**dataset.graphs.transformed, name: made})
@@ -57,7 +53,7 @@ def with_transforms(
     return replace(data, forms={v: form if own is before else own for v, own in data.forms.items()})
 
 
-def _cached(method: Method, needs: Any, graphs: Graphs, progress: Any) -> Transformed:
+def _cached(needs: Any, graphs: Graphs, progress: Any) -> Transformed:
     def build() -> Arrays:
         from cosgnn.nn.pyg.transforming import apply_transform
 
@@ -71,65 +67,20 @@ def _cached(method: Method, needs: Any, graphs: Graphs, progress: Any) -> Transf
             for part in _PARTS
         }
 
-    if settings := _settings(needs.transform, method):
+    try:
+        settings = content_digest(needs.transform)
+    except Exception:  # An object whose state cannot be read has no key, and so is not cached.
+        arrays = build()
+    else:
         key = content_hash(
             *graphs.arrays.values(),
             *(f"{name} {field.fingerprint}" for name, field in graphs.fields.items()),
             *(settings, str(needs.raw_labels), version("torch"), version("torch-geometric")),
         )
-    arrays = cached_arrays(_CACHE_KIND, key, build) if settings else build()
+        arrays = cached_arrays(_CACHE_KIND, key, build)
     dims, provenance = json.loads(arrays["details"].item())
     fields = {
         name: Field._make([*(arrays[f"{part}_{number}"] for part in _PARTS), dim, "graph"])
         for number, (name, dim) in enumerate(dims.items())
     }
     return Transformed(fields, provenance)
-
-
-def _settings(transform: Any, method: Method) -> str:
-    """A hash of a transform's state and code. It is empty if the state cannot be told.
-
-    PyG's own transforms do not depend on the model's code, so editing a layer keeps their results.
-    """
-    import torch
-
-    from cosgnn.nn.pyg.hooks import is_own, names_in
-
-    seen: set[Any] = set()
-
-    class Hasher(pickle.Pickler):
-        def persistent_id(self, value: Any) -> Any:
-            if isinstance(value, torch.Tensor):  # Its pickle would hold its address.
-                return content_hash(value.detach().cpu().numpy())
-            if isinstance(value, ModuleType):
-                return value.__name__
-            if isinstance(value, CodeType):  # The model's hash leaves installed packages out.
-                return [value.co_code, value.co_names, value.co_consts]
-            if type(value) in (set, frozenset):
-                return sorted(map(repr, value))
-            if not (isinstance(value, FunctionType | type) and is_own(value)):
-                return None
-            package = value.__module__.partition(".")[0]
-            if package in sys.stdlib_module_names or package in ("numpy", "scipy", "networkx"):
-                return None
-            if value in seen:
-                return value.__qualname__
-            seen.add(value)
-            if isinstance(value, type):
-                members = {k: v for k, v in vars(value).items() if isinstance(v, _SETTINGS)}
-                return [value.__bases__, members | {"__doc__": None, "__firstlineno__": None}]
-            # A setting may come from the environment or a file, which the code does not show.
-            used = {name: value.__globals__.get(name) for name in names_in(value.__code__)}
-            cells = [cell.cell_contents for cell in value.__closure__ or ()]
-            used = {name: found for name, found in used.items() if isinstance(found, _SETTINGS)}
-            return [value.__code__, value.__defaults__, value.__kwdefaults__, cells, used]
-
-    try:
-        hasher = Hasher(buffer := io.BytesIO())
-        hasher.fast = True  # Otherwise the bytes depend on which equal objects are identical.
-        hasher.dump(transform)
-    except Exception:  # An object's own way of pickling can raise anything.
-        return ""
-    return content_hash(
-        np.frombuffer(buffer.getvalue(), np.uint8), method.fingerprint if seen else ""
-    )

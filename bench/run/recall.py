@@ -69,7 +69,7 @@ def training_data(
             raise InputError(
                 f"The {what} of {dataset} have changed since the run. Give the data that it used."
             )
-    data = data.form(variant)
+    data = data.as_recorded(about.stored()).form(variant)
     return with_structure(data, study.cliques, progress) if structure else data
 
 

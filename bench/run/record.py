@@ -105,6 +105,8 @@ class DatasetRecord(_Section):
     budget: dict[str, int] = {}
     reading: dict[str, str] = {}
     notes: list[str]
+    fields: dict[str, str] = {}
+    """The hash of each further field that a model of the run reads."""
     optimistic: bool = False
     """Whether the study's settings were chosen with the help of graphs that it tests on."""
 

@@ -173,12 +173,6 @@ def _train(
 
 def _store(ledger: Ledger, work: Work) -> None:
     datasets = {name: item.arrays() for name, item in work.data.items()}
-    # Only the trial batch, which follows the making of the record, shows which fields are read.
-    described = dict(work.record.datasets)
-    for name, item in work.data.items():
-        if item.fields_read:
-            described[name] = described[name].but(fields=dict(item.fields_read))
-    work.record = work.record.but(datasets=described)
     ledger.write_record(work.record, datasets, work.forget, work.revisions.renames)
 
 

@@ -39,21 +39,24 @@ def try_own_methods(
     data: dict[str, TrainingData],
     searches: Iterable[SearchKey],
     progress: Progress = lambda *_: None,
-) -> None:
+) -> dict[tuple[str, str], set[str]]:
     """Each own model's first configuration on each data set, and each other value on the first.
 
     In place, `data` gains what the models' transforms make of it, and the fields that they read.
+    Those fields are also returned, by method and data set.
     """
     own = (key._replace(fold=0) for key in searches if plan.methods[key.method].needs_trial_batch)
     if not (cells := list(dict.fromkeys(own))):
-        return
+        return {}
     for key in cells:
         methods = [plan.methods[key.method]]
         data[key.dataset] = with_transforms(data[key.dataset], methods, progress, key.variant)
     read = (_try_devices if plan.study.serial else _try_in_child)(plan, data, cells)
-    for key in cells:
-        fields = read.get(key.method, set()) & data[key.dataset].dataset.graphs.fields.keys()
-        data[key.dataset] = data[key.dataset].reading_fields(fields)
+    found = {}
+    for method, _, name, _ in cells:
+        found[method, name] = read.get(method, set()) & data[name].dataset.graphs.fields.keys()
+        data[name] = data[name].reading_fields(found[method, name])
+    return found
 
 
 def _try_in_child(plan: Plan, data: Mapping[str, TrainingData], cells: list[SearchKey]) -> Reads:
@@ -102,8 +105,8 @@ def _try_cells(
 ) -> Reads:
     varied, read = set(), Reads()
     for key in cells:
-        method, space = plan.methods[key.method], plan.rows[key.method, key.variant]
-        form = data[key.dataset].form(key.variant)
+        method, form = plan.methods[key.method], data[key.dataset].form(key.variant)
+        space = plan.space(key.method, key.variant, form)
         if method.uses_structure:
             form = with_structure(form, plan.study.cliques, lambda *_: None)
         epochs = form.budget.get("epochs", plan.study.epochs)  # An own schedule is built for them.

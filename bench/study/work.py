@@ -21,6 +21,7 @@ from bench.study.plan import Plan, check_applies, make_plan
 from bench.study.revisions import Revisions, revise
 from bench.study.size_limits import find_size_limits
 from bench.study.trial_batch import try_own_methods
+from cosgnn.errors import InputError
 from search_spaces.study import Study
 
 
@@ -89,7 +90,20 @@ def survey(plan: Plan, out: Path, observer: Observer, retry_failed: bool) -> Wor
         forget=forget,
         revisions=revisions,
     )
-    try_own_methods(plan, data, (search.key for search in work.asked if not search.finished))
+    unfinished = (search.key for search in work.asked if not search.finished)
+    for (method, name), fields in try_own_methods(
+        plan, data, unfinished, observer.preparing
+    ).items():
+        if (method, name) in begun and (new_fields := fields - record.datasets[name].fields.keys()):
+            raise InputError(
+                f"{method} reads {', '.join(sorted(new_fields))} of {name}, which its earlier fits "
+                "in this run were not given. Give --out a new folder."
+            )
+    described = {
+        name: record.datasets[name].but(fields=dict(item.fields_read))
+        for name, item in data.items()
+    }
+    work.record = record = record.but(datasets=record.datasets | described)
     if limits := list(find_size_limits(plan, data, record, observer.preparing)):
         work.record = record.but(size_limits=[*record.size_limits, *limits])
         work.searches = work.record.searches(outcomes)

@@ -30,7 +30,9 @@ _SEARCH_KEYS = (
 """The study keys that a Tuner decides for itself, or that mean nothing to one fit."""
 
 
-def trainable(method: str, dataset: Any, *, fold: int = 0, **keys: Any) -> type[tune.Trainable]:
+def trainable(
+    method: str | type, dataset: Any, *, fold: int = 0, **keys: Any
+) -> type[tune.Trainable]:
     """Return a Tune trainable that trains one method on one fold, an epoch in each step.
 
     Each step reports `validation_score`, `validation_loss` and `train_loss`, and also `epoch` and
@@ -41,7 +43,7 @@ def trainable(method: str, dataset: Any, *, fold: int = 0, **keys: Any) -> type[
     The key `repeat` picks a further seed, as `--repeats` does in a sweep.
 
     Args:
-        method: A name from `cosgnn list methods`, or "file.py:Class".
+        method: A name from `cosgnn list methods`, a class of your own, or "file.py:Class".
         dataset: A name, a path or graphs in memory, as in a sweep.
         fold: The fold whose training and validation graphs are used, from 0.
         keys: Study keys, such as `task`, `metric`, `epochs`, `seed` or `device`. For `auto`,
@@ -57,9 +59,13 @@ def trainable(method: str, dataset: Any, *, fold: int = 0, **keys: Any) -> type[
     """
     for key in keys.keys() & _SEARCH_KEYS:
         raise InputError(f"{key} is a key of a whole sweep, and means nothing to a trainable.")
-    name, plan = _plan(method, keys | {"datasets": [dataset]})
+    name, plan = _plan(
+        method, keys | {"datasets": dataset if isinstance(dataset, dict) else [dataset]}
+    )
     study, found = plan.study, {**plan.methods, **plan.ensembles}[name]
     loaded = load_datasets(study, lambda *_: None)
+    if len(loaded) > 1:
+        raise InputError("A trainable takes one data set. Make one for each.")
     ((label, data),) = loaded.items()
     if not 0 <= fold < len(data.splits):
         raise InputError(f"{label} has folds 0 to {len(data.splits) - 1}, not {fold}.")
@@ -81,18 +87,18 @@ def trainable(method: str, dataset: Any, *, fold: int = 0, **keys: Any) -> type[
             epochs=data.budget.get("epochs", study.epochs),
             import_path=tuple({str(path.parent) for path in code}),
         ),
-        first=plan.configure(name, lambda space: space.first),
+        first=plan.configure(name, lambda space: space.first, data),
         seed=study.seed,
     )
     gpus = (study.gpus_per_bundle or 1.0) if on_gpu else 0.0
     return FitTrainable.of(job, {"CPU": study.cpus_per_bundle, "GPU": gpus})
 
 
-def param_space(method: str, **keys: Any) -> dict[str, Any]:
+def param_space(method: str | type, **keys: Any) -> dict[str, Any]:
     """Return a method's search space in Tune's terms, as a dictionary that you may change.
 
     Args:
-        method: A name from `cosgnn list methods`, or "file.py:Class".
+        method: A name from `cosgnn list methods`, a class of your own, or "file.py:Class".
         keys: Study keys, such as `space="wide"`. For `auto`, which has a space for each of its
             members, `methods` names those.
 
@@ -128,7 +134,7 @@ def local_ray(cpus: int | None = None, gpus: int | None = None) -> Iterator[None
         yield
 
 
-def _plan(method: str, keys: dict[str, Any]) -> tuple[str, Plan]:
+def _plan(method: str | type, keys: dict[str, Any]) -> tuple[str, Plan]:
     found = find_method(method)
     if "methods" in keys and not found.rule:
         raise InputError(f"methods names the members of an ensemble, and {found.name} is none.")

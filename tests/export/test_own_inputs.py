@@ -13,6 +13,7 @@ from bench.measures.timing.cell import TimingJob
 from bench.measures.timing.measure import _prepare
 from bench.methods import find_method
 from bench.methods.transforms import with_transforms
+from bench.run.storage.ledger import open_ledger
 from bench.study.plan import make_plan
 from cosgnn.errors import InputError
 from search_spaces.study import load_study
@@ -50,6 +51,16 @@ def changed(graphs, name, change):
     for data in copies:
         data[name] = change(data[name])
     return copies
+
+
+def test_fits_that_were_made_without_a_field_do_not_mix_with_ones_that_read_it(home):
+    (home / "net.py").write_text(MODEL)
+    sweep("run", ["net.py:Net"], {"own": make_graphs(18)})
+    with open_ledger(home / "run") as ledger:
+        record = ledger.read_record()
+        ledger.write_record(record.but(datasets={"own": record.datasets["own"].but(fields={})}))
+    with pytest.raises(InputError, match="reads length, pos of own, which its earlier fits"):
+        sweep("run", ["net.py:Net"], {"own": make_graphs(18)}, trials=2)
 
 
 def test_from_a_sweep_to_new_graphs(home):

@@ -81,7 +81,8 @@ def time_study(
     cells = [(method, dataset) for dataset in datasets for method in setup.methods]
     for done, (name, dataset) in enumerate(cells):
         progress(f"Timing {name} on {dataset}", done, len(cells))
-        data, config = datasets[dataset], plan.configure(name, lambda space: space.first)
+        data = datasets[dataset]
+        config = plan.configure(name, lambda space: space.first, data)
         if reason := setup.methods[name].unsupported_reason(data.dataset, data.task):
             timings = Timings(status="n/a", reason=reason)
         else:
