@@ -55,12 +55,12 @@ def changed(graphs, name, change):
 
 def test_fits_that_were_made_without_a_field_do_not_mix_with_ones_that_read_it(home):
     (home / "net.py").write_text(MODEL)
-    sweep("run", ["net.py:Net"], {"own": make_graphs(18)})
+    sweep("run", ["net.py:Net"], {"own": make_graphs(21)})
     with open_ledger(home / "run") as ledger:
         record = ledger.read_record()
         ledger.write_record(record.but(datasets={"own": record.datasets["own"].but(fields={})}))
     with pytest.raises(InputError, match="reads length, pos of own, which its earlier fits"):
-        sweep("run", ["net.py:Net"], {"own": make_graphs(18)}, trials=2)
+        sweep("run", ["net.py:Net"], {"own": make_graphs(21)}, trials=2)
 
 
 def test_from_a_sweep_to_new_graphs(home):
