@@ -11,6 +11,7 @@ from torch import nn
 from torch_geometric.nn import global_add_pool
 
 import bench
+from bench.custom.attributes import check_attributes
 from bench.data.training_data import load_datasets
 from bench.fits import SearchKey
 from bench.study.plan import make_plan
@@ -142,11 +143,15 @@ def test_the_width_is_kept_and_an_export_that_had_it_wrong_still_loads(tmp_path,
 @pytest.mark.parametrize(
     ("base", "members", "told"),
     [
-        (Net, {"configure_optimizers": lambda self: None}, "trains with Adam"),
+        (Net, {"configure_optimizer": lambda self: None}, "calls configure_optimizers"),
         (GCN, {"configure_optimisers": lambda self: None}, "misspelling of configure_optimizers"),
-        (Net, {"loss": lambda *_: 0, "fit": lambda self: self.loss()}, "Own.loss would have no"),
+        (Net, {"criterion": nn.L1Loss(), "fit": lambda self: self.criterion}, "method loss"),
         (GCN, {"training_step": lambda *_: 0}, "the task's loss"),
-        (Net, {"transform": nn.Identity()}, "applies no transform"),
+        (Net, {"pre_transform": nn.Identity()}, "a plain module's transform"),
+        (Net, {"tranform": nn.Identity()}, "misspelling of transform"),
+        (Net, {"transform": [nn.Identity()]}, "must take one Data"),
+        (Net, {"transform": lambda self, data: data}, "must take one Data"),
+        (GCN, {"transform": nn.Identity()}, "Only a plain module"),
         (Net, {"capturable": True}, "Only a subclass of GraphNetwork"),
         (GCN, {"raw_labels": True}, "Only a plain module"),
         (GCN, {"merge_twins": False}, "misspelling of merges_twins"),
@@ -157,6 +162,11 @@ def test_the_width_is_kept_and_an_export_that_had_it_wrong_still_loads(tmp_path,
 def test_a_hook_without_effect_is_refused(plan, base, members, told):
     with pytest.raises(InputError, match=told):
         plan(type("Own", (type("Parent", (base,), members),), {}))
+
+
+def test_the_hooks_of_a_plain_module_are_accepted():
+    hooks = {"loss": lambda self, output, target: 0, "configure_optimizers": lambda self: None}
+    check_attributes(type("Own", (Net,), hooks | {"transform": nn.Identity(), "transforms": []}))
 
 
 def penalty(model, outputs):

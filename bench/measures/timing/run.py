@@ -10,6 +10,7 @@ import pandas as pd
 from bench.data.training_data import Progress, load_datasets, with_structure
 from bench.environment import choose_device, describe
 from bench.measures.timing.cell import UNITS, TimingJob, Timings, time_cell
+from bench.methods.transforms import with_transforms
 from bench.run.destination import check_lasting
 from bench.study.plan import check_applies, make_plan
 from cosgnn.cache import atomic_write
@@ -58,6 +59,8 @@ def time_study(
     if any(method.uses_structure for method in plan.methods.values()):
         for data in datasets.values():  # Refuse an explosion of cliques before anything is timed.
             with_structure(data, study.cliques, progress)
+    for data in datasets.values():  # Refuse a transform that fails, too.
+        with_transforms(data, plan.methods.values(), progress)
 
     setup = plan.setup(device, eager=eager, many_fits=False)
     settings = {
@@ -78,7 +81,8 @@ def time_study(
     cells = [(method, dataset) for dataset in datasets for method in setup.methods]
     for done, (name, dataset) in enumerate(cells):
         progress(f"Timing {name} on {dataset}", done, len(cells))
-        data, config = datasets[dataset], plan.configure(name, lambda space: space.first)
+        data = datasets[dataset]
+        config = plan.configure(name, lambda space: space.first, data)
         if reason := setup.methods[name].unsupported_reason(data.dataset, data.task):
             timings = Timings(status="n/a", reason=reason)
         else:
