@@ -1,5 +1,6 @@
 """A study's data sets: loaded, split and described once, in the driver."""
 
+import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -136,7 +137,9 @@ class TrainingData:
 
     def arrays(self) -> Arrays:
         """The labels and splits, with which a run scores its predictions without the data."""
-        arrays = {"labels": self.dataset.labels}
+        arrays = {"labels": self.dataset.labels, "rows": self.dataset.source_rows}
+        if (ids := self.dataset.ids) is not None:  # In JSON, one long id does not widen them all.
+            arrays["ids"] = np.frombuffer(json.dumps(ids.tolist()).encode(), np.uint8)
         arrays |= {f"{fold}/copied": graphs for fold, graphs in enumerate(self.copied)}
         for fold, split in enumerate(self.splits):
             arrays[f"{fold}/train"] = split.train

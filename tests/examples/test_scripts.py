@@ -5,8 +5,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import nbformat
 import pandas as pd
 import pytest
+from nbclient import NotebookClient
+
+import bench
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -50,3 +54,35 @@ def test_own_tuner(tmp_path):
     assert {"train_loss", "validation_loss", "validation_score"} <= set(curves[0])
     assert not any("test" in column for column in curves[0])
     assert len(list(tmp_path.glob("runs/*/*/events.out.tfevents.*"))) == 8
+
+
+def test_through_review(tmp_path):
+    pytest.importorskip("rdkit")
+    printed, _ = run_example("through_review.py", tmp_path)
+    run = bench.load_run(tmp_path / "runs/review")
+    scores = run.results.query("metric == 'auroc'").groupby("method").value.mean()
+    assert set(scores.index) == {"walk-gine", "gin", "trees"} and scores["walk-gine"] > 0.95
+    assert len(run.fits) == 18 and 0 < run.results.parameters.max() <= 50_000
+    assert "'own_optimizer': True" in printed
+
+    keys = {"epochs": 2, "serial": True, "report": False}
+    assert bench.sweep(tmp_path / "runs/best.yaml", out=tmp_path / "rerun", **keys).complete
+    assert "optimistic" in str(bench.load_run(tmp_path / "rerun").report.notes)
+
+    if not shutil.which("pdflatex"):
+        pytest.skip("pdflatex is not installed")
+    folder = run.folder / "report"
+    command = ["pdflatex", "-halt-on-error", "-interaction=batchmode", "report.tex"]
+    subprocess.run(command, cwd=folder, check=True, capture_output=True)
+    text = subprocess.check_output(["pdftotext", "report.pdf", "-"], cwd=folder, text=True)
+    assert all(title in text for title in ("Search spaces", "Chosen settings", "50,000"))
+
+
+@pytest.mark.ray
+def test_the_notebook_runs_in_a_kernel(tmp_path):
+    notebook = nbformat.read(EXAMPLES / "notebook.ipynb", 4)
+    NotebookClient(notebook, resources={"metadata": {"path": tmp_path}}).execute()
+    sweep, _, exported = (cell.outputs[-1].data for cell in notebook.cells if cell.get("outputs"))
+    assert all(name in sweep["text/html"] for name in ("net", "cos-gin", "<table", "<img"))
+    assert "spread" in exported["text/html"]
+    assert bench.load_run(tmp_path / "runs/notebook").complete
