@@ -174,6 +174,14 @@ def test_a_model_of_format_1_still_predicts_the_same():
     np.testing.assert_allclose(table["p(ring)"], expected["p(ring)"], atol=1e-5)
 
 
+def test_a_model_of_format_2_still_predicts_the_same():
+    """It holds trees and each kernel, whose features are hashes. Never remake it either."""
+    folder = FIXTURE.with_name("format_2")
+    table = bench.load_model(folder / "model").predict(small_dataset(24))
+    expected = pd.read_csv(folder / "predictions.csv")
+    np.testing.assert_allclose(table[expected.columns], expected, atol=1e-5)
+
+
 @pytest.mark.parametrize(
     ("change", "told"),
     [
