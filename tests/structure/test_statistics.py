@@ -1,4 +1,4 @@
-from dataclasses import fields, replace
+from dataclasses import replace
 
 import networkx as nx
 import numpy as np
@@ -121,7 +121,7 @@ def test_leaving_cliques_out_keeps_the_other_columns():
 def test_read_only_arrays_compile_nothing_new():
     graphs = pack([nx.karate_club_graph()])
     expected = compute_structure(graphs)
-    frozen = {field.name: getattr(graphs, field.name).copy() for field in fields(graphs)}
+    frozen = {name: array.copy() for name, array in graphs.arrays.items()}
     for array in frozen.values():
         array.flags.writeable = False
     assert_array_equal(compute_structure(replace(graphs, **frozen)).node, expected.node)
