@@ -82,8 +82,9 @@ def test_through_review(tmp_path):
 def test_the_notebook_runs_in_a_kernel(tmp_path):
     notebook = nbformat.read(EXAMPLES / "notebook.ipynb", 4)
     NotebookClient(notebook, resources={"metadata": {"path": tmp_path}}).execute()
-    outputs = (output for cell in notebook.cells for output in cell.get("outputs", ()))
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
     sweep, _, exported = (each.data for each in outputs if each.output_type == "execute_result")
-    assert all(name in sweep["text/html"] for name in ("net", "cos-gin", "<table", "<img"))
+    assert all(name in sweep["text/html"] for name in ("net", "cos-gin", "<table"))
+    assert any("image/png" in each.get("data", ()) for each in outputs)
     assert "spread" in exported["text/html"]
     assert bench.load_run(tmp_path / "runs/notebook").complete
