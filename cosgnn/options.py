@@ -69,6 +69,12 @@ def check_option(name: str, value: Any, annotation: Any) -> None:
         raise InputError(f"{name} must be {rule}, got {value!r}.") from None
 
 
+def extended_signature(base: Callable[..., Any], own: Callable[..., Any]) -> inspect.Signature:
+    """The parameters of `base`, with the keyword-only ones of `own` added or put in their place."""
+    added = {n: p for n, p in inspect.signature(own).parameters.items() if p.kind is p.KEYWORD_ONLY}
+    return inspect.Signature(list(({**inspect.signature(base).parameters} | added).values()))
+
+
 def _check_values(owner: Any, values: dict[str, Any]) -> None:
     for name, annotation in _rules(owner).items():
         if name in values:

@@ -2,14 +2,22 @@
 
 from bench.custom.loading import import_object
 from bench.methods.method import Method
-from bench.methods.shipped import anomaly, augmented, backbones, baselines, ensembles, hierarchical
+from bench.methods.shipped import (
+    anomaly,
+    augmented,
+    backbones,
+    baselines,
+    edges,
+    ensembles,
+    hierarchical,
+)
 from cosgnn.errors import InputError, suggest
 
 __all__ = ["METHODS", "Method", "find_method"]
 
 METHODS = {
     method.name: method
-    for family in (backbones, augmented, hierarchical, baselines, anomaly, ensembles)
+    for family in (backbones, edges, augmented, hierarchical, baselines, anomaly, ensembles)
     for method in family.METHODS
 }
 

@@ -59,9 +59,13 @@ class NetworkModel(FittedModel):
             details[k] for k in ("node_statistics", "graph_statistics", "options")
         )
         with torch.random.fork_rng(devices=[]):
-            encoder = FeatureEncoder.blank(*details["encoder"])
+            edges = details.get("edge_encoder")
+            encoders = (
+                FeatureEncoder.blank(*details["encoder"]),
+                edges and FeatureEncoder.blank(*edges),
+            )
             model = blank_model(
-                find_network(path), options, encoder, scorer, (len(node), len(graph))
+                find_network(path), options, encoders, scorer, (len(node), len(graph))
             )
             model.network.resize(details["sizes"])
         model.claims = model.claims.within(Claims(*(details[name] for name in Claims._fields)))
@@ -82,6 +86,8 @@ class NetworkModel(FittedModel):
             "sizes": network.sizes(),
             **self._model.claims._asdict(),
         }
+        if self._model.edge_encoder:
+            details["edge_encoder"] = self._model.edge_encoder.shape
         return details, dict(self._model.state_dict())
 
     def predict(self, workspace: Workspace, embeddings: bool = False) -> NDArray[np.float32]:

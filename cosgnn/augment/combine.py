@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any, TypeVar
 
 from cosgnn.nn.network import GraphNetwork
+from cosgnn.options import extended_signature
 
 T = TypeVar("T")
 
@@ -42,14 +43,9 @@ def combine(add_on: type[AddOn], backbone: type[GraphNetwork]) -> type[GraphNetw
         >>> type(network).__name__
         'MVPoolGCN'
     """
-    own = inspect.signature(add_on).parameters.values()
-    parameters = [
-        *inspect.signature(backbone).parameters.values(),
-        *(parameter for parameter in own if parameter.kind is parameter.KEYWORD_ONLY),
-    ]
     members = {
         "__doc__": add_on.__doc__,
         "__module__": "cosgnn.augment.networks",
-        "__signature__": inspect.Signature(parameters),
+        "__signature__": extended_signature(backbone, add_on),
     }
     return type(add_on.__name__ + backbone.__name__, (add_on, backbone), members)

@@ -38,6 +38,8 @@ class Prepared:
     """Each [nodes, columns], float32 or int64."""
     edge_tables: Mapping[str, np.ndarray] = field(default_factory=dict)
     """Each [edges, columns], float32 or int64. With these, twins are not merged."""
+    edge_rows: bool = False
+    """Whether batches get `edge_rows`, with the graphs' edge features. Twins are still merged."""
     node_strength: np.ndarray | None = None
     """[nodes], float32. An edge's weight is the product of its two ends' strengths."""
     fields: Fields = field(default_factory=dict)

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from cosgnn.errors import InputError
-from cosgnn.ops import Adjacency, Segments, neighbour_sum
+from cosgnn.ops import Adjacency, EdgeRows, Segments, neighbour_sum
 
 VIRTUAL = "virtual"
 """The node table that is 1 for nodes that a preparation added, such as the dummy node."""
@@ -51,6 +51,10 @@ class GraphBatch(NamedTuple):
     """What the method's preparation gave under this name. These cannot be recorded."""
     provenance: Mapping[str, Any] = MappingProxyType({})
     """How the preparation made them."""
+    edge_rows: EdgeRows | None = None
+    """The batch's own edges, if the method's preparation asked for them."""
+    edge_attr: Tensor | None = None
+    """[edge rows, channels]; their features, of which there may be none."""
 
     def real_weight(self) -> Tensor:
         """Return how many of the data's own nodes each row stands for, to fit scalers with."""
@@ -78,12 +82,16 @@ class GraphBatch(NamedTuple):
         return torch.stack([row, row + offset.index_select(0, edge)]), edge
 
 
-def from_pyg(data: Any, dtype: torch.dtype = torch.float32) -> GraphBatch:
+def from_pyg(
+    data: Any, dtype: torch.dtype = torch.float32, *, edge_rows: bool = False
+) -> GraphBatch:
     """Convert PyG graphs. Edges are mirrored, and duplicates and self-loops are dropped.
 
     Args:
         data: A `Batch` or `Data` with `x`. It may also have `node_stats` and `graph_stats`.
         dtype: float32, or on a CPU float64.
+        edge_rows: Also give `edge_rows`, and any `edge_attr` in their order. A repeated edge keeps
+            its first row, and a mirrored edge gets the row of its reverse.
 
     Example:
         >>> from torch_geometric.data import Data
@@ -103,13 +111,30 @@ def from_pyg(data: Any, dtype: torch.dtype = torch.float32) -> GraphBatch:
     ptr = data.ptr if "ptr" in data else pointers(graph, int(graph[-1]) + 1 if len(x) else 1)
     edge_index = data.edge_index if data.edge_index is not None else graph.new_zeros((2, 0))
     adjacency = _simple_adjacency(edge_index.long(), len(x), dtype)
-    return GraphBatch(
+    batch = GraphBatch(
         x,
         adjacency,
         Segments(ptr, graph, x.new_ones(len(x))),
         (adjacency.stop - adjacency.start).to(dtype),
         data.node_stats.to(dtype) if "node_stats" in data else None,
         data.graph_stats.to(dtype) if "graph_stats" in data else None,
+    )
+    return _with_edge_rows(batch, edge_index.long(), data.edge_attr) if edge_rows else batch
+
+
+def _with_edge_rows(batch: GraphBatch, listed: Tensor, features: Tensor | None) -> GraphBatch:
+    (near, far), _ = batch.edges()
+    nodes, ones = len(batch.x), batch.adjacency.weight
+    reverse = far.argsort(stable=True)
+    features = batch.x.new_empty((listed.shape[1], 0)) if features is None else features
+    if len(features) != listed.shape[1]:
+        raise InputError(f"`edge_attr` has {len(features)} rows for {listed.shape[1]} edges.")
+    source, target = listed
+    keys, order = torch.cat([target * nodes + source, source * nodes + target]).sort(stable=True)
+    rows = order[torch.searchsorted(keys, near * nodes + far)] % max(len(features), 1)
+    return batch._replace(
+        edge_rows=EdgeRows(pointers(near, nodes), near, far, reverse, ones, ones),
+        edge_attr=(features if features.dim() > 1 else features[:, None])[rows].to(batch.x.dtype),
     )
 
 

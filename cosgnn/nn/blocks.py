@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -38,7 +39,37 @@ class Linear(nn.Module):
         return ops.linear(x, self.weight)
 
 
-class NormRelu(nn.Module):
+class BatchNorm(nn.Module):
+    """Batch norm over rows that each count as often as their weight says.
+
+    Args:
+        channels: Width of the input.
+        relu: Whether ReLU follows, in the same kernel.
+
+    Example:
+        >>> BatchNorm(1)(torch.tensor([[3.0], [5.0]]), torch.ones(2)).round().tolist()
+        [[-1.0], [1.0]]
+    """
+
+    running: Tensor
+
+    def __init__(self, channels: int, *, relu: bool = False) -> None:
+        super().__init__()
+        self.affine = nn.Parameter(torch.stack([torch.ones(channels), torch.zeros(channels)]))
+        self.register_buffer("running", torch.tensor([[0.0], [1.0], [0.0]]).repeat(1, channels))
+        self.relu = relu
+
+    @property
+    def nodes_seen(self) -> Tensor:
+        """The count behind the running moments. Setting it to zero restarts them."""
+        return self.running[2]
+
+    def forward(self, x: Tensor, row_weight: Any) -> Tensor:
+        norm = ops.norm_relu if self.relu else ops.batch_norm
+        return norm(x, row_weight, self.affine, self.running, self.training)
+
+
+class NormRelu(BatchNorm):
     """Batch norm over the nodes, then ReLU. It ignores padding, and counts merged twins in full.
 
     Args:
@@ -52,20 +83,11 @@ class NormRelu(nn.Module):
         [[0.0], [1.0]]
     """
 
-    running: Tensor
-
     def __init__(self, channels: int) -> None:
-        super().__init__()
-        self.affine = nn.Parameter(torch.stack([torch.ones(channels), torch.zeros(channels)]))
-        self.register_buffer("running", torch.tensor([[0.0], [1.0], [0.0]]).repeat(1, channels))
-
-    @property
-    def nodes_seen(self) -> Tensor:
-        """The count behind the running moments. Setting it to zero restarts them."""
-        return self.running[2]
+        super().__init__(channels, relu=True)
 
     def forward(self, x: Tensor, batch: GraphBatch) -> Tensor:
-        return ops.norm_relu(x, batch.segments.weight, self.affine, self.running, self.training)
+        return super().forward(x, batch.segments.weight)
 
 
 class BiasRelu(nn.Module):
@@ -90,20 +112,23 @@ def activation(channels: int, norm: Flag) -> nn.Module:
 
 
 class Dense(Linear):
-    """A linear map with bias, ReLU and dropout, for rows that are whole graphs.
+    """A linear map with bias, ReLU and dropout. Dropout on node rows tells twins apart.
 
     Args:
         in_channels: Width of the input.
         out_channels: Width of the output.
         dropout: Probability of dropping an output in training.
+        streams: As for `Linear`.
     """
 
     key: Tensor
 
-    def __init__(self, in_channels: int, out_channels: int, dropout: float) -> None:
-        super().__init__(in_channels, out_channels)
+    def __init__(
+        self, in_channels: int, out_channels: int, dropout: float, streams: int = 1
+    ) -> None:
+        super().__init__(in_channels, out_channels, streams)
         bound = math.sqrt(1 / max(in_channels, 1))
-        self.bias = nn.Parameter(torch.empty(out_channels).uniform_(-bound, bound))
+        self.bias = nn.Parameter(torch.empty(streams * out_channels).uniform_(-bound, bound))
         self.dropout = dropout
         self.register_buffer("key", torch.randint(2**31, (1,)))
 
@@ -112,6 +137,30 @@ class Dense(Linear):
         if self.training and self.dropout:
             return ops.bias_relu(x, self.bias, self.dropout, self.key.add_(1))
         return ops.bias_relu(x, self.bias)
+
+
+class RowDropout(nn.Module):
+    """Dropout that can be recorded, followed by the addition of a residual if one is given.
+
+    Args:
+        rate: Probability of dropping an element in training.
+
+    Example:
+        >>> RowDropout(0.5).eval()(torch.ones(1, 2), torch.ones(1, 2)).tolist()
+        [[2.0, 2.0]]
+    """
+
+    key: Tensor
+
+    def __init__(self, rate: float) -> None:
+        super().__init__()
+        self.rate = rate
+        self.register_buffer("key", torch.randint(2**31, (1,)))
+
+    def forward(self, x: Tensor, residual: Tensor | None = None) -> Tensor:
+        if self.training and self.rate:
+            return ops.dropout(x, self.rate, self.key.add_(1), residual)
+        return x if residual is None else x + residual
 
 
 def mlp(channels: Sequence[int], dropout: float = 0.0) -> nn.Sequential:

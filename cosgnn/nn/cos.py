@@ -50,6 +50,7 @@ class ReadsStatistics(GraphNetwork):
         self.graph_scaler = Scaler(num_graph_stats, log=scaling == "log")
 
     def fit_scalers(self, data: Any) -> None:
+        super().fit_scalers(data)
         if self.scaling == "log":
             batch = self.convert(data)
             node_stats, graph_stats = self._statistics(batch)
@@ -70,8 +71,31 @@ class ReadsStatistics(GraphNetwork):
         return batch.node_stats, batch.graph_stats
 
 
-class CoSNetwork(ReadsStatistics):
-    """Fuses a subclass's `layers` with the graph statistics (Eq. 9 and 10), and classifies.
+class FusesStatistics(ReadsStatistics):
+    """Joins what `pass_messages` returns with the graph statistics (Eq. 9 and 10)."""
+
+    layers: nn.ModuleList
+
+    def add_fusion(self, pooled_channels: int, num_graph_stats: int) -> None:
+        """The embedding then has twice `hidden_channels`."""
+        width = self.hidden_channels
+        self.learned_mlp = mlp([pooled_channels, width, width])
+        self.statistics_mlp = mlp([num_graph_stats, width, width])
+
+    def pass_messages(self, inputs: tuple[Tensor, Tensor], batch: GraphBatch) -> Tensor:
+        """From node features and scaled node statistics to h_l, one row a graph."""
+        return self.pool_layers(self.layers, inputs, batch)
+
+    def embed(self, batch: GraphBatch) -> Tensor:
+        node_stats, graph_stats = self._statistics(batch)
+        learned = self.pass_messages((batch.x, self.node_scaler(node_stats)), batch)
+        return torch.cat(
+            [self.learned_mlp(learned), self.statistics_mlp(self.graph_scaler(graph_stats))], dim=1
+        )
+
+
+class CoSNetwork(FusesStatistics):
+    """Fuses a subclass's `layers` with the graph statistics, and classifies.
 
     Args:
         hidden_channels: Width of each stream.
@@ -90,8 +114,6 @@ class CoSNetwork(ReadsStatistics):
     merges_twins = True
     capturable = True
 
-    layers: nn.ModuleList
-
     def __init__(
         self,
         hidden_channels: Count,
@@ -107,17 +129,5 @@ class CoSNetwork(ReadsStatistics):
         super().__init__(hidden_channels, num_layers, readout, dropout)
         self.add_scalers(scaling, num_node_stats, num_graph_stats)
         pooled_channels = pooled_channels or 2 * num_layers * hidden_channels
-        self.learned_mlp = mlp([pooled_channels, hidden_channels, hidden_channels])
-        self.statistics_mlp = mlp([num_graph_stats, hidden_channels, hidden_channels])
+        self.add_fusion(pooled_channels, num_graph_stats)
         self.classifier = classifier(2 * hidden_channels, hidden_channels, out_channels, dropout)
-
-    def pass_messages(self, inputs: tuple[Tensor, Tensor], batch: GraphBatch) -> Tensor:
-        """From node features and scaled node statistics to h_l, one row a graph."""
-        return self.pool_layers(self.layers, inputs, batch)
-
-    def embed(self, batch: GraphBatch) -> Tensor:
-        node_stats, graph_stats = self._statistics(batch)
-        learned = self.pass_messages((batch.x, self.node_scaler(node_stats)), batch)
-        return torch.cat(
-            [self.learned_mlp(learned), self.statistics_mlp(self.graph_scaler(graph_stats))], dim=1
-        )

@@ -76,6 +76,11 @@ class GraphNetwork(nn.Module):
         return None
 
     @classmethod
+    def tells_twins_apart(cls, options: Mapping[str, Any]) -> bool:
+        """Whether these options rule `merges_twins` out, as dropout on node rows does."""
+        return False
+
+    @classmethod
     def synthesis(cls, options: Mapping[str, Any]) -> Synthesis | None:
         """Return what makes extra training graphs with soft labels for each fit, if anything."""
         return None

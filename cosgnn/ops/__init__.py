@@ -6,21 +6,29 @@ bit.
 
 from cosgnn.ops.aggregate import neighbour_sum
 from cosgnn.ops.attention import attend
-from cosgnn.ops.dense import bias_relu, linear
-from cosgnn.ops.layout import Adjacency, Segments
-from cosgnn.ops.norm import norm_relu
+from cosgnn.ops.dense import bias_relu, dropout, linear
+from cosgnn.ops.edges import edge_statistics, edge_sum, gather, reverse
+from cosgnn.ops.layout import Adjacency, EdgeRows, Segments
+from cosgnn.ops.norm import batch_norm, norm_relu
 from cosgnn.ops.pool import READOUTS, Readout, pool, spread
 
 __all__ = [
     "READOUTS",
     "Adjacency",
+    "EdgeRows",
     "Readout",
     "Segments",
     "attend",
+    "batch_norm",
     "bias_relu",
+    "dropout",
+    "edge_statistics",
+    "edge_sum",
+    "gather",
     "linear",
     "neighbour_sum",
     "norm_relu",
     "pool",
+    "reverse",
     "spread",
 ]

@@ -53,6 +53,28 @@ def bias_relu(x: Tensor, bias: Tensor, dropout: float = 0.0, key: Tensor | None 
     return _BiasRelu.apply(x.contiguous(), bias, dropout, key)
 
 
+def dropout(x: Tensor, rate: float, key: Tensor, addend: Tensor | None = None) -> Tensor:
+    """Compute dropout(x) + addend, with a mask like that of `bias_relu`.
+
+    Args:
+        x: [R, C].
+        rate: The probability of dropping an element.
+        key: One int64, which should change at every step.
+        addend: [R, C], such as a residual.
+
+    Example:
+        >>> dropout(torch.ones(10, 10), 0.5, torch.tensor([1])).unique().tolist()
+        [0.0, 2.0]
+    """
+    # The backward pass makes the mask again, so it needs the key as it is now.
+    return _Dropout.apply(x, addend, (key.clone(), _threshold(rate), 1 / (1 - rate)))
+
+
+def _threshold(rate: float) -> int:
+    """An element is dropped if its 24 random bits are below this."""
+    return int(rate * 2**24)
+
+
 def _multiply(x: Tensor, weight: Tensor, bf16: bool) -> Tensor:
     out = x.new_empty((x.shape[0], weight.shape[0] * weight.shape[2]))
     launch("linear", x, weight, False, bf16, out)
@@ -82,7 +104,7 @@ class _BiasRelu(torch.autograd.Function):
     def forward(ctx: Any, x: Tensor, bias: Tensor, dropout: float, key: Tensor | None) -> Tensor:
         out = torch.empty_like(x)
         ctx.scale = 1.0 if key is None else 1 / (1 - dropout)
-        threshold = 0 if key is None else int(dropout * 2**24)
+        threshold = 0 if key is None else _threshold(dropout)
         # Without dropout the key is not read, and any will do. A None would be compiled apart.
         key = x.new_empty(1, dtype=torch.int64) if key is None else key
         launch("bias_relu", x, bias, key, threshold, ctx.scale, out)
@@ -95,3 +117,17 @@ class _BiasRelu(torch.autograd.Function):
         grad_x, grad_bias = torch.empty_like(out), out.new_empty(out.shape[1])
         launch("bias_relu_backward", grad, out, ctx.scale, grad_x, grad_bias)
         return grad_x, grad_bias, None, None
+
+
+class _Dropout(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, addend: Tensor | None, mask: tuple) -> Tensor:
+        ctx.mask, out = mask, x.new_empty(x.shape)
+        launch("dropout", x, *mask, addend, out)
+        return out
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor | None, None]:
+        grad_x = grad.new_empty(grad.shape)
+        launch("dropout", grad, *ctx.mask, None, grad_x)
+        return grad_x, grad if ctx.needs_input_grad[1] else None, None

@@ -27,6 +27,27 @@ class Adjacency(NamedTuple):
         return Adjacency(self.start, self.stop, self.offset, self.reverse_weight, self.weight)
 
 
+class EdgeRows(NamedTuple):
+    """A batch's own E directed edges, for networks that compute a row for each.
+
+    Edge e carries a message from row far[e] to row near[e]. Between two sets of twins, one edge
+    stands for all that have the same features.
+    """
+
+    ptr: Tensor
+    """[R + 1], int64; row i receives along edges ptr[i]:ptr[i + 1]. Any later edges are padding."""
+    near: Tensor
+    """[E], int64."""
+    far: Tensor
+    """[E], int64."""
+    reverse: Tensor
+    """[E], int64; the same edge in the other direction."""
+    multiplicity: Tensor
+    """[E]; how many such messages each node of the near row receives, 0 for padding."""
+    weight: Tensor
+    """[E]; how many directed edges it stands for in all, 0 for padding."""
+
+
 class Segments(NamedTuple):
     """Which rows belong to which graph."""
 

@@ -1,4 +1,4 @@
-"""Batch normalisation over weighted rows, fused with ReLU."""
+"""Batch normalisation over weighted rows, alone or fused with ReLU."""
 
 from typing import Any
 
@@ -34,19 +34,33 @@ def norm_relu(
         >>> norm_relu(x, row_weight, affine, running, training=True)[:2].round().tolist()
         [[0.0], [1.0]]
     """
-    if not running.is_contiguous():
-        raise InputError("norm_relu updates `running` in place, so that must be contiguous.")
-    return _NormRelu.apply(x.contiguous(), affine, (row_weight, running, training))
+    return _Norm.apply(x.contiguous(), affine, (row_weight, running, training, 0.0))
 
 
-class _NormRelu(torch.autograd.Function):
+def batch_norm(
+    x: Tensor, row_weight: Tensor, affine: Tensor, running: Tensor, training: bool
+) -> Tensor:
+    """Compute BatchNorm(x). This is `norm_relu` without the ReLU, and takes the same arguments.
+
+    Example:
+        >>> affine, running = torch.tensor([[1.0], [0.0]]), torch.tensor([[0.0], [1.0], [0.0]])
+        >>> x = torch.tensor([[1.0], [5.0]])
+        >>> batch_norm(x, torch.ones(2), affine, running, training=True).round().tolist()
+        [[-1.0], [1.0]]
+    """
+    return _Norm.apply(x.contiguous(), affine, (row_weight, running, training, -torch.inf))
+
+
+class _Norm(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, affine: Tensor, constants: tuple) -> Tensor:
-        ctx.row_weight, running, ctx.training = constants
+        ctx.row_weight, running, ctx.training, ctx.floor = constants
+        if not running.is_contiguous():
+            raise InputError("A norm updates `running` in place, so that must be contiguous.")
         out = torch.empty_like(x)
         moments = affine.new_empty(affine.shape)  # mean and reciprocal standard deviation
-        inputs = x, ctx.row_weight, affine, running, ctx.training, MOMENTUM, EPSILON
-        launch("norm_relu", *inputs, out, moments)
+        inputs = x, ctx.row_weight, affine, running, ctx.training, MOMENTUM, EPSILON, ctx.floor
+        launch("batch_norm", *inputs, out, moments)
         ctx.save_for_backward(x, affine, moments)
         return out
 
@@ -54,6 +68,6 @@ class _NormRelu(torch.autograd.Function):
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor, None]:
         x, affine, moments = ctx.saved_tensors
         grad_x, grad_affine = torch.empty_like(x), affine.new_empty(affine.shape)
-        inputs = grad, x, ctx.row_weight, affine, moments, ctx.training
-        launch("norm_relu_backward", *inputs, grad_x, grad_affine)
+        inputs = grad, x, ctx.row_weight, affine, moments, ctx.training, ctx.floor
+        launch("batch_norm_backward", *inputs, grad_x, grad_affine)
         return grad_x, grad_affine, None

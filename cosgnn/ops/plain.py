@@ -155,6 +155,73 @@ def attend_backward(
     grad_scores.copy_(own_scores[..., None] + edges.reduce(torch.stack([received, sent], dim=2)))
 
 
+# Edge rows
+
+
+def gather(
+    near: Tensor,
+    far: Tensor,
+    from_near: Tensor | None,
+    from_far: Tensor | None,
+    own: Tensor | None,
+    factor: Tensor | None,
+    floor: float,
+    out: Tensor,
+) -> None:
+    out.zero_()
+    for values, index in ((from_near, near), (from_far, far), (own, slice(None))):
+        if values is not None:
+            out += values[index]
+    out.clamp_(min=floor)
+    if factor is not None:
+        out *= factor[:, None]
+
+
+def edge_sum(
+    values: Tensor, ptr: Tensor, order: Tensor | None, count: Tensor | None, out: Tensor
+) -> None:
+    values = values if order is None else values[order]
+    values = values if count is None else count[:, None] * values
+    out.copy_(_segments(values[: int(ptr[-1])], ptr.diff(), "sum"))
+
+
+def edge_statistics(
+    values: Tensor, ptr: Tensor, count: Tensor, epsilon: float, out: Tensor, ties: Tensor
+) -> None:
+    sizes, channels = ptr.diff(), values.shape[1]
+    values, count = values[: int(ptr[-1])], count[: int(ptr[-1]), None]
+
+    def total(terms: Tensor) -> Tensor:
+        return _segments(count * terms, sizes, "sum")
+
+    degree = total(torch.ones_like(count)).clamp(min=1)
+    mean = total(values) / degree
+    variance = total((values - mean.repeat_interleave(sizes, 0)).square()) / degree
+    least, most = -_segments(-values, sizes, "max"), _segments(values, sizes, "max")
+    extremes = torch.cat([least, most], dim=1).where(sizes[:, None] > 0, 0)
+    ties.copy_(total(values.repeat(1, 2) == extremes.repeat_interleave(sizes, 0)))
+    out[:, :channels], out[:, channels:-channels] = mean, extremes
+    out[:, -channels:] = (variance + epsilon).sqrt()
+
+
+def edge_statistics_backward(
+    grad: Tensor,
+    values: Tensor,
+    near: Tensor,
+    count: Tensor,
+    degree: Tensor,
+    out: Tensor,
+    ties: Tensor,
+    grad_values: Tensor,
+) -> None:
+    mean, least, most, deviation = out[near].chunk(4, dim=1)
+    to_mean, to_least, to_most, to_deviation = grad[near].chunk(4, dim=1)
+    at_least, at_most = ties[near].clamp(min=1).chunk(2, dim=1)
+    total = (to_mean + to_deviation * (values - mean) / deviation) / degree[near, None].clamp(min=1)
+    total += (values == least) * to_least / at_least + (values == most) * to_most / at_most
+    grad_values.copy_(count[:, None] * total)
+
+
 # Graphs
 
 
@@ -219,8 +286,15 @@ def bias_relu(
 ) -> None:
     torch.add(x, bias, out=out).relu_()
     if threshold:
-        position = torch.arange(x.numel(), device=x.device).view(x.shape)
-        out.mul_(_mix(_mix(position) ^ _mix(key)) >> 8 >= threshold).mul_(scale)
+        dropout(out, key, threshold, scale, None, out)
+
+
+def dropout(
+    x: Tensor, key: Tensor, threshold: int, scale: float, addend: Tensor | None, out: Tensor
+) -> None:
+    position = torch.arange(x.numel(), device=x.device).view(x.shape)
+    kept = x * (_mix(_mix(position) ^ _mix(key)) >> 8 >= threshold) * scale
+    out.copy_(kept if addend is None else kept + addend)
 
 
 def bias_relu_backward(
@@ -230,7 +304,7 @@ def bias_relu_backward(
     torch.sum(grad_x, 0, out=grad_bias)
 
 
-def norm_relu(
+def batch_norm(
     x: Tensor,
     weight: Tensor,
     affine: Tensor,
@@ -238,6 +312,7 @@ def norm_relu(
     training: bool,
     momentum: float,
     epsilon: float,
+    floor: float,
     out: Tensor,
     moments: Tensor,
 ) -> None:
@@ -251,21 +326,22 @@ def norm_relu(
         variance.lerp_(squares / (nodes - 1).clamp(min=1), uptake)
         mean, variance = centre, squares / nodes
     moments[0], moments[1] = mean, (variance + epsilon).rsqrt()
-    torch.addcmul(affine[1], (x - moments[0]) * moments[1], affine[0], out=out).relu_()
+    torch.addcmul(affine[1], (x - moments[0]) * moments[1], affine[0], out=out).clamp_(min=floor)
 
 
-def norm_relu_backward(
+def batch_norm_backward(
     grad: Tensor,
     x: Tensor,
     weight: Tensor,
     affine: Tensor,
     moments: Tensor,
     training: bool,
+    floor: float,
     grad_x: Tensor,
     grad_affine: Tensor,
 ) -> None:
     normal = (x - moments[0]) * moments[1]
-    passed = grad.masked_fill(torch.addcmul(affine[1], normal, affine[0]) <= 0, 0)
+    passed = grad.masked_fill(torch.addcmul(affine[1], normal, affine[0]) <= floor, 0)
     grad_affine[0], grad_affine[1] = (passed * normal).sum(0), passed.sum(0)
     if training:
         share = weight[:, None] / weight.sum().clamp(min=1)

@@ -2,6 +2,9 @@
 
 from collections.abc import Callable
 
+import numpy as np
+from numpy.typing import NDArray
+
 from cosgnn.cache import Arrays, cached_arrays, content_hash
 from cosgnn.data.graphs import Graphs
 from cosgnn.structure.table import Structure, statistic_names
@@ -42,3 +45,29 @@ def cached_structure(
     return Structure(
         node=arrays["node"], graph=arrays["graph"], node_names=node_names, graph_names=graph_names
     )
+
+
+def cached_walks(graphs: Graphs, steps: int) -> NDArray[np.float32]:
+    """Compute the random-walk encodings, or load them from the cache.
+
+    Args:
+        graphs: Usually the `graphs` of a data set.
+        steps: The longest walk.
+
+    Returns:
+        [nodes, steps]; column k has the probability that a walk is back after k + 1 steps.
+
+    Example:
+        >>> from cosgnn.data.packing import pack_graphs
+        >>> triangle, _ = pack_graphs([3], np.array([[0, 1], [1, 2], [2, 0]]))
+        >>> cached_walks(triangle, 3)[0].tolist()
+        [0.0, 0.5, 0.25]
+    """
+
+    def build() -> Arrays:
+        from cosgnn.structure.walks import return_probabilities
+
+        return {"walks": return_probabilities(graphs, steps)}
+
+    key = content_hash(graphs.node_ptr, graphs.edge_ptr, graphs.neighbours, str(steps))
+    return cached_arrays("walks-1", key, build)["walks"]

@@ -212,7 +212,8 @@ class Engine:
     def _build(self, spec: FitSpec) -> Model:
         """The model, with those of its network's claims that this fit will rely on."""
         network, train = find_network(spec.network), spec.split.train
-        claims, shipped = Claims.of(network).within(self._allowed), is_shipped(network)
+        claims = Claims.of(network, spec.options).within(self._allowed)
+        shipped = is_shipped(network)
         store = self.store(spec, shipped and claims.merges_twins)
         model = build_model(
             spec.network, spec.options, store.exact_batch(train), self._scorer(spec),
@@ -294,7 +295,8 @@ def _architecture(spec: FitSpec) -> str:
 
 
 def _shape(spec: FitSpec, model: Model) -> Hashable:
-    sizes = [tuple(model.encoder.sizes), *(value.shape for value in model.state_dict().values())]
+    sizes = [tuple(encoder.sizes) for encoder in (model.encoder, model.edge_encoder) if encoder]
+    sizes += [value.shape for value in model.state_dict().values()]
     config = spec.config
     step = (config.batch_size, config.clip, config.averaging)
     data = (config.without_statistics, repr(model.network.sizes()))

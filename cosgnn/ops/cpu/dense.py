@@ -33,6 +33,24 @@ def _mix(value: np.uint32) -> np.uint32:
     return np.uint32(value ^ (value >> np.uint32(16)))
 
 
+@helper
+def _is_dropped(position: int, salt: np.uint32, threshold: int) -> np.bool_:
+    noise = _mix(np.uint32(_mix(np.uint32(position)) ^ salt)) >> np.uint32(8)
+    return np.int32(noise) < np.int32(threshold)
+
+
+@kernel
+def dropout(
+    x: Array, key: Array, threshold: int, scale: float, addend: Array | None, out: Array
+) -> None:
+    rows, channels = x.shape
+    real, salt = x.dtype.type, _mix(np.uint32(key[0]))
+    for i in range(rows):
+        for c in range(channels):
+            factor = real(0) if _is_dropped(i * channels + c, salt, threshold) else real(scale)
+            out[i, c] = factor * x[i, c] if addend is None else factor * x[i, c] + addend[i, c]
+
+
 @kernel
 def bias_relu(x: Array, bias: Array, key: Array, threshold: int, scale: float, out: Array) -> None:
     rows, channels = x.shape
@@ -43,8 +61,8 @@ def bias_relu(x: Array, bias: Array, key: Array, threshold: int, scale: float, o
             out[i, c] = real(0) if value <= 0 else value
         if threshold:
             for c in range(channels):
-                noise = _mix(np.uint32(_mix(np.uint32(i * channels + c)) ^ salt)) >> np.uint32(8)
-                out[i, c] *= real(0) if np.int32(noise) < np.int32(threshold) else real(scale)
+                is_dropped = _is_dropped(i * channels + c, salt, threshold)
+                out[i, c] *= real(0) if is_dropped else real(scale)
 
 
 @kernel

@@ -23,7 +23,7 @@ def _with_sums(compiled: Kernel) -> Kernel:
 
 @_with_sums
 @kernel
-def norm_relu(
+def batch_norm(
     x: Array,
     weight: Array,
     affine: Array,
@@ -31,6 +31,7 @@ def norm_relu(
     training: bool,
     momentum: float,
     epsilon: float,
+    floor: float,
     out: Array,
     moments: Array,
     gain: Array,
@@ -74,18 +75,19 @@ def norm_relu(
     for row in range(rows):
         for c in range(channels):
             value = (x[row, c] - moments[0, c]) * gain[c] + affine[1, c]
-            out[row, c] = real(0) if value <= 0 else value
+            out[row, c] = real(floor) if value <= real(floor) else value
 
 
 @_with_sums
 @kernel
-def norm_relu_backward(
+def batch_norm_backward(
     grad: Array,
     x: Array,
     weight: Array,
     affine: Array,
     moments: Array,
     training: bool,
+    floor: float,
     grad_x: Array,
     grad_affine: Array,
     gain: Array,
@@ -104,7 +106,7 @@ def norm_relu_backward(
             nodes += weight[i]
             for c in range(channels):
                 centred, value = x[i, c] - moments[0, c], grad[i, c]
-                passed = real(0) if centred * gain[c] + affine[1, c] <= 0 else value
+                passed = real(0) if centred * gain[c] + affine[1, c] <= real(floor) else value
                 block_total[c] += passed
                 block_product[c] += passed * centred
         for c in range(channels):
@@ -123,5 +125,5 @@ def norm_relu_backward(
         count = real(weight[row])
         for c in range(channels):
             centred, value = x[row, c] - moments[0, c], grad[row, c]
-            passed = real(0) if centred * gain[c] + affine[1, c] <= 0 else value
+            passed = real(0) if centred * gain[c] + affine[1, c] <= real(floor) else value
             grad_x[row, c] = gain[c] * (passed - count * (flat[c] + slope[c] * centred))

@@ -21,6 +21,12 @@ def bias_relu(
     _bias_relu[row_tiles(x), channel_tiles(x)](x, bias, key, threshold, scale, out, *x.shape)
 
 
+def dropout(
+    x: Tensor, key: Tensor, threshold: int, scale: float, addend: Tensor | None, out: Tensor
+) -> None:
+    _dropout[row_tiles(x), channel_tiles(x)](x, key, threshold, scale, addend, out, *x.shape)
+
+
 def bias_relu_backward(
     grad: Tensor, out: Tensor, scale: float, grad_x: Tensor, grad_bias: Tensor
 ) -> None:
@@ -41,6 +47,30 @@ def _mix(value: tl.tensor) -> tl.tensor:
     return value ^ (value >> 16)
 
 
+@triton.jit
+def _mask(at: tl.tensor, key: tl.tensor, threshold: tl.tensor, scale: tl.tensor) -> tl.tensor:
+    noise = _mix(_mix(at.to(tl.uint32)) ^ _mix(tl.load(key).to(tl.uint32))) >> 8
+    return tl.where(noise.to(tl.int32) < threshold, 0.0, scale)
+
+
+@triton.jit(do_not_specialize=["threshold", "rows"])
+def _dropout(
+    x: tl.tensor,
+    key: tl.tensor,
+    threshold: tl.tensor,
+    scale: tl.tensor,
+    addend: tl.tensor,
+    out: tl.tensor,
+    rows: tl.tensor,
+    channels: tl.tensor,
+) -> None:
+    _, at, inside = tile(tl.program_id(0).to(tl.int64) * ROWS, rows, own_channels(), channels)
+    value = tl.load(x + at, inside, 0.0) * _mask(at, key, threshold, scale)
+    if addend is not None:
+        value += tl.load(addend + at, inside, 0.0)
+    tl.store(out + at, value, inside)
+
+
 @triton.jit(do_not_specialize=["threshold", "rows"])
 def _bias_relu(
     x: tl.tensor,
@@ -57,8 +87,7 @@ def _bias_relu(
     value = tl.load(x + at, inside, 0.0) + tl.load(bias + c, c < channels, 0.0)[None, :]
     value = tl.where(value <= 0, 0.0, value)
     if threshold > 0:
-        noise = _mix(_mix(at.to(tl.uint32)) ^ _mix(tl.load(key).to(tl.uint32))) >> 8
-        value *= tl.where(noise.to(tl.int32) < threshold, 0.0, scale)
+        value *= _mask(at, key, threshold, scale)
     tl.store(out + at, value, inside)
 
 

@@ -18,7 +18,7 @@ from cosgnn.ops.cuda.tiles import (
 _jit = triton.jit(do_not_specialize=["rows"])
 
 
-def norm_relu(
+def batch_norm(
     x: Tensor,
     weight: Tensor,
     affine: Tensor,
@@ -26,6 +26,7 @@ def norm_relu(
     training: bool,
     momentum: float,
     epsilon: float,
+    floor: float,
     out: Tensor,
     moments: Tensor,
 ) -> None:
@@ -34,26 +35,29 @@ def norm_relu(
     if training:
         _chunk_moments[grid](x, weight, sums, *x.shape, chunk_rows)
     _normalise[grid](
-        x, sums, affine, running, momentum, epsilon, out, moments, *x.shape, chunk_rows, training
-    )
+        x, sums, affine, running, momentum, epsilon, floor, out, moments, *x.shape, chunk_rows,
+        training,
+    )  # fmt: skip
 
 
-def norm_relu_backward(
+def batch_norm_backward(
     grad: Tensor,
     x: Tensor,
     weight: Tensor,
     affine: Tensor,
     moments: Tensor,
     training: bool,
+    floor: float,
     grad_x: Tensor,
     grad_affine: Tensor,
 ) -> None:
     count, chunk_rows = chunks(x)
     grid, sums = (count, channel_tiles(x)), x.new_empty((count, 3, x.shape[1]))
-    _chunk_gradients[grid](grad, x, weight, affine, moments, sums, *x.shape, chunk_rows)
+    _chunk_gradients[grid](grad, x, weight, affine, moments, floor, sums, *x.shape, chunk_rows)
     _input_gradient[grid](
-        grad, x, weight, affine, moments, sums, grad_x, grad_affine, *x.shape, chunk_rows, training
-    )
+        grad, x, weight, affine, moments, floor, sums, grad_x, grad_affine, *x.shape, chunk_rows,
+        training,
+    )  # fmt: skip
 
 
 @triton.jit
@@ -135,6 +139,7 @@ def _normalise(
     running: tl.tensor,
     momentum: tl.tensor,
     epsilon: tl.tensor,
+    floor: tl.tensor,
     out: tl.tensor,
     moments: tl.tensor,
     rows: tl.tensor,
@@ -165,7 +170,7 @@ def _normalise(
         _, at, inside = tile(first, stop, c, channels)
         value = (tl.load(x + at, inside, 0.0) - mean[None, :]) * reciprocal[None, :]
         value = tl.fma(value, scale[None, :], shift[None, :])
-        tl.store(out + at, tl.where(value <= 0, 0.0, value), inside)
+        tl.store(out + at, tl.where(value <= floor, floor, value), inside)
 
 
 @triton.jit
@@ -174,6 +179,7 @@ def _through_relu(
     x: tl.tensor,
     affine: tl.tensor,
     moments: tl.tensor,
+    floor: tl.tensor,
     at: tl.tensor,
     inside: tl.tensor,
     c: tl.tensor,
@@ -183,7 +189,7 @@ def _through_relu(
     mean, reciprocal = _load_pair(moments, c, channels)
     scale, shift = _load_pair(affine, c, channels)
     normal = (tl.load(x + at, inside, 0.0) - mean[None, :]) * reciprocal[None, :]
-    blocked = tl.fma(normal, scale[None, :], shift[None, :]) <= 0
+    blocked = tl.fma(normal, scale[None, :], shift[None, :]) <= floor
     return normal, tl.where(blocked, 0.0, tl.load(grad + at, inside, 0.0))
 
 
@@ -194,6 +200,7 @@ def _chunk_gradients(
     weight: tl.tensor,
     affine: tl.tensor,
     moments: tl.tensor,
+    floor: tl.tensor,
     sums: tl.tensor,
     rows: tl.tensor,
     channels: tl.tensor,
@@ -205,7 +212,7 @@ def _chunk_gradients(
     product, total = tl.zeros_like(nodes), tl.zeros_like(nodes)
     for first in range(start, stop, ROWS):
         r, at, inside = tile(first, stop, c, channels)
-        normal, passed = _through_relu(grad, x, affine, moments, at, inside, c, channels)
+        normal, passed = _through_relu(grad, x, affine, moments, floor, at, inside, c, channels)
         nodes += tl.load(weight + r, r < stop, 0.0)[:, None]
         product += passed * normal
         total += passed
@@ -219,6 +226,7 @@ def _input_gradient(
     weight: tl.tensor,
     affine: tl.tensor,
     moments: tl.tensor,
+    floor: tl.tensor,
     sums: tl.tensor,
     grad_x: tl.tensor,
     grad_affine: tl.tensor,
@@ -238,7 +246,7 @@ def _input_gradient(
     start, stop = own_chunk(rows, chunk_rows)
     for first in range(start, stop, ROWS):
         r, at, inside = tile(first, stop, c, channels)
-        normal, passed = _through_relu(grad, x, affine, moments, at, inside, c, channels)
+        normal, passed = _through_relu(grad, x, affine, moments, floor, at, inside, c, channels)
         if training:
             passed -= tl.load(weight + r, r < stop, 0.0)[:, None] * (flat + slope * normal)
         tl.store(grad_x + at, gain[None, :] * passed, inside)

@@ -30,6 +30,9 @@ class Part(NamedTuple):
 Step = Callable[[Iterable[Part]], Tensor]
 """From a batch's parts to its result: a number, or a row for each graph."""
 
+Size = tuple[int, int]
+"""The node rows and the edge rows of a batch."""
+
 T = TypeVar("T")
 
 PART_BYTES = 2**30
@@ -79,9 +82,9 @@ class Pass:
         self.store, self.stream, self.batch_size, self.padded = store, stream, batch_size, padded
         self._graph_bytes, self._min_uses = graph_bytes, min_uses
         self._always_sets_mode = always_sets_mode
-        self._uses: Counter[int] = Counter()
-        self.replays: dict[int, Callable[[], None] | str] = {}
-        """By number of rows: the recorded step, or why there is none."""
+        self._uses: Counter[Size] = Counter()
+        self.replays: dict[Size, Callable[[], None] | str] = {}
+        """The recorded step of each size, or why there is none."""
         capacity = math.ceil(store.spare_graph / batch_size)
         # The cursor lies before the plan, so that one upload sets both.
         self._orders = torch.empty(
@@ -119,7 +122,8 @@ class Pass:
         whole = [self.padded] * steps
         if self.padded and self._graph_bytes is not None:
             whole = (self._graph_bytes[batches[1:]].sum(axis=1) <= PART_BYTES).tolist()
-        sizes = self._buckets(orders[1:, 1, -1].tolist(), len(graphs))
+        counts = orders[1:, 1, -1], self.store.graph_edges[batches[1:]].sum(axis=1)
+        sizes = list(zip(*(self._buckets(c.tolist(), len(graphs)) for c in counts), strict=True))
         self._uses.update(compress(sizes, whole))
         replays_only = all(whole) and all(callable(self.replays.get(size)) for size in sizes)
         if self._always_sets_mode or not replays_only:
@@ -142,17 +146,17 @@ class Pass:
         usual = sum(rows) * min(self.batch_size, graphs) // max(graphs, 1) if on_gpu else 0
         return [bucket(max(count, usual), on_gpu) for count in rows]
 
-    def _run_padded(self, step: Step, rows: int) -> None:
-        replay, whole = self.replays.get(rows), [(0, self.batch_size, rows)]
+    def _run_padded(self, step: Step, size: Size) -> None:
+        replay, whole = self.replays.get(size), [(0, self.batch_size, size)]
         if callable(replay):
             replay()
-        elif replay is None and self.stream.replays and self._uses[rows] >= self._min_uses:
-            self.replays[rows] = self.stream.record(lambda: self._run_step(step, whole))
+        elif replay is None and self.stream.replays and self._uses[size] >= self._min_uses:
+            self.replays[size] = self.stream.record(lambda: self._run_step(step, whole))
         else:
             self._run_step(step, whole)
 
-    def _divide(self, graphs: NDArray[np.int64]) -> list[tuple[int, int, int]]:
-        """Each part's first place in the batch, the one after its last, and its rows."""
+    def _divide(self, graphs: NDArray[np.int64]) -> list[tuple[int, int, Size]]:
+        """Each part's first place in the batch, the one after its last, and its size."""
         cuts, held = [0], 0
         for place, size in enumerate(
             () if self._graph_bytes is None else self._graph_bytes[graphs]
@@ -161,16 +165,17 @@ class Pass:
                 cuts.append(place)
                 held = 0
             held += size
-        rows = self.store.graph_rows[graphs]
-        return [(a, b, int(rows[a:b].sum())) for a, b in pairwise([*cuts, len(graphs)])]
+        rows, edges = self.store.graph_rows[graphs], self.store.graph_edges[graphs]
+        bounds = pairwise([*cuts, len(graphs)])
+        return [(a, b, (int(rows[a:b].sum()), int(edges[a:b].sum()))) for a, b in bounds]
 
-    def _run_step(self, step: Step, parts: list[tuple[int, int, int]]) -> None:
+    def _run_step(self, step: Step, parts: list[tuple[int, int, Size]]) -> None:
         (ids, ptr), size = self._plan.index_select(0, self._cursor)[0], parts[-1][1]
 
-        def gather(first: int, last: int, rows: int) -> Part:
+        def gather(first: int, last: int, rows: Size) -> Part:
             own = ptr[first : last + 1] - ptr[first] if first else ptr[: last + 1]
             graph_ids = ids[first:last]
-            batch = self.store.batch(graph_ids, own, rows)
+            batch = self.store.batch(graph_ids, own, *rows)
             return Part(batch, graph_ids, (last - first) / size, ids[:size])
 
         result = step(gather(*part) for part in parts)[None]

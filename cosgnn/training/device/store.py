@@ -13,13 +13,15 @@ from cosgnn.data.prepared import Prepared, node_inputs
 from cosgnn.nn.batch import BatchedField, GraphBatch
 from cosgnn.ops import Adjacency, Segments
 from cosgnn.ops.backend import launch
+from cosgnn.training.device.edge_rows import DirectedEdges, cut_edge_rows
 from cosgnn.training.device.twins import Quotient, keep_all, merge_twins
 
 
 class RawBatch(NamedTuple):
     graphs: GraphBatch
-    """Its `x` holds the unscaled attributes."""
+    """Its `x` and `edge_attr` hold the unscaled attributes."""
     node_labels: Tensor
+    edge_labels: Tensor | None = None
 
 
 class DeviceStore:
@@ -38,9 +40,10 @@ class DeviceStore:
         # Single precision also hides the rounding that may differ between symmetric nodes.
         stats = [] if structure is None else [structure.node.astype(np.float32)]
         strength = [] if data.node_strength is None else [data.node_strength[:, None]]
+        directed = DirectedEdges(graphs) if data.edge_rows else None
         if merge and not data.edge_tables and not data.fields:
-            tables = data.node_tables.values()
-            rows = merge_twins(graphs, [attributes, labels, *stats, *strength, *tables])
+            features = [attributes, labels, *stats, *strength, *data.node_tables.values()]
+            rows = merge_twins(graphs, features, directed.kinds if directed else None)
         else:
             rows = keep_all(graphs)
         degree = degree[rows.node]
@@ -62,6 +65,8 @@ class DeviceStore:
         self.spare_graph, self.spare_row = graphs.num_graphs, len(rows.node)
         self.graph_rows = np.append(np.diff(rows.row_ptr), 0)
         """How many rows each graph has, on the host."""
+        self.graph_edges = np.append(np.diff(rows.edge_ptr[rows.row_ptr]), 0) * data.edge_rows
+        """The same for edge rows."""
         self._arrays = {
             "graph_start": upload(rows.row_ptr[:-1], np.int64),
             "edge_start": upload(rows.edge_ptr[:-1], np.int64),
@@ -79,6 +84,8 @@ class DeviceStore:
             self._arrays["graph_stats"] = upload(structure.graph)
         self._node_tables = {k: upload_nodes(t) for k, t in data.node_tables.items()}
         self._edge_tables = {k: upload(t, t.dtype) for k, t in data.edge_tables.items()}
+        edge_rows = directed.tables(rows) if directed else {}
+        self._edge_rows = {name: upload(table, table.dtype) for name, table in edge_rows.items()}
         self._fields = {name: _DeviceField(field, device) for name, field in data.fields.items()}
         self._provenance = data.provenance
 
@@ -95,6 +102,8 @@ class DeviceStore:
         both.spare_graph += other.spare_graph
         both.spare_row += other.spare_row
         both.graph_rows = np.append(self.graph_rows[:-1], other.graph_rows)
+        both.graph_edges = np.append(self.graph_edges[:-1], other.graph_edges)
+        both._edge_rows = join(self._edge_rows, other._edge_rows)
         both._arrays = join(self._arrays, later)
         both._node_tables = join(self._node_tables, other._node_tables)
         both._edge_tables = join(self._edge_tables, other._edge_tables)
@@ -110,13 +119,14 @@ class DeviceStore:
         np.cumsum(self.graph_rows[graph_ids], axis=-1, out=plan[..., 1, 1:])
         return plan
 
-    def batch(self, graph_ids: Tensor, ptr: Tensor, num_rows: int) -> RawBatch:
+    def batch(self, graph_ids: Tensor, ptr: Tensor, num_rows: int, num_edges: int) -> RawBatch:
         """Gather graphs into `num_rows` rows, padding those left over, without a host sync.
 
         Args:
             graph_ids: [G].
             ptr: [G + 1]; each graph's first row in the batch, and the row after the last graph.
             num_rows: At least the graphs' own.
+            num_edges: Likewise for edge rows, if the store has them.
         """
         arrays = self._arrays
         rows, graph, start, stop = (ptr.new_empty(num_rows) for _ in range(4))
@@ -146,13 +156,20 @@ class DeviceStore:
         if self._fields or self._provenance:
             fields = {name: field.batch(graph_ids) for name, field in self._fields.items()}
             batch = batch._replace(fields=fields, provenance=self._provenance)
-        return RawBatch(batch, take(arrays["labels"]))
+        if not self._edge_rows:
+            return RawBatch(batch, take(arrays["labels"]))
+        edge_rows, attributes, labels = cut_edge_rows(
+            self._edge_rows, arrays["edge_start"], rows, stop - start, num_edges
+        )
+        batch = batch._replace(edge_rows=edge_rows, edge_attr=attributes)
+        return RawBatch(batch, take(arrays["labels"]), labels)
 
     def exact_batch(self, graphs: NDArray[np.int64], padding: int = 0) -> RawBatch:
         """Gather graphs, with just so many rows of padding."""
         plan = self.plan(graphs)
         graph_ids, ptr = torch.from_numpy(plan).to(self.device)
-        return self.batch(graph_ids[:-1], ptr, int(plan[1, -1]) + padding)
+        edges = int(self.graph_edges[graphs].sum())
+        return self.batch(graph_ids[:-1], ptr, int(plan[1, -1]) + padding, edges + padding)
 
 
 class _DeviceField:

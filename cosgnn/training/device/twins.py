@@ -13,6 +13,7 @@ from cosgnn.hashing import splitmix
 from cosgnn.jit import helper, kernel
 
 Indices = NDArray[np.int64]
+Colours = NDArray[np.uint64]
 
 # Refinement needs up to a round for every two nodes (a path does). A graph that has not settled by
 # this round is left unmerged, which keeps the time linear.
@@ -38,23 +39,36 @@ class Quotient(NamedTuple):
     """[E]; how many neighbours each node of the row has in the neighbouring row."""
     reverse_weight: NDArray[np.float32]
     """[E]; the same, seen from the neighbouring row."""
+    edge: Indices
+    """[E]; the first edge of the graphs that each stands for."""
 
 
-def merge_twins(graphs: Graphs, node_features: list[np.ndarray]) -> Quotient:
-    """Merge nodes that agree in `node_features` (each [N, k]), edge features and surroundings."""
-    edge_features: list[np.ndarray] = [graphs.edge_labels, graphs.edge_attributes]
-    colour = _hash_rows(node_features, graphs.num_nodes)
-    edge_colour = _hash_rows(edge_features, len(graphs.neighbours))
+def merge_twins(
+    graphs: Graphs, node_features: list[np.ndarray], edge_kinds: Colours | None = None
+) -> Quotient:
+    """Merge nodes that agree in `node_features` (each [N, k]), edge features and surroundings.
+
+    Args:
+        edge_kinds: [E]. Edges of different kinds stay apart. Without kinds, all edges between two
+            classes become one.
+    """
+    colour = hash_rows(node_features, graphs.num_nodes)
+    edge_colour = edge_colours(graphs) if edge_kinds is None else edge_kinds
     # Allocating here and not in the kernels shortens their compilation.
     table = np.empty(4 * np.diff(graphs.node_ptr).max(initial=1), np.int64)
     leader = np.empty(graphs.num_nodes, np.int64)
     _refine(*read_only_structure(graphs), colour, edge_colour, np.empty_like(colour), table, leader)
-    return _quotient(graphs, leader)
+    return _quotient(graphs, leader, edge_kinds)
 
 
 def keep_all(graphs: Graphs) -> Quotient:
     """The quotient in which nothing is merged, so that each node has a row of its own."""
     return _quotient(graphs, np.arange(graphs.num_nodes))
+
+
+def edge_colours(graphs: Graphs) -> Colours:
+    """A hash of each directed edge's features."""
+    return hash_rows([graphs.edge_labels, graphs.edge_attributes], len(graphs.neighbours))
 
 
 def read_only_structure(graphs: Graphs) -> list[np.ndarray]:
@@ -68,19 +82,22 @@ def read_only_structure(graphs: Graphs) -> list[np.ndarray]:
     return views
 
 
-def _quotient(graphs: Graphs, leader: Indices) -> Quotient:
+def _quotient(graphs: Graphs, leader: Indices, edge_kinds: Colours | None = None) -> Quotient:
     leads = leader == np.arange(graphs.num_nodes)
     rows_before = np.concatenate([[0], np.cumsum(leads)])
     node, row = np.flatnonzero(leads), rows_before[leader]
     size = np.bincount(row, minlength=len(node))
-    edge_ptr, tally = np.zeros(len(node) + 1, np.int64), np.zeros(len(node), np.int64)
-    room = [np.empty(len(graphs.neighbours), kind) for kind in (np.int32, np.float32, np.float32)]
-    _count_edges(*read_only_structure(graphs)[1:], node, row, size, tally, edge_ptr, *room)
+    edge_ptr, latest = np.zeros(len(node) + 1, np.int64), np.full(len(node), -1, np.int64)
+    kinds = np.zeros(len(graphs.neighbours), np.uint64) if edge_kinds is None else edge_kinds
+    types = (np.int32, np.float32, np.float32, np.int64)
+    room = [np.empty(len(graphs.neighbours), kind) for kind in types]
+    work = latest, np.empty(np.diff(graphs.edge_ptr).max(initial=0), np.int64)
+    _count_edges(*read_only_structure(graphs)[1:], kinds, node, row, size, *work, edge_ptr, *room)
     edges: list[np.ndarray] = [array[: edge_ptr[-1]].copy() for array in room]
     return Quotient(node, size, rows_before[graphs.node_ptr], edge_ptr, *edges)
 
 
-def _hash_rows(tables: list[np.ndarray], rows: int) -> NDArray[np.uint64]:
+def hash_rows(tables: list[np.ndarray], rows: int) -> Colours:
     digest = np.zeros(rows, np.uint64)
     for table in tables:
         for column in table.T:
@@ -89,7 +106,7 @@ def _hash_rows(tables: list[np.ndarray], rows: int) -> NDArray[np.uint64]:
 
 
 @kernel
-def _absorb(digest: NDArray[np.uint64], column: NDArray[np.uint64]) -> None:
+def _absorb(digest: Colours, column: Colours) -> None:
     for i in range(len(digest)):
         digest[i] = _mix(_mix(digest[i]) ^ column[i])
 
@@ -99,9 +116,9 @@ def _refine(
     node_ptr: Indices,
     edge_ptr: Indices,
     neighbours: NDArray[np.int32],
-    colour: NDArray[np.uint64],
-    edge_colour: NDArray[np.uint64],
-    refined: NDArray[np.uint64],
+    colour: Colours,
+    edge_colour: Colours,
+    refined: Colours,
     table: Indices,
     leader: Indices,
 ) -> None:
@@ -143,25 +160,32 @@ def _refine(
 def _count_edges(
     edge_ptr: Indices,
     neighbours: NDArray[np.int32],
+    kinds: Colours,
     node: Indices,
     row: Indices,
     size: Indices,
-    tally: Indices,
+    latest: Indices,
+    earlier: Indices,
     ptr: Indices,
     offset: NDArray[np.int32],
     count: NDArray[np.float32],
     reverse_count: NDArray[np.float32],
+    original: Indices,
 ) -> None:
+    """A row's edges to row j form a chain, which starts at `latest[j]` and follows `earlier`."""
     edges = 0
     for i, v in enumerate(node):
+        first = ptr[i]
         for e in range(edge_ptr[v], edge_ptr[v + 1]):
             j = row[neighbours[e]]
-            if tally[j] == 0:
-                offset[edges] = j - i
+            place = latest[j]
+            while place >= first and kinds[original[place]] != kinds[e]:
+                place = earlier[place - first]
+            if place < first:
+                place, earlier[edges - first] = edges, latest[j]
+                latest[j], offset[place], count[place], original[place] = place, j - i, 0, e
                 edges += 1
-            tally[j] += 1
-        for e in range(ptr[i], edges):
-            j = i + offset[e]
-            count[e], reverse_count[e] = tally[j], tally[j] * size[i] // size[j]
-            tally[j] = 0
+            count[place] += 1
+        for e in range(first, edges):
+            reverse_count[e] = np.int64(count[e]) * size[i] // size[i + offset[e]]
         ptr[i + 1] = edges

@@ -18,7 +18,7 @@ from cosgnn.training.model.hooks import constructor_options
 from cosgnn.training.model.objectives import Objective
 from cosgnn.training.scorers import Scorer
 
-SIZES = ("in_channels", "out_channels", "num_node_stats", "num_graph_stats")
+SIZES = ("in_channels", "out_channels", "num_node_stats", "num_graph_stats", "edge_in_channels")
 
 
 class Claims(NamedTuple):
@@ -28,22 +28,27 @@ class Claims(NamedTuple):
     capturable: bool
 
     @classmethod
-    def of(cls, network: type[GraphNetwork]) -> "Claims":
-        return cls(bool(network.merges_twins), bool(network.capturable))
+    def of(cls, network: type[GraphNetwork], options: Mapping[str, Any]) -> "Claims":
+        merges_twins = network.merges_twins and not network.tells_twins_apart(options)
+        return cls(bool(merges_twins), bool(network.capturable))
 
     def within(self, other: "Claims") -> "Claims":
         return Claims(*(a and b for a, b in zip(self, other, strict=True)))
+
+
+Encoders = tuple[FeatureEncoder, FeatureEncoder | None]
+"""That of the nodes' features, and that of the edges' if the batches have edge rows."""
 
 
 class Model(nn.Module):
     """From a batch of raw features to the outputs that its objective interprets."""
 
     def __init__(
-        self, encoder: FeatureEncoder, network: GraphNetwork, objective: Objective
+        self, encoders: Encoders, network: GraphNetwork, objective: Objective, claims: Claims
     ) -> None:
         super().__init__()
-        self.encoder, self.network, self.objective = encoder, network, objective
-        self.claims = Claims.of(type(network))
+        self.encoder, self.edge_encoder = encoders
+        self.network, self.objective, self.claims = network, objective, claims
         """Those that are relied on. A user's network keeps only the ones that it has borne out."""
 
     def forward(self, batch: RawBatch) -> Tensor:
@@ -53,7 +58,9 @@ class Model(nn.Module):
         return sum(p.numel() for p in self.parameters() if p.requires_grad)
 
     def encode(self, batch: RawBatch) -> GraphBatch:
-        return batch.graphs._replace(x=self.encoder(batch.graphs.x, batch.node_labels))
+        graphs = batch.graphs
+        edge_attr = self.edge_encoder and self.edge_encoder(graphs.edge_attr, batch.edge_labels)
+        return graphs._replace(x=self.encoder(graphs.x, batch.node_labels), edge_attr=edge_attr)
 
 
 def find_network(path: str) -> type[GraphNetwork]:
@@ -69,15 +76,20 @@ def is_shipped(network: type[GraphNetwork]) -> bool:
 def blank_model(
     network: type[GraphNetwork],
     options: Mapping[str, Any],
-    encoder: FeatureEncoder,
+    encoders: Encoders,
     scorer: Scorer,
     statistics: tuple[int, int],
 ) -> Model:
     """Initialise a network for these inputs, so many node and graph statistics, and outputs."""
-    sizes = (encoder.out_channels, scorer.outputs, *(statistics if network.uses_structure else ()))
-    options = constructor_options(network, options)
-    built = network(**dict(zip(SIZES, sizes, strict=False)), **options)  # type: ignore[arg-type]
-    return Model(encoder, built, resolve_name(scorer.objective)(scorer))
+    encoder, edge_encoder = encoders
+    sizes: dict[str, Any] = {"in_channels": encoder.out_channels, "out_channels": scorer.outputs}
+    if network.uses_structure:
+        sizes["num_node_stats"], sizes["num_graph_stats"] = statistics
+    if edge_encoder:
+        sizes["edge_in_channels"] = edge_encoder.out_channels
+    built = network(**sizes, **constructor_options(network, options))
+    objective = resolve_name(scorer.objective)(scorer)
+    return Model(encoders, built, objective, Claims.of(network, options))
 
 
 def build_model(
@@ -86,8 +98,13 @@ def build_model(
     """Initialise a network, and fit its vocabulary, scalers and sizes to `training`."""
     graphs = training.graphs
     encoder = FeatureEncoder(graphs.x, training.node_labels, graphs.real_weight(), standardise)
+    edge_encoder = None
+    if graphs.edge_rows is not None:
+        assert graphs.edge_attr is not None and training.edge_labels is not None
+        features = graphs.edge_attr, training.edge_labels
+        edge_encoder = FeatureEncoder(*features, graphs.edge_rows.weight, standardise)
     node, graph = (0 if t is None else t.shape[1] for t in (graphs.node_stats, graphs.graph_stats))
-    model = blank_model(find_network(path), options, encoder, scorer, (node, graph))
+    model = blank_model(find_network(path), options, (encoder, edge_encoder), scorer, (node, graph))
     network = model.to(graphs.x.device).network
     # Coding every training node at once is large, so it is left to networks that may need it.
     if type(network).adapt is GraphNetwork.adapt:

@@ -143,12 +143,13 @@ def _agree(found: list[Tensor], expected: list[Tensor]) -> bool:
 def _replay_fault(model: Model, store: DeviceStore, graphs: NDArray[np.int64]) -> str:
     """Record a step on half of the graphs, and replay it on the rest with other weights."""
     half = max(len(graphs) // 2, 1)
-    plans = store.plan(np.stack([graphs[:half], graphs[-half:]]))
+    plans = store.plan(halves := np.stack([graphs[:half], graphs[-half:]]))
+    edges = int(store.graph_edges[halves].sum(axis=1).max())
     rows, plan = int(plans[:, 1, -1].max()), torch.tensor(plans[0], device=store.device)
     recorded, eager = copy.deepcopy(model).eval(), copy.deepcopy(model)
 
     def run(network: Model) -> list[Tensor]:
-        return _results(network, store.batch(plan[0, :-1], plan[1], rows), half)
+        return _results(network, store.batch(plan[0, :-1], plan[1], rows, edges), half)
 
     found = [torch.empty_like(result) for result in run(eager)]
     moments, before = RunningMoments(recorded), PythonState(recorded)

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.modules.batchnorm import _BatchNorm
 
-from cosgnn.nn.blocks import NormRelu
+from cosgnn.nn.blocks import BatchNorm
 
 
 class RunningMoments:
@@ -15,14 +15,14 @@ class RunningMoments:
 
     def __init__(self, model: nn.Module) -> None:
         self._model = model
-        self._nodes_seen = [m.nodes_seen for m in model.modules() if isinstance(m, NormRelu)]
+        self._nodes_seen = [m.nodes_seen for m in model.modules() if isinstance(m, BatchNorm)]
         self._hooks = [_TorchNormHooks(m) for m in model.modules() if _is_torch_norm(m)]
 
     @cached_property
     def norms(self) -> list[nn.Module]:
         """Those that were training when this was first read. A model may keep others frozen."""
         modules = (m for m in self._model.modules() if m.training)
-        return [m for m in modules if isinstance(m, NormRelu) or _is_torch_norm(m)]
+        return [m for m in modules if isinstance(m, BatchNorm) or _is_torch_norm(m)]
 
     @property
     def ran_torch_norm(self) -> bool:

@@ -1,0 +1,1 @@
+"""Networks whose messages depend on the edges that they pass along."""
