@@ -14,6 +14,8 @@ from experiments.table import Row
 SUITES = {
     "gpu": "experiments.training:measure_gpu",
     "cpu": "experiments.training:measure",
+    "edges": "experiments.edges.speed:measure",
+    "walks": "experiments.edges.speed:measure_walks",
     "sweep": "experiments.sweep:measure",
     "startup": "experiments.startup:measure",
     "tuner": "experiments.tuner:measure",

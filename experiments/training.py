@@ -17,14 +17,15 @@ CPU_SECONDS, GPU_SECONDS, PEER_SECONDS = 8.0, 4.0, 1.0
 def measure(data_dir: Path, quick: bool, cases: Sequence[Case] = ()) -> Iterator[Row]:
     """One fit on one thread, sharing nothing with other fits. The peer runs before and after it."""
     for case in cases or (TUNED[::3] if quick else TUNED + HELD_OUT):
-        race = case.race(data_dir, "cpu")
-        epochs, (loop, peer_epochs) = (
-            race.affordable_epochs(1, CPU_SECONDS),
-            race.faster_loop(PEER_SECONDS),
-        )
-        before, ours = race.theirs(loop, peer_epochs), race.ours(1, epochs)
-        theirs = min(before, race.theirs(loop, peer_epochs))
-        yield Row("CPU training", "the PyG loop", _label(case, loop.sparse, epochs), ours, theirs)
+        yield race_on_cpu(case.race(data_dir, "cpu"), str(case))
+
+
+def race_on_cpu(race: Race, case: str, what: str = "CPU training") -> Row:
+    epochs = race.affordable_epochs(1, CPU_SECONDS)
+    loop, peer_epochs = race.faster_loop(PEER_SECONDS)
+    before, ours = race.theirs(loop, peer_epochs), race.ours(1, epochs)
+    theirs = min(before, race.theirs(loop, peer_epochs))
+    return Row(what, "the PyG loop", _label(case, loop.sparse, epochs), ours, theirs)
 
 
 def measure_gpu(data_dir: Path, quick: bool, cases: Sequence[Case] = ()) -> Iterator[Row]:
@@ -42,7 +43,7 @@ def measure_gpu(data_dir: Path, quick: bool, cases: Sequence[Case] = ()) -> Iter
             yield Row("GPU training", "ten PyG processes", label, FOLDS * ours, theirs)
 
 
-def _label(case: Case, sparse: bool, epochs: int) -> str:
+def _label(case: Case | str, sparse: bool, epochs: int) -> str:
     return f"{case}, {epochs} epochs, against {'adj_t' if sparse else 'edge_index'}"
 
 

@@ -48,7 +48,8 @@ def return_probabilities(graphs: Graphs, steps: int, threads: int | None = None)
         part, origin = slice_graphs(graphs, first, last + 1), graphs.node_ptr[first]
         scale = 1 / np.sqrt(np.maximum(part.degrees, 1))
         states = np.empty((2, int(part.sizes.max()), _SOURCES))
-        _walk(*part, scale, *(sources - origin), *states, np.empty((2, _SOURCES)), out[origin:])
+        arrays = part.node_ptr.astype(np.int64), part.edge_ptr, part.neighbours
+        _walk(*arrays, scale, *(sources - origin), *states, np.empty((2, _SOURCES)), out[origin:])
 
     with ThreadPoolExecutor(threads or usable_cores()) as pool:
         list(pool.map(run, pairwise([*cuts, graphs.num_nodes])))
@@ -57,7 +58,7 @@ def return_probabilities(graphs: Graphs, steps: int, threads: int | None = None)
 
 @jit(error_model="numpy")
 def _walk(
-    node_ptr: Indices,
+    node_ptr: NDArray[np.int64],
     edge_ptr: Indices,
     neighbours: Indices,
     scale: NDArray[np.float64],
@@ -71,7 +72,7 @@ def _walk(
     """Fill the rows start:stop. Double precision lets symmetric nodes round to equal values."""
     steps, lanes = out.shape[1], now.shape[1]
     for g in range(len(node_ptr) - 1):
-        first, last = np.int64(node_ptr[g]), np.int64(node_ptr[g + 1])
+        first, last = node_ptr[g], node_ptr[g + 1]
         for source in range(max(first, start), min(last, stop), lanes):
             count = min(lanes, last - source, stop - source)
             for v in range(last - first):

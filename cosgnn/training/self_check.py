@@ -71,7 +71,7 @@ def _check_product(device: torch.device) -> None:
 
 
 def _check_kernels(device: torch.device) -> None:
-    store = DeviceStore(Prepared(_graphs()), device, merge=True)
+    store = _store(device)
 
     def results(level: Level) -> list[tuple[str, Tensor]]:
         with verdict.limited_to(level), fit_settings(device, "float32"):
@@ -81,6 +81,10 @@ def _check_kernels(device: torch.device) -> None:
         *map(results, (Level.KERNELS, Level.PLAIN)), strict=True
     ):
         _require_close(name, found.detach().double(), expected.detach().double())
+
+
+def _store(device: torch.device) -> DeviceStore:
+    return DeviceStore(Prepared(_graphs(), edge_rows=True), device, merge=True)
 
 
 def _use_kernels(store: DeviceStore) -> Iterator[tuple[str, Tensor]]:
@@ -115,7 +119,17 @@ def _operations(batch: GraphBatch, width: int) -> dict[str, Callable[[Tensor, Te
     key, running = segments.ptr[1:2].clone(), batch.x.new_ones((3, width))
     as_one = ops.Segments(segments.ptr[[0, -1]], (segments.weight == 0).long(), segments.weight)
     scaled: dict[str, Any] = {"before": factor, "after": factor, "cross_streams": width % 2 == 0}
+    rows = batch.edge_rows
+    assert rows
+
+    def messages(x: Tensor) -> Tensor:
+        return ops.gather(rows, near=x, far=2 * x, own=ops.gather(rows, far=x), relu=True)
+
     return {
+        "edge_sum": lambda x, _: ops.edge_sum(messages(x), rows),
+        "edge_statistics": lambda x, _: ops.edge_statistics(messages(x), rows, batch.degree),
+        "dropout": lambda x, _: ops.dropout(x, 0.25, key, x),
+        "batch_norm": lambda x, pair: ops.batch_norm(x, segments.weight, pair, running, True),
         "neighbour_sum": lambda x, _: ops.neighbour_sum(x, edges, self_loops=True, **scaled),
         "attend": lambda x, pair: ops.attend(x[:, None], (x @ pair.T / width)[:, None], edges),
         "max pooling": lambda x, _: ops.pool(x, segments, "max"),

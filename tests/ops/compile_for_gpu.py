@@ -7,11 +7,9 @@ import triton
 from triton.backends.compiler import GPUTarget
 from triton.runtime.jit import JITFunction
 
-from cosgnn.data.prepared import Prepared
 from cosgnn.nn.batch import from_pyg
 from cosgnn.ops import backend
 from cosgnn.training import self_check
-from cosgnn.training.device.store import DeviceStore
 from cosgnn.training.model.adam import FlatAdam
 from cosgnn.training.model.building import find_network
 
@@ -54,7 +52,7 @@ def main():
         optimiser.backward(model(batch).sum())
         optimiser.step()
         model.eval()(batch)
-    list(self_check._use_kernels(DeviceStore(Prepared(self_check._graphs()), "cpu", merge=True)))
+    list(self_check._use_kernels(self_check._store(torch.device("cpu"))))
     print(*sorted(compiled))
 
 

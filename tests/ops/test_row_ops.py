@@ -18,8 +18,8 @@ def test_linear_equals_block_diagonal_product(device, streams, rows, inner, oute
 
 
 @pytest.mark.parametrize("training", [True, False])
-@pytest.mark.parametrize(("rows", "channels"), [(5, 1), (150, 66)])
-def test_norm_equals_batch_norm_of_repeated_rows(device, training, rows, channels):
+@pytest.mark.parametrize(("rows", "channels", "relu"), [(5, 1, 1), (150, 66, 1), (40, 3, 0)])
+def test_norm_equals_batch_norm_of_repeated_rows(device, training, rows, channels, relu):
     weight = (torch.arange(rows) % 3 + 1) * (torch.arange(rows) < 0.8 * rows)
     running = randn(3, channels, seed=3).abs() + 0.1
     running[2] = 10_000
@@ -27,12 +27,14 @@ def test_norm_equals_batch_norm_of_repeated_rows(device, training, rows, channel
     first_copy = (weight.cumsum(0) - weight)[weight > 0]
 
     def ours(x, affine):
-        out = ops.norm_relu(x, weight.float().to(device), affine, mine, training)
+        norm = ops.norm_relu if relu else ops.batch_norm
+        out = norm(x, weight.float().to(device), affine, mine, training)
         return out[: len(first_copy)]
 
     def oracle(x, affine):
         nodes = x.repeat_interleave(weight, 0)
-        return batch_norm(nodes, *theirs, *affine, training).relu()[first_copy]
+        out = batch_norm(nodes, *theirs, *affine, training)[first_copy]
+        return out.relu() if relu else out
 
     inputs = 2 * randn(rows, channels) + 1, randn(2, channels, seed=2)
     assert_same_function(ours, oracle, *inputs, device=device)
@@ -75,6 +77,20 @@ def test_bias_relu_with_dropout(device, rows):
         randn(70, seed=2),
         device=device,
     )
+
+
+def test_dropout_keeps_its_mask_when_the_key_moves_on(device):
+    key = torch.tensor([2**33 + 5], device=device)
+    ones, mask = torch.ones(40, 70), torch.empty(40, 70)
+    cpu.bias_relu(ones, torch.zeros(70), key.cpu(), 2**22, 1 / 0.75, mask)
+
+    def ours(x, residual):
+        out = ops.dropout(x, 0.25, key, residual)
+        key.add_(1)
+        return out
+
+    inputs = randn(40, 70), randn(40, 70, seed=2)
+    assert_same_function(ours, lambda x, residual: x * mask + residual, *inputs, device=device)
 
 
 def test_dropout_masks_have_the_rate_and_are_independent():

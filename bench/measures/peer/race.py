@@ -55,6 +55,11 @@ class Race:
     def scorer(self) -> ClassScorer:
         return ClassScorer(len(self.dataset.classes))
 
+    @property
+    def sparse_forms(self) -> tuple[bool, ...]:
+        """The values of `sparse` that the peer's layers can take."""
+        return False, True
+
     def engine(self) -> Engine:
         return Engine(
             self.dataset.graphs, self.dataset.labels, self.scorer, self.structure, self.device
@@ -100,7 +105,7 @@ class Race:
 
     def faster_loop(self, seconds: float) -> tuple[Loop, int]:
         """PyG's edge-list or sparse form, whichever is faster, and its epochs in that time."""
-        loops = [self.loop(0, sparse) for sparse in (False, True)]
+        loops = [self.loop(0, sparse) for sparse in self.sparse_forms]
         times = [min(self.theirs(loop, 1) for _ in range(2)) for loop in loops]
         return loops[times.index(min(times))], max(round(seconds / min(times)), 1)
 

@@ -61,7 +61,7 @@ class DMPNN(EdgeNetwork):
     def embed(self, batch: GraphBatch) -> Tensor:
         edges = batch.edge_rows
         assert edges
-        own = self.edge_input and self.edge_input(batch.edge_attr)
+        own = self.edge_input(batch.edge_attr) if self.edge_input else None
         start = ops.gather(edges, far=self.node_input(batch.x), own=own)
         h = start.relu()
         for _ in range(self.num_layers - 1):

@@ -44,7 +44,8 @@ class GlobalAttention(nn.Module):
         projected, parts = self.into(x), []
         for rows, log_weight in zip(groups.rows, groups.log_weights, strict=True):
             padded = projected.index_select(0, rows.flatten()).view(*rows.shape, 3, self.heads, -1)
-            mixed = scaled_dot_product_attention(*padded.permute(2, 0, 3, 1, 4), log_weight)
+            query, key, value = padded.permute(2, 0, 3, 1, 4)
+            mixed = scaled_dot_product_attention(query, key, value, log_weight)
             parts.append(mixed.transpose(1, 2).reshape(rows.numel(), -1))
         return self.out(torch.cat(parts).index_select(0, groups.place))
 

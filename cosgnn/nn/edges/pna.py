@@ -28,7 +28,7 @@ class PNALayer(nn.Module):
         edges = batch.edge_rows
         assert edges
         features, amplification, attenuation = e
-        own = self.edge and self.edge(features)
+        own = self.edge(features) if self.edge else None
         messages = ops.gather(edges, near=self.near(x), far=self.far(x), own=own)
         statistics = ops.edge_statistics(messages, edges, batch.degree)
         plain, amplified, attenuated = (linear(statistics) for linear in self.scaled)

@@ -69,9 +69,8 @@ class BlockNetwork(EdgeNetwork):
         self.edge_in_channels, self.node_dropout = edge_in_channels, node_dropout
         self.residual, self.has_feed_forward, self.last_relu = residual, feed_forward, last_relu
         self.node_input = Linear(in_channels, width, glorot=True)
-        self.walk_input = (
-            nn.Sequential(Scaler(walk_steps), Linear(walk_steps, width)) if walk_steps else None
-        )
+        self.walk_scaler = Scaler(walk_steps)
+        self.walk_input = Linear(walk_steps, width) if walk_steps else None
         self.layers = nn.ModuleList(map(self.make_block, range(num_layers)))
         self.virtual_start = (
             nn.Parameter(torch.zeros(1, self.streams * width)) if virtual_node else None
@@ -106,11 +105,11 @@ class BlockNetwork(EdgeNetwork):
         super().fit_scalers(data)
         if self.walk_input:
             batch = self.convert(data)
-            self.walk_input[0].fit(_walks(batch), batch.real_weight())
+            self.walk_scaler.fit(_walks(batch), batch.real_weight())
 
     def embed_nodes(self, batch: GraphBatch) -> Tensor:
         x = self.node_input(batch.x)
-        return x + self.walk_input(_walks(batch)) if self.walk_input else x
+        return x + self.walk_input(self.walk_scaler(_walks(batch))) if self.walk_input else x
 
     def embed_edges(self, batch: GraphBatch) -> Any:
         """Return what the first block is given as e."""
@@ -126,9 +125,9 @@ class BlockNetwork(EdgeNetwork):
                 f"`edge_attr` has {batch.edge_attr.shape[1]} columns, and edge_in_channels is "
                 f"{self.edge_in_channels}. Make them equal."
             )
-        e, state, pooled = self.embed_edges(batch), self.virtual_start, []
-        if state is not None:
-            state = state.expand(len(batch.segments.ptr) - 1, -1)
+        e, state, pooled = self.embed_edges(batch), None, []
+        if self.virtual_start is not None:
+            state = self.virtual_start.expand(len(batch.segments.ptr) - 1, -1)
             # Twins each read the state once, however many of them a row stands for.
             once = batch.segments._replace(weight=batch.segments.weight.clamp(max=1))
         for depth, block in enumerate(self.layers):

@@ -42,7 +42,7 @@ class DeviceStore:
         strength = [] if data.node_strength is None else [data.node_strength[:, None]]
         directed = DirectedEdges(graphs) if data.edge_rows else None
         if merge and not data.edge_tables and not data.fields:
-            features = [attributes, labels, *stats, *strength, *data.node_tables.values()]
+            features: list = [attributes, labels, *stats, *strength, *data.node_tables.values()]
             rows = merge_twins(graphs, features, directed.kinds if directed else None)
         else:
             rows = keep_all(graphs)

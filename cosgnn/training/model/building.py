@@ -59,8 +59,10 @@ class Model(nn.Module):
 
     def encode(self, batch: RawBatch) -> GraphBatch:
         graphs = batch.graphs
-        edge_attr = self.edge_encoder and self.edge_encoder(graphs.edge_attr, batch.edge_labels)
-        return graphs._replace(x=self.encoder(graphs.x, batch.node_labels), edge_attr=edge_attr)
+        if self.edge_encoder:
+            edge_attr = self.edge_encoder(graphs.edge_attr, batch.edge_labels)
+            graphs = graphs._replace(edge_attr=edge_attr)
+        return graphs._replace(x=self.encoder(graphs.x, batch.node_labels))
 
 
 def find_network(path: str) -> type[GraphNetwork]:
