@@ -1,6 +1,7 @@
 """What the kernels need from the machine and Numba does not offer: bit counts and wide words.
 
-A `Wide` is 512 bits in registers. LLVM splits it into whatever vectors the processor has.
+A `Wide` is 512 bits in registers, as 8 words or 8 doubles. LLVM splits it into whatever vectors the
+processor has.
 
 Numba's cache notices changes only to a kernel's own file. After editing this one, delete the
 __pycache__ folder beside it.
@@ -20,6 +21,7 @@ WIDE_BITS = 64 * WIDE_WORDS
 
 _WORD = ir.IntType(64)
 _VECTOR = ir.VectorType(_WORD, WIDE_WORDS)
+_DOUBLES = ir.VectorType(ir.DoubleType(), WIDE_WORDS)
 
 
 class _WideType(types.Type):
@@ -121,3 +123,27 @@ def count_wide(_: Any, wide: Any) -> Any:
         return call_llvm(builder, f"llvm.vector.reduce.add.v{WIDE_WORDS}i64", _WORD, counts)
 
     return types.int64(_WIDE), build
+
+
+@intrinsic
+def broadcast(_: Any, value: Any) -> Any:
+    """A wide word with this double in each place."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        doubles = ir.Constant(_DOUBLES, None)
+        for place in range(WIDE_WORDS):
+            doubles = builder.insert_element(doubles, arguments[0], _WORD(place))
+        return builder.bitcast(doubles, _VECTOR)
+
+    return _WIDE(types.float64), build
+
+
+@intrinsic
+def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """a * b + c, for wide words that hold doubles."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        a, b, c = (builder.bitcast(argument, _DOUBLES) for argument in arguments)
+        return builder.bitcast(builder.fadd(builder.fmul(a, b), c), _VECTOR)
+
+    return _WIDE(_WIDE, _WIDE, _WIDE), build

@@ -13,14 +13,20 @@ from numpy.typing import NDArray
 from cosgnn.cpus import usable_cores
 from cosgnn.data.graphs import Graphs
 from cosgnn.errors import InputError
-from cosgnn.jit import jit
-from cosgnn.structure.adjacency import Indices, slice_graphs
+from cosgnn.jit import kernel
+from cosgnn.structure.adjacency import Words, slice_graphs, wide_words
+from cosgnn.structure.intrinsics import (
+    WIDE_WORDS,
+    broadcast,
+    empty_wide,
+    load_wide,
+    multiply_add,
+    store_wide,
+)
 
 MAX_WORK = 10**11
 """The limit on one graph's nodes times the sum of its nodes and directed edges."""
 
-_SOURCES = 32
-"""Walks that are followed side by side."""
 _JOB_WORK = 10**7
 
 
@@ -46,22 +52,31 @@ def return_probabilities(graphs: Graphs, steps: int, threads: int | None = None)
     def run(sources: tuple[int, int]) -> None:
         first, last = graphs.node_ptr.searchsorted([sources[0], sources[1] - 1], "right") - 1
         part, origin = slice_graphs(graphs, first, last + 1), graphs.node_ptr[first]
-        scale = 1 / np.sqrt(np.maximum(part.degrees, 1))
-        states = np.empty((2, int(part.sizes.max()), _SOURCES))
-        arrays = part.node_ptr.astype(np.int64), part.edge_ptr, part.neighbours
-        _walk(*arrays, scale, *(sources - origin), *states, np.empty((2, _SOURCES)), out[origin:])
+        arrays = (array.astype(np.int64) for array in part)
+        now, then, sums = (
+            wide_words(n).view(np.float64) for n in (*[int(part.sizes.max())] * 2, steps + 1)
+        )
+        _walk(
+            *arrays,
+            1 / np.maximum(part.degrees, 1),
+            *(sources - origin),
+            now,
+            then,
+            sums,
+            out[origin:],
+        )
 
     with ThreadPoolExecutor(threads or usable_cores()) as pool:
         list(pool.map(run, pairwise([*cuts, graphs.num_nodes])))
     return out
 
 
-@jit(error_model="numpy")
+@kernel
 def _walk(
-    node_ptr: NDArray[np.int64],
-    edge_ptr: Indices,
-    neighbours: Indices,
-    scale: NDArray[np.float64],
+    node_ptr: Words,
+    edge_ptr: Words,
+    neighbours: Words,
+    share: NDArray[np.float64],
     start: int,
     stop: int,
     now: NDArray[np.float64],
@@ -69,31 +84,33 @@ def _walk(
     sums: NDArray[np.float64],
     out: NDArray[np.float32],
 ) -> None:
-    """Fill the rows start:stop. Double precision lets symmetric nodes round to equal values."""
-    steps, lanes = out.shape[1], now.shape[1]
+    """Fill the rows start:stop, following as many walks at once as a wide word holds.
+
+    `share` is 1 / degree. The states are D^-1/2 S^k e_i, so that a step is a mean over the
+    neighbours. Double precision lets symmetric nodes round to equal values.
+    """
+    steps, zero, one = out.shape[1], empty_wide(), broadcast(1.0)
     for g in range(len(node_ptr) - 1):
         first, last = node_ptr[g], node_ptr[g + 1]
-        for source in range(max(first, start), min(last, stop), lanes):
-            count = min(lanes, last - source, stop - source)
+        for source in range(max(first, start), min(last, stop), WIDE_WORDS):
+            count = min(WIDE_WORDS, last - source, stop - source)
             for v in range(last - first):
-                for s in range(lanes):
-                    now[v, s] = v + first == source + s
+                store_wide(now, v, zero)
+            for s in range(count):
+                now[WIDE_WORDS * (source + s - first) + s] = np.sqrt(share[source + s])
             for step in range(0, steps, 2):
-                for s in range(lanes):
-                    sums[0, s] = sums[1, s] = 0
-                for v in range(last - first):
-                    for s in range(lanes):
-                        then[v, s] = 0
-                    for e in range(edge_ptr[first + v], edge_ptr[first + v + 1]):
-                        u = np.uint64(neighbours[e] - first)
-                        entry = scale[first + v] * scale[neighbours[e]]
-                        for s in range(lanes):
-                            then[v, s] += entry * now[u, s]
-                    for s in range(lanes):
-                        sums[0, s] += now[v, s] * then[v, s]
-                    for s in range(lanes):
-                        sums[1, s] += then[v, s] * then[v, s]
-                for column in range(step, min(step + 2, steps)):
-                    for s in range(count):
-                        out[source + s, column] = sums[column - step, s]
+                odd = even = zero
+                for v in range(np.uint64(first), np.uint64(last)):
+                    total, row = zero, np.int64(v) - first
+                    for e in range(np.uint64(edge_ptr[v]), np.uint64(edge_ptr[v + np.uint64(1)])):
+                        total = multiply_add(load_wide(now, neighbours[e] - first), one, total)
+                    mean = multiply_add(total, broadcast(share[v]), zero)
+                    store_wide(then, row, mean)
+                    odd = multiply_add(total, load_wide(now, row), odd)
+                    even = multiply_add(total, mean, even)
+                store_wide(sums, step, odd)
+                store_wide(sums, step + 1, even)
                 now, then = then, now
+            for s in range(np.uint64(count)):
+                for step in range(np.uint64(steps)):
+                    out[np.uint64(source) + s, step] = sums[np.uint64(WIDE_WORDS) * step + s]

@@ -103,6 +103,9 @@ def _as_in_a_sweep(dataset: Dataset) -> Dataset:
 def _against_chemprop(dataset: Dataset) -> Row:
     """Chemprop's default model on cached graphs, in a bare loop that is spared Lightning's time."""
     from chemprop import data, models, nn
+    from rdkit import RDLogger
+
+    RDLogger.DisableLog("rdApp.warning")  # type: ignore[attr-defined]
 
     race = Race("dmpnn", dataset, "cpu", {"batch_size": 64})
 

@@ -1,5 +1,5 @@
 description: Out-of-distribution generalisation on the GOOD data sets
-methods: [gcn, gin, cos-gcn, cos-gin]
+methods: [gcne, gine, cos-gcn, cos-gin]
 datasets: [
   good-motif-base-covariate, good-motif-base-concept,
   good-motif-size-covariate, good-motif-size-concept,
@@ -8,12 +8,15 @@ datasets: [
   good-sst2-length-covariate, good-sst2-length-concept,
 ]
 per_dataset:
-  good-hiv-scaffold-covariate: &hiv {metric: auroc}
+  good-sst2-length-covariate: &virtual {space: {methods: {gine: {virtual_node: true}}}}
+  good-sst2-length-concept: *virtual
+  good-hiv-scaffold-covariate: &hiv {<<: *virtual, metric: auroc}
   good-hiv-scaffold-concept: *hiv
   good-hiv-size-covariate: *hiv
   good-hiv-size-concept: *hiv
 
-# GOOD's settings for its plain baseline, which the paper follows.
+# GOOD's settings for its plain baseline, which the paper follows. That baseline is `gine` here, and
+# has a virtual node on all but GOOD-Motif.
 epochs: 200
 repeats: 10
 space:
@@ -24,11 +27,12 @@ space:
   hidden_channels: 300
   num_layers: 3
   readout: mean
-  dropout: 0.5
   patience: 200
   methods:
-    gcn: {norm: true}
-    cos-gcn: {norm: true}
+    gcne: &good {node_dropout: 0.5, residual: false, last_relu: false, head: linear}
+    gine: {<<: *good, inner_ratio: 2}
+    cos-gcn: {dropout: 0.5, norm: true}
+    cos-gin: {dropout: 0.5}
 
 small:
   datasets: [good-motif-base-covariate-small, good-hiv-size-covariate-small]
