@@ -104,6 +104,14 @@ class Space:
         free = (axis.size for name, axis in self.axes.items() if name not in tied)
         return math.prod(free) * max(len(self.allowed), 1)
 
+    @property
+    def is_users(self) -> bool:
+        """Whether any axis was written outside the spaces and studies that are shipped."""
+        ours = tuple(
+            str(Path(__file__).parent / kind) for kind in ("spaces", "families", "studies")
+        )
+        return not all(self.places[name].startswith(ours) for name in self.axes)
+
     def nearest(self, config: Config) -> Config:
         """Return the configuration if it is allowed, and else change the fewest settings."""
 
@@ -142,6 +150,11 @@ class Spaces:
 
     last: tuple[tuple[str | None, Space], ...] = ()
     """A data set's own layers, which also override the `search_space` of a user's class."""
+
+    def without_shipped(self, methods: Collection[str]) -> "Spaces":
+        """Leave out what is shipped for methods of these names, which are now a user's."""
+        kept = tuple(each for each in self.layers if each[0] not in methods or each[1].is_users)
+        return Spaces(kept, self.last)
 
     def of(self, method: str) -> Space:
         axes: dict[str, Axis] = {}

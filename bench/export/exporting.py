@@ -86,8 +86,8 @@ def export_model(
     folder = Path(out).expanduser()
     files.check_free(folder)
     path = path_of(method) if method else None
-    named = find_method(path) if path and ":" in path else None
     with open_run(run) as opened:
+        named = find_method(path, opened.record.own_methods) if path and ":" in path else None
         record, name = opened.record, named.name if named else path
         row = choose_row(opened, name, dataset, variant, lambda each: _exports(record, each))
         entries, key = choose_folds(opened, row, fold), row[0].key
@@ -127,7 +127,7 @@ def export_model(
 
 def _recorded(record: Record, name: str) -> Method:
     try:
-        return find_method(record.sources.methods[name])
+        return find_method(record.sources.methods[name], record.own_methods)
     except InputError as error:
         raise InputError(
             f"{error}\nIf its file has moved, pass --method FILE.py:Class, or run the sweep again "

@@ -68,7 +68,7 @@ def _own(
         raise InputError(
             f"{folder} holds the shipped method {description.method}. Leave --model out."
         )
-    named, found = {path: find_method(path) for path in paths}, {}
+    named, found = {path: find_method(path, codes) for path in paths}, {}
     for name, code in codes.items():
         # A class that has been renamed can be told only if there is no other.
         alike = [

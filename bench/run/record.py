@@ -161,6 +161,11 @@ class Record(_Section):
     def ensembles(self) -> dict[str, Rule]:
         return dict(self.__pydantic_extra__)
 
+    @property
+    def own_methods(self) -> list[str]:
+        """The names of the user's methods."""
+        return [name for name, method in self.methods.items() if method.code]
+
     def task(self, dataset: str) -> Task:
         return find_task(self.study.task, self.datasets[dataset].target_kind)
 

@@ -142,7 +142,8 @@ class Plan:
 
     def _sources(self, data: Mapping[str, TrainingData]) -> SourceRecord:
         study, keys = self.study, set(DataSettings.model_fields)
-        named = {find_method(name).name: _named(name) for name in study.methods}
+        names = _own_names(self.methods)
+        named = {find_method(name, names).name: _named(name) for name in study.methods}
         return SourceRecord(
             data_dir=_absolute(str(study.data_dir)) if study.data_dir else None,
             splits=_absolute(str(study.splits)) if study.splits else None,
@@ -217,7 +218,13 @@ def _methods(
 ) -> tuple[dict[str, Method], dict[str, Method]]:
     """The methods that are searched, and the ensembles of them."""
     named: dict[str, Method] = {}
-    for method in map(find_method, study.methods):
+    own = record.own_methods if record else []
+    for method in (find_method(name, own) for name in study.methods):
+        if method.name in own and method is METHODS.get(method.name):
+            raise InputError(
+                f"In this run, {method.name} is your own model. Run the shipped one with another "
+                "--out, and give both folders to `cosgnn report`."
+            )
         if named.setdefault(method.name, method) != method:
             raise InputError(f"Two different methods are called {method.name}. Rename one.")
         method.check(task)
@@ -236,6 +243,10 @@ def _methods(
         name: replace(ensemble, members=tuple(methods), uses_structure=uses_structure)
         for name, ensemble in ensembles.items()
     }
+
+
+def _own_names(methods: Mapping[str, Method]) -> list[str]:
+    return [name for name, method in methods.items() if method is not METHODS.get(name)]
 
 
 def _space_source(space: Any) -> Any:
@@ -309,6 +320,14 @@ def _spaces(
             raise InputError(f"The space names an unknown method {name!r}. {suggest(name, known)}")
         if name and name in ensembles:
             ensembles[name].trainer_type.check(ensembles[name], layer)
+    written = {name for name, layer in (*layers.layers, *layers.last) if layer.is_users}
+    for name in sorted(filter(None, written - methods.keys())):
+        if f"own-{name}" in methods.keys() - written:
+            raise InputError(
+                f"The space has settings for {name}, a shipped method that is not in the study. "
+                f"Your class is called own-{name}, so put its settings under that name."
+            )
+    layers = layers.without_shipped(_own_names(methods))
     spaces = {name: task.searched(method.space(layers), study) for name, method in methods.items()}
     for space in spaces.values():
         for key in sorted(space.axes.keys() & {"epochs", "metric", *DATA_KEYS}):
@@ -342,7 +361,9 @@ def _rows(
         if find_method(name).rule:
             raise InputError(f"{name} has no settings of its own, so no variant can name it.")
     owners = {
-        variant.name: {n if n in methods else find_method(n).name for n in variant.methods}
+        variant.name: {
+            n if n in methods else find_method(n, _own_names(methods)).name for n in variant.methods
+        }
         for variant in offered
     }
     variants, rows = {}, {}

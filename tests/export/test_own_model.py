@@ -5,6 +5,7 @@ from torch.testing import assert_close
 from torch_geometric.data import Batch, Data
 
 import bench
+from bench.methods import METHODS
 from bench.study.plan import make_plan
 from cosgnn import AddStructure, CoSGCN
 from cosgnn.data.edge_features import edges_into_nodes
@@ -13,6 +14,7 @@ from cosgnn.errors import InputError
 from cosgnn.training.engine import Engine
 from cosgnn.training.scorers import ClassScorer
 from cosgnn.training.spec import FitSpec, TrainConfig
+from search_spaces.space import family_entries
 from search_spaces.study import load_study
 from tests.export import models
 from tests.export.support import MODELS, assert_as_in_run, small_dataset, sweep
@@ -178,3 +180,20 @@ def test_an_export_relies_on_no_claim_that_its_fit_found_false(tmp_path):
     predictor = bench.load_model(tmp_path / "m", CountsRows)
     assert not predictor.description.members[0].merges_twins
     assert_as_in_run(predictor, tmp_path / "run", "demo-cycles")
+
+
+def test_a_stored_model_keeps_a_name_that_has_been_shipped_since(tmp_path, monkeypatch):
+    (tmp_path / "earlier.py").write_text(SOURCE.replace("Net", "GINE"))
+    path, run, data = f"{tmp_path}/earlier.py:GINE", tmp_path / "run", small_dataset()
+    with monkeypatch.context() as earlier:
+        earlier.delitem(METHODS, "gine")
+        earlier.delitem(family_entries(), "gine")
+        before = sweep(run, [path], [data]).fits
+    after = sweep(run, [path], [data], trials=2).fits
+    assert set(after.method) == {"gine"} and len(after) == 2 * len(before)
+    assert bench.export_model(run, out=tmp_path / "model", data=data).reproduced
+    assert bench.load_model(tmp_path / "model", model=path).description.method == "gine"
+    with pytest.raises(InputError, match="gine is your own model"):
+        sweep(run, ["gine"], [data])
+    with pytest.raises(InputError, match="Your class is called own-gine"):
+        sweep(tmp_path / "new", [path], [data], space={"methods": {"gine": {"width": 2}}})
