@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 WORKERS ?= 2
 # The older releases that come with supported releases of torch. `make test` covers the newest.
@@ -14,9 +14,11 @@ ISOLATED := unshare --map-root-user --net --pid --fork --kill-child --mount-proc
 
 setup: .venv/installed
 
+# uv unpacks torch's gigabytes several times as fast as pip does.
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/pip install --quiet --constraint constraints.txt uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt --editable '.[dev]'
 	touch $@
 
 demo: setup

@@ -32,7 +32,7 @@ _BOUNDS = {
 }
 
 
-def checked(function: Function) -> Function:
+def checked[Function: Callable[..., Any]](function: Function) -> Function:
     """Make a function or constructor check its arguments. Its signature stays as it is.
 
     Example:

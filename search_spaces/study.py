@@ -203,7 +203,7 @@ def load_study(
     return study.model_copy(update=update)
 
 
-def validated(keys: type[Keys], section: Section) -> Keys:
+def validated[Keys: BaseModel](keys: type[Keys], section: Section) -> Keys:
     """Build the model `keys` from a section. An error names the place of the key at fault."""
     for key in section:
         if key not in keys.model_fields:

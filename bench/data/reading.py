@@ -82,7 +82,7 @@ def _ineffective(dataset: Dataset, settings: DataSettings, version: int) -> dict
     return found
 
 
-def load_all(study: Study, load: Callable[[Any], Loaded]) -> list[Loaded]:
+def load_all[Loaded](study: Study, load: Callable[[Any], Loaded]) -> list[Loaded]:
     """Load side by side. One message names every data set that cannot be had."""
     from cosgnn.data.loading import available_datasets
 

@@ -22,7 +22,7 @@ class AddOn(GraphNetwork):
         super().__init__(*sizes, **options)
 
 
-def from_options(kind: type[T], options: Mapping[str, Any]) -> T:
+def from_options[T](kind: type[T], options: Mapping[str, Any]) -> T:
     """Build a `kind` from those of a network's options that it takes."""
     known = inspect.signature(kind).parameters
     return kind(**{name: value for name, value in options.items() if name in known})

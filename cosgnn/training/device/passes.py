@@ -184,7 +184,7 @@ class Pass:
         self._cursor += 1
 
 
-def finish(work: Generator[None, None, T]) -> T:
+def finish[T](work: Generator[None, None, T]) -> T:
     """Run a pass or a fit to its end, without turns for others."""
     while True:
         try:
