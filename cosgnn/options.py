@@ -7,13 +7,11 @@ or a union that has one of these. Values are never converted.
 import inspect
 from collections.abc import Callable
 from functools import cache, wraps
-from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
 
 from pydantic import BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationError
 
 from cosgnn.errors import InputError
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 Count = Annotated[int, Field(ge=1)]
 NonNegativeInt = Annotated[int, Field(ge=0)]

@@ -1,13 +1,12 @@
 """Graphs without their labels, and what has lately been computed from them."""
 
 from collections.abc import Callable, Hashable
-from typing import Any, TypeVar
+from typing import Any
 
 from cosgnn.data.graphs import Graphs
 from cosgnn.structure.table import Structure
 
 SHARED_BYTES = 2**30
-T = TypeVar("T")
 
 
 class Workspace:
@@ -24,7 +23,7 @@ class Workspace:
         self.graphs, self.structure, self.many_fits = graphs, structure, many_fits
         self._kept: dict[Hashable, Any] = {}
 
-    def shared(self, key: Hashable, build: Callable[[], T]) -> T:
+    def shared[T](self, key: Hashable, build: Callable[[], T]) -> T:
         """Build something, or reuse it. Past `SHARED_BYTES`, the least recently used go first."""
         if (found := self._kept.pop(key, None)) is None:
             while sum(getattr(item, "nbytes", 0) for item in self._kept.values()) > SHARED_BYTES:

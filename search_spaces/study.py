@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
@@ -22,8 +22,6 @@ from search_spaces.fields import (
     split_names,
     stem,
 )
-
-Keys = TypeVar("Keys", bound=BaseModel)
 
 SMALL = {"folds": 3, "trials": 1, "epochs": 3, "repeats": 1, "max_graphs": 90}
 """What `--small` sets, before the study's own `small:` section."""

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import fields, replace
 from multiprocessing.pool import ThreadPool
-from typing import Any, TypeVar
+from typing import Any
 
 from bench.environment import usable_cores
 from cosgnn.data.dataset import Dataset
@@ -19,7 +19,6 @@ Progress = Callable[[str, int, int], None]
 """Told what is being done, how much of it is, and how much there is."""
 Recorded = Mapping[str, Mapping[str, Any]]
 """What a run's record says of its data sets, by name."""
-Loaded = TypeVar("Loaded")
 
 
 def data_options(settings: DataSettings, **others: Any) -> DataOptions:

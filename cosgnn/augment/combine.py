@@ -3,12 +3,10 @@
 import inspect
 from collections.abc import Mapping
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 from cosgnn.nn.network import GraphNetwork
 from cosgnn.options import extended_signature
-
-T = TypeVar("T")
 
 
 class AddOn(GraphNetwork):

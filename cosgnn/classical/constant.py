@@ -47,7 +47,7 @@ class Majority(Learner):
 
     def classifiers(self, examples: Examples, classes: int, seed: int) -> Iterator[Estimator]:
         counts = np.bincount(examples.labels, minlength=classes)
-        yield Constant(smoothed(counts / max(counts.sum(), 1), len(examples.labels)))
+        yield Constant(smoothed(counts / counts.sum().clip(min=1), len(examples.labels)))
 
     def regressors(self, examples: Examples, absolute: bool, seed: int) -> Iterator[Estimator]:
         centre = np.median if absolute else np.mean

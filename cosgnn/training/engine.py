@@ -22,7 +22,7 @@ from cosgnn.training.device.randomness import Randomness
 from cosgnn.training.device.settings import fit_settings, usable_device
 from cosgnn.training.device.store import DeviceStore
 from cosgnn.training.device.streams import Stream, stream_pool
-from cosgnn.training.loop import Clock, FitLoop, T, Turns
+from cosgnn.training.loop import Clock, FitLoop, Turns
 from cosgnn.training.model.adam import FlatAdam
 from cosgnn.training.model.building import Claims, Model, build_model, find_network, is_shipped
 from cosgnn.training.model.claims import check_claims
@@ -110,7 +110,7 @@ class Engine:
         with self.settings():
             return self._start(spec, time.perf_counter)
 
-    def perform(self, loop: FitLoop, work: Turns[T]) -> T:
+    def perform[T](self, loop: FitLoop, work: Turns[T]) -> T:
         """Run a part of that fit, such as `loop.epoch()`, to its end. Its errors are raised."""
         with self.settings():
             result = finish(loop.in_turns(work))

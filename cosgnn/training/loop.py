@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Callable, Generator
 from contextlib import ExitStack
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import torch
@@ -14,8 +14,7 @@ from cosgnn.training.model.trainer import ModelTrainer
 from cosgnn.training.scorers import Scorer
 from cosgnn.training.spec import FitResult, FitSpec, Status
 
-T = TypeVar("T")
-Turns = Generator[None, None, T]
+type Turns[T] = Generator[None, None, T]
 """Work in progress. It yields whenever another fit may have a turn, and never waits for a GPU."""
 Clock = Callable[[], float]
 
@@ -54,7 +53,7 @@ class FitLoop:
             if spec.config.class_weights:
                 trainer.set_class_weights(scorer.class_weights(labels[spec.split.train]))
 
-    def in_turns(self, work: Turns[T]) -> Turns[T]:
+    def in_turns[T](self, work: Turns[T]) -> Turns[T]:
         """Use the fit's stream and random generators during the work's turns, and only then."""
         while True:
             with ExitStack() as stack:

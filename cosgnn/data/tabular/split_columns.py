@@ -45,7 +45,7 @@ def read_splits(column: SourceColumn, version: int) -> tuple[Split, ...]:
         part = _numbered(texts)[index]
         if part.max() + 1 >= MIN_FOLDS:
             part = part if version < 2 else _folds(column, texts, index, part)
-            return tuple(rotate_parts(part, part.max() + 1))
+            return tuple(rotate_parts(part, int(part.max()) + 1))
     if not all(roles):
         position = roles.index(None)
         raise column.error(

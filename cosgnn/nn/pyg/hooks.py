@@ -59,10 +59,8 @@ def names_in(code: Any, selves: Iterable[str] = ()) -> Iterator[str]:
         return
     yield from code.co_names
     for before, step in pairwise(dis.get_instructions(code)):
-        # From Python 3.12 a method is loaded as an attribute, and 3.13 may load two names at once.
-        is_call = step.opname == "LOAD_METHOD" or (
-            step.opname == "LOAD_ATTR" and "NULL" in step.argrepr
-        )
+        # A method is loaded as an attribute, and the step before may load two names at once.
+        is_call = step.opname == "LOAD_ATTR" and "NULL" in step.argrepr
         loaded = before.argval[-1:] if isinstance(before.argval, tuple) else [before.argval]
         if is_call and any(name in loaded for name in selves):
             yield f"{step.argval}()"

@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Callable, Generator, Iterable
 from itertools import compress, pairwise
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -33,7 +33,6 @@ Step = Callable[[Iterable[Part]], Tensor]
 Size = tuple[int, int]
 """The node rows and the edge rows of a batch."""
 
-T = TypeVar("T")
 
 PART_BYTES = 2**30
 STEPS_PER_TURN = 8

@@ -76,7 +76,7 @@ def _with_layout(
 
 def _has_rows(items: Sequence[Mapping[str, Any]], key: str, counts: NDArray[np.int64]) -> bool:
     """Whether every graph has that many rows of the attribute."""
-    return counts.max() > 1 and all(
+    return int(counts.max()) > 1 and all(
         not count or getattr(item.get(key), "shape", ())[:1] == (count,)
         for item, count in zip(items, counts.tolist(), strict=True)
     )
