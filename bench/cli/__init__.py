@@ -12,6 +12,7 @@ from bench.cli.best import best
 from bench.cli.data import features, inspect, list_choices
 from bench.cli.doctor import doctor
 from bench.cli.endings import Commands
+from bench.cli.help import GroupedHelp
 from bench.cli.models import export, predict
 from bench.cli.runs import optuna, report, status
 from bench.cli.sweep import sweep
@@ -52,8 +53,8 @@ def _options(
 
 _ON_RUNS = (sweep, report, best, timing, export, predict, status, optuna)
 for _command in (*_ON_RUNS, features, inspect, doctor):
-    app.command()(_command)
-app.command("list")(list_choices)
+    app.command(cls=GroupedHelp)(_command)
+app.command("list", cls=GroupedHelp)(list_choices)
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -1,42 +1,60 @@
 """Options that several commands share."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
-DataDir = Annotated[
-    Path | None,
-    Option(
-        metavar="DIR",
-        help="Where to look for data sets, subfolders included, before downloading. "
-        "Default: $COSGNN_DATA.",
-    ),
-]
+DATA_DIR_HELP = (
+    "Where to look for data sets, subfolders included, before downloading. Default: $COSGNN_DATA."
+)
+DataDir = Annotated[Path | None, Option(metavar="DIR", help=DATA_DIR_HELP)]
 DatasetName = Annotated[
     str, Argument(metavar="DATASET", help="A data set's name, or the path of its file or folder.")
 ]
 
 
-def _column(text: str) -> Any:
-    return Option(metavar="COLUMN", help=text)
+def group(title: str) -> Callable[..., Any]:
+    """Return a maker of options that `--help` lists under this title."""
 
+    def option(metavar: str | None, text: str, *names: str) -> Any:
+        return Option(*names, metavar=metavar, help=text, rich_help_panel=title)
+
+    return option
+
+
+_column = group("Columns of your own data")
 
 LabelColumns = Annotated[
-    list[str] | None, _column("What to predict. Repeat the flag for several tasks.")
+    list[str] | None, _column("COLUMN", "What to predict. Repeat the flag for several columns.")
 ]
 PositiveClass = Annotated[
     str | None,
-    Option(metavar="LABEL", help="Of two classes. Default: what its word means, else the rarer."),
+    _column(
+        "LABEL",
+        "Which of two classes is positive. Default: one called yes, active or the like, or else "
+        "the rarer.",
+    ),
 ]
-SmilesColumn = Annotated[str | None, _column("Holds the molecules.")]
-IdColumn = Annotated[str | None, _column("Names the graphs.")]
+SmilesColumn = Annotated[str | None, _column("COLUMN", "Holds the molecules.")]
+IdColumn = Annotated[str | None, _column("COLUMN", "Names the graphs.")]
 GroupColumn = Annotated[
-    str | None, _column("Equal values stay on one side of a split; or `scaffold`.")
+    str | None,
+    _column(
+        "COLUMN",
+        "Graphs with equal values stay on one side of a split. `scaffold` groups molecules.",
+    ),
 ]
-SplitColumn = Annotated[str | None, _column("Holds train, validation and test, or fold numbers.")]
-Categories = Annotated[list[str] | None, _column("Input categories. Repeat it for several.")]
-Numbers = Annotated[list[str] | None, _column("Input numbers. Repeat it for several.")]
+SplitColumn = Annotated[
+    str | None, _column("COLUMN", "Holds train, validation and test, or fold numbers.")
+]
+Categories = Annotated[
+    list[str] | None, _column("COLUMN", "An input that is a category. Repeat it for several.")
+]
+Numbers = Annotated[
+    list[str] | None, _column("COLUMN", "An input that is a number. Repeat it for several.")
+]
 
 
 def study_keys(flags: dict[str, Any]) -> dict[str, Any]:

@@ -3,44 +3,68 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Context, Exit, Option
+from typer import Argument, Context, Exit
 
 from bench.cli import options as flags
-from bench.cli.options import DataDir
 
-
-def _flag(metavar: str, text: str) -> Any:
-    return Option(metavar=metavar, help=text)
+_common = flags.group("Common options")
+_search = flags.group("The search")
+_scoring = flags.group("Splits and scores")
+_data = flags.group("The data")
+_other = flags.group("Other kinds of study")
+_output = flags.group("What is reported")
+_machine = flags.group("Where and how long to run")
 
 
 def sweep(
     context: Context,
-    out: Annotated[Path, _flag("RUN", "The run folder. The same command again continues it.")],
     study: Annotated[
         str | None,
-        Argument(metavar="STUDY", help="A YAML file or a shipped study; flags override it."),
-    ] = None,
-    methods: Annotated[list[str] | None, _flag("a,b", "Names, or FILE.py:Class.")] = None,
-    datasets: Annotated[list[str] | None, _flag("A,B", "Names or paths.")] = None,
-    task: Annotated[
-        str | None, _flag("classification|regression|anomaly", "Default: classification.")
-    ] = None,
-    small: Annotated[
-        bool, Option("--small", help="Try the study in seconds, on a sample and a tiny budget.")
-    ] = False,
-    vary: Annotated[
-        list[str] | None, _flag("SETTING=a,b", "Compare these values, each in a row of its own.")
-    ] = None,
-    data_dir: DataDir = None,
-    splits: Annotated[Path | None, _flag("DIR", "A folder of NAME_splits.json files.")] = None,
-    features: Annotated[str | None, _flag("labels|attributes|both", "Default: both.")] = None,
-    edge_features: Annotated[
-        bool | None,
-        Option(
-            "--edge-features/--no-edge-features",
-            help="Give edge features to the methods. Default: for molecules, or if named.",
+        Argument(
+            metavar="STUDY",
+            help="A YAML file, or a name from `cosgnn list studies`. Flags override its keys.",
         ),
     ] = None,
+    *,
+    out: Annotated[Path, _common("RUN", "The folder for the results. A run there goes on.")],
+    methods: Annotated[
+        list[str] | None,
+        _common("a,b", "Names from `cosgnn list methods`, or FILE.py:Class for your own model."),
+    ] = None,
+    datasets: Annotated[
+        list[str] | None, _common("A,B", "Names such as MUTAG, or the paths of your own data.")
+    ] = None,
+    task: Annotated[
+        str | None,
+        _common("TASK", "One of classification, regression and anomaly. Default: classification."),
+    ] = None,
+    trials: Annotated[
+        int | None,
+        _common(
+            "N", "Configurations to try for each method and fold. Default: 8, or a whole grid."
+        ),
+    ] = None,
+    epochs: Annotated[
+        int | None, _common("N", "The most epochs that a network trains. Default: 100.")
+    ] = None,
+    folds: Annotated[
+        int | None, _common("K", "Folds of cross-validation, at least 3. Default: 10.")
+    ] = None,
+    repeats: Annotated[
+        int | None, _common("N", "Seeds with which each fold's winner is scored. Default: 1.")
+    ] = None,
+    small: Annotated[
+        bool,
+        _common(
+            None,
+            "Try the study in seconds, with 3 folds, 1 trial, 3 epochs, 1 seed and 90 graphs of "
+            "each data set, without Ray. Its scores mean nothing.",
+            "--small",
+        ),
+    ] = False,
+    dry_run: Annotated[
+        bool, _common(None, "Show the plan and how the data was read, and stop.", "--dry-run")
+    ] = False,
     label_columns: flags.LabelColumns = None,
     positive_class: flags.PositiveClass = None,
     smiles_column: flags.SmilesColumn = None,
@@ -51,82 +75,142 @@ def sweep(
     node_attributes: flags.Numbers = None,
     edge_labels: flags.Categories = None,
     edge_attributes: flags.Numbers = None,
-    shift: Annotated[
-        str | None, _flag("size|scaffold[-concept]", "Test out of distribution.")
-    ] = None,
-    anomalous_class: Annotated[str | None, _flag("LABEL", "For --task anomaly.")] = None,
-    anomaly_validation: Annotated[
+    data_dir: Annotated[Path | None, _data("DIR", flags.DATA_DIR_HELP)] = None,
+    features: Annotated[
         str | None,
-        _flag("labelled|unlabelled", "Unlabelled uses fixed settings. Default: labelled."),
+        _data("KIND", "Give the methods the nodes' labels, attributes or both. Default: both."),
     ] = None,
-    remove_edges: Annotated[float | None, _flag("SHARE", "Damage the graphs first.")] = None,
-    max_graphs: Annotated[int | None, _flag("N", "Use a sample of each data set.")] = None,
+    edge_features: Annotated[
+        bool | None,
+        _data(
+            None,
+            "Give edge features to all methods, or to none. Default: on for molecules, or if "
+            "their columns are named.",
+            "--edge-features/--no-edge-features",
+        ),
+    ] = None,
     cliques: Annotated[
-        bool | None, Option("--cliques/--no-cliques", help="The clique statistics. Default: on.")
+        bool | None,
+        _data(None, "Count cliques among the statistics. Default: on.", "--cliques/--no-cliques"),
     ] = None,
-    trials: Annotated[
-        int | None, _flag("N", "Distinct configurations per search. Default: 8, or a whole grid.")
+    max_graphs: Annotated[
+        int | None, _data("N", "Use a sample of about this many graphs of each data set.")
     ] = None,
-    folds: Annotated[int | None, _flag("K", "Stratified folds. Default: 10.")] = None,
-    epochs: Annotated[int | None, _flag("N", "The most epochs of a fit. Default: 100.")] = None,
-    max_parameters: Annotated[
-        str | None, _flag("N", "Search only models of at most this size, such as 500k.")
+    remove_edges: Annotated[
+        float | None, _data("SHARE", "Remove this share of each graph's edges at random.")
     ] = None,
-    track: Annotated[
-        list[str] | None,
-        _flag("tensorboard|mlflow", "Record each fit there as it ends."),
+    space: Annotated[
+        str | None,
+        _search("NAME|FILE", "The settings to search: default, paper, wide or a YAML file."),
     ] = None,
-    repeats: Annotated[int | None, _flag("N", "Seeds for each fold's winner. Default: 1.")] = None,
-    seed: Annotated[int | None, _flag("S", "Fixes search and training. Default: 0.")] = None,
-    split_seed: Annotated[int | None, _flag("S", "Fixes the splits. Default: 0.")] = None,
-    metric: Annotated[
-        str | None, _flag("M", "What to select on. Default: what suits each data set.")
+    sampler: Annotated[
+        str | None, _search("tpe|random|grid", "How configurations are drawn. Default: tpe.")
     ] = None,
-    space: Annotated[str | None, _flag("default|paper|wide|FILE", "The search space.")] = None,
-    sampler: Annotated[str | None, _flag("tpe|random|grid", "Default: tpe.")] = None,
     pruning: Annotated[
-        bool | None, Option("--pruning/--no-pruning", help="Stop weak fits early. Default: on.")
+        bool | None,
+        _search(None, "Stop weak configurations early. Default: on.", "--pruning/--no-pruning"),
+    ] = None,
+    max_parameters: Annotated[
+        str | None, _search("N", "Search only models of at most this size, such as 500k.")
+    ] = None,
+    vary: Annotated[
+        list[str] | None,
+        _search("SETTING=a,b", "Compare these values, each in a leaderboard row of its own."),
+    ] = None,
+    seed: Annotated[int | None, _search("S", "Fixes search and training. Default: 0.")] = None,
+    metric: Annotated[
+        str | None,
+        _scoring("M", "What to select and rank on. Default: what suits each data set."),
+    ] = None,
+    split_seed: Annotated[int | None, _scoring("S", "Fixes the folds. Default: 0.")] = None,
+    splits: Annotated[
+        Path | None, _scoring("DIR", "Use the published folds in this folder's NAME_splits.json.")
+    ] = None,
+    shift: Annotated[
+        str | None,
+        _scoring(
+            "KIND",
+            "Test on graphs unlike the training graphs: size, scaffold, size-concept or "
+            "scaffold-concept.",
+        ),
     ] = None,
     reference: Annotated[
-        str | None, _flag("METHOD", "Test the others against it. Default: the best.")
+        str | None, _output("METHOD", "Test the others against it. Default: the best.")
     ] = None,
     embeddings: Annotated[
-        bool | None, Option("--embeddings", help="Add a t-SNE picture of the graph embeddings.")
+        bool | None, _output(None, "Add a t-SNE picture of the graphs' embeddings.", "--embeddings")
     ] = None,
-    measure: Annotated[
-        str | None, _flag("scores|timing|expressiveness", "Default: scores.")
+    track: Annotated[
+        list[str] | None, _output("a,b", "Record all training in tensorboard, mlflow or both.")
     ] = None,
-    pairs: Annotated[
-        str | None, _flag("all|consecutive|classes", "What expressiveness compares. Default: all.")
+    device: Annotated[
+        str | None, _machine("cpu|cuda", "Where to train. Default: a GPU if there is one.")
     ] = None,
-    device: Annotated[str | None, _flag("cpu|cuda", "Default: a GPU if there is one.")] = None,
-    precision: Annotated[
-        str | None, _flag("bf16|tf32|float32", "How far products may be rounded. Default: bf16.")
+    time_limit: Annotated[
+        str | None, _machine("TIME", "End cleanly within this time: 90s, 30m, 1h30m, 12:00:00.")
+    ] = None,
+    workers: Annotated[
+        int | None, _machine("N", "The most workers at once. Default: one a core or GPU.")
+    ] = None,
+    serial: Annotated[
+        bool | None, _machine(None, "Run without Ray, as for a debugger.", "--serial")
     ] = None,
     address: Annotated[
         str | None,
-        _flag("auto|local|HOST:PORT", "The Ray to use. Default: $RAY_ADDRESS, or local."),
+        _machine(
+            "HOST:PORT",
+            "Join this Ray cluster; auto finds a running one, and local starts a private one. "
+            "Default: $RAY_ADDRESS, or local.",
+        ),
     ] = None,
-    serial: Annotated[
-        bool | None, Option("--serial", help="Run in this process, without Ray.")
+    cpus_per_bundle: Annotated[
+        float | None, _machine("N", "CPUs to reserve for each worker. Default: 1.")
     ] = None,
-    workers: Annotated[int | None, _flag("N", "The most bundles of fits at once.")] = None,
-    cpus_per_bundle: Annotated[float | None, _flag("N", "CPUs to reserve. Default: 1.")] = None,
-    gpus_per_bundle: Annotated[float | None, _flag("SHARE", "Up to 1, the default.")] = None,
-    time_limit: Annotated[
-        str | None, _flag("TIME", "End cleanly within this time: 90s, 30m, 1h30m, 12:00:00.")
+    gpus_per_bundle: Annotated[
+        float | None, _machine("SHARE", "Each worker's share of one GPU. Default: all of it.")
+    ] = None,
+    precision: Annotated[
+        str | None,
+        _machine("TYPE", "How far products may be rounded: bf16, tf32 or float32. Default: bf16."),
     ] = None,
     fit_timeout: Annotated[
-        str | None, _flag("TIME", "Stop a fit that makes no progress for this long. Default: 2h.")
+        str | None,
+        _machine("TIME", "Stop a model that makes no progress for this long. Default: 2h."),
     ] = None,
     retry_failed: Annotated[
-        bool, Option("--retry-failed", help="Train failed fits again, and what followed on them.")
+        bool,
+        _machine(
+            None, "Train what failed again, with the searches' later rounds.", "--retry-failed"
+        ),
     ] = False,
-    dry_run: Annotated[
-        bool, Option("--dry-run", help="Print the plan and its number of fits, and stop.")
-    ] = False,
+    anomalous_class: Annotated[
+        str | None, _other("LABEL", "The class that --task anomaly is to detect.")
+    ] = None,
+    anomaly_validation: Annotated[
+        str | None,
+        _other(
+            "KIND",
+            "Select detectors on labelled validation graphs, or use fixed settings with "
+            "unlabelled. Default: labelled.",
+        ),
+    ] = None,
+    measure: Annotated[
+        str | None, _other("WHAT", "Compare scores, timing or expressiveness. Default: scores.")
+    ] = None,
+    pairs: Annotated[
+        str | None,
+        _other(
+            "WHICH",
+            "The pairs that expressiveness counts: all, consecutive or classes. Default: all.",
+        ),
+    ] = None,
 ) -> None:
-    """Search each method on each data set and fold, then rank the methods."""
+    """Search each method on each data set and fold, then rank the methods.
+
+    \b
+    cosgnn sweep demo --out runs/demo
+    cosgnn sweep --methods cos-gin,gin --datasets MUTAG,BZR --out runs/pair
+    """
     from bench import api
     from bench.cli.runs import print_report
     from bench.display import say
