@@ -9,7 +9,7 @@ RAYS := 2.56.0 2.61.0
 ISOLATED := unshare --map-root-user --net --pid --fork --kill-child --mount-proc \
 	sh -c 'ip link set lo up && "$$@"' _
 
-.PHONY: setup demo lint test test-triton test-ray test-autoscaler test-slurm \
+.PHONY: setup demo docs lint test test-install test-triton test-ray test-autoscaler test-slurm \
 	benchmark leaderboard leaderboard-study
 
 setup: .venv/installed
@@ -24,6 +24,12 @@ setup: .venv/installed
 demo: setup
 	$(BIN)/cosgnn sweep demo --out runs/demo
 
+# Any warning fails the build, and a broken link is one.
+docs: setup
+	$(BIN)/python docs/site/generate.py
+	$(BIN)/sphinx-build --quiet --fail-on-warning --fresh-env --conf-dir docs/site . build/docs
+	@echo Open build/docs/index.html
+
 lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -32,6 +38,10 @@ lint: setup
 
 test: lint
 	$(BIN)/pytest --numprocesses $(WORKERS) --dist loadfile
+
+# The tutorial at full size, in new environments that get the last commit as a wheel and by git.
+test-install: setup
+	$(BIN)/pytest --quiet tests/docs/check_install.py
 
 # Each Triton goes into a folder of its own, since only one can be installed beside torch.
 test-triton: $(TRITONS:%=test-triton-%)
