@@ -14,11 +14,13 @@ ISOLATED := unshare --map-root-user --net --pid --fork --kill-child --mount-proc
 
 setup: .venv/installed
 
-# uv unpacks torch's gigabytes several times as fast as pip does.
+# uv unpacks torch's gigabytes several times as fast as pip does. Unlike pip it compiles no bytecode
+# unless told to, and without that an import of torch takes several times as long.
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt uv
-	$(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python \
+	--constraint constraints.txt --editable '.[dev]'
 	touch $@
 
 demo: setup

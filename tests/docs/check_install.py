@@ -37,7 +37,7 @@ def test_the_tutorial_works_as_written(source, tmp_path_factory):
         script += block.text * (block.language == "sh")
     assert "pip install .\n" in script
     # uv installs what pip would, several times as fast.
-    script = script.replace("pip install .\n", '"$UV" pip install --quiet "$SOURCE"\n')
+    script = script.replace("pip install .\n", '"$UV" pip install --quiet --compile-bytecode "$SOURCE"\n')
     variables = os.environ | {"UV": str(UV), "SOURCE": source(tmp_path_factory.mktemp("source"))}
     for name in ("PYTHONPATH", "COSGNN_TU_URL"):
         variables.pop(name, None)
