@@ -9,6 +9,7 @@ include_patterns = ["README.md", "CHANGELOG.md", "CONTRIBUTING.md", "docs/**.md"
 extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
 
 myst_heading_anchors = 3
+smartquotes = False  # They would turn the two hyphens of a flag into a dash.
 default_role = "code"  # Docstrings put code in single backticks, as Markdown does.
 autodoc_member_order = "bysource"
 autodoc_typehints = "description"

@@ -2,12 +2,16 @@
 
 import re
 
+import pytest
 from typer import Context
 
+import bench
+import cosgnn
+import reports
 from bench.cli import main
 from docs.site.generate import COMMANDS, KEYS_WITHOUT_FLAGS, pages
 from search_spaces.study import Study
-from tests.docs.pages import PAGES, blocks
+from tests.docs.pages import PAGES, ROOT, blocks
 
 FLAGS = {flag.name: flag for flag in COMMANDS["sweep"].params}
 
@@ -15,6 +19,12 @@ FLAGS = {flag.name: flag for flag in COMMANDS["sweep"].params}
 def test_the_generated_pages_are_current():
     for path, text in pages().items():
         assert path.read_text() == text, "Run `make docs`, and commit what it writes."
+
+
+def test_every_public_name_is_in_the_reference():
+    listed = re.findall(r"(?m)^\.\. auto\w+:: ([\w.]+)", (ROOT / "docs/python.md").read_text())
+    for package in (bench, cosgnn, reports):
+        assert {f"{package.__name__}.{name}" for name in package.__all__} <= set(listed)
 
 
 def test_every_study_key_is_described_once():
@@ -34,10 +44,9 @@ def test_the_help_states_the_real_defaults():
 
 
 def test_the_help_of_sweep_starts_with_the_common_flags(capsys):
-    try:
+    with pytest.raises(SystemExit):
         main(["sweep", "--help"])
-    except SystemExit:
-        _, _, common, *others = re.split(r"(?m)^[A-Z][\w ]+:$", capsys.readouterr().out)
+    _, _, common, *others = re.split(r"(?m)^[A-Z][\w ]+:$", capsys.readouterr().out)
     assert all(f"{flag} " in common for flag in ("--out", "--methods", "--datasets", "--trials"))
     sizes = [len(re.findall(r"(?m)^  --", group)) for group in (common, *others)]
     assert sum(sizes) == len(FLAGS) - 1 and max(sizes) <= 12
