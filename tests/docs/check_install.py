@@ -37,9 +37,9 @@ def test_the_tutorial_works_as_written(source, tmp_path_factory):
         script += block.text * (block.language == "sh")
     assert "pip install .\n" in script
     # uv installs what pip would, several times as fast.
-    script = script.replace("pip install .\n", '"$UV" pip install --quiet --compile-bytecode "$SOURCE"\n')
+    script = script.replace("pip install .\n", '"$UV" pip install --quiet "$SOURCE"\n')
     variables = os.environ | {"UV": str(UV), "SOURCE": source(tmp_path_factory.mktemp("source"))}
-    for name in ("PYTHONPATH", "COSGNN_TU_URL"):
+    for name in ("PYTHONPATH", "PYTHONDONTWRITEBYTECODE", "COSGNN_TU_URL"):
         variables.pop(name, None)
     command = ["bash", "-exc", script]
     subprocess.run(command, cwd=folder, env=variables, stdin=subprocess.DEVNULL, check=True)
