@@ -1,4 +1,4 @@
-"""Boosted trees as flat arrays, which predict without scikit-learn and are saved as they are."""
+"""Trees as flat arrays, which predict without scikit-learn and are saved as they are."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -40,13 +40,16 @@ class Forest(Estimator):
         return int(np.sum(self.feature < 0))
 
     def predict(self, rows: Floats) -> Floats:
-        from cosgnn.classical.traversal import add_leaves
-
         if self.feature.max() >= rows.shape[1]:
             raise ValueError("The trees read more features than there are.")
-        scores, rows = np.tile(self.baseline, (len(rows), 1)), np.ascontiguousarray(rows)
-        add_leaves(rows, self.roots, self.feature, self.value, self.children, scores)
+        scores = np.tile(self.baseline, (len(rows), 1))
+        self._add_trees(np.ascontiguousarray(rows), scores)
         return scores
+
+    def _add_trees(self, rows: Floats, scores: Floats) -> None:
+        from cosgnn.classical.traversal import add_leaves
+
+        add_leaves(rows, self.roots, self.feature, self.value, self.children, scores)
 
 
 @dataclass(frozen=True, eq=False)

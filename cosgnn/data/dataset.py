@@ -10,14 +10,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from cosgnn.cache import content_hash
 from cosgnn.data.graphs import Graphs
-from cosgnn.data.molecule_codes import find_coding
+from cosgnn.data.molecule_codes import ATOM_COLUMNS, BOND_COLUMNS, find_coding
 from cosgnn.data.options import DataOptions
 from cosgnn.data.splits import Split
 from cosgnn.errors import InputError
 
 FEATURE_CHOICES = ("labels", "attributes", "both")
-_MOLECULE_COLUMNS = (9, 3)
-"""How many node labels and edge labels a molecule has in OGB's coding."""
 
 TargetKind = Literal["classes", "tasks", "values", "none"]
 
@@ -110,7 +108,7 @@ class Dataset:
     def has_molecule_codes(self) -> bool:
         """Whether there are as many columns of node and edge labels as molecules have."""
         columns = (self.graphs.node_labels.shape[1], self.graphs.edge_labels.shape[1])
-        return columns == _MOLECULE_COLUMNS
+        return columns == (ATOM_COLUMNS, BOND_COLUMNS)
 
     @property
     def is_molecular(self) -> bool:

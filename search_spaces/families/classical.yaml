@@ -59,3 +59,19 @@ trees:
     min_samples_leaf: {low: 1, high: 50, log: true, first: 5}
     max_features: {low: 0.05, high: 1.0, log: true, first: 0.3}
     l2_regularization: {low: 0.001, high: 30.0, log: true, first: 1.0}
+
+fingerprints:
+  ignores: *neural
+  default: &fingerprints
+    inputs: [all, morgan]
+    min_samples_leaf: [2, 1]
+  paper: *fingerprints
+  wide:
+    min_samples_leaf: {low: 1, high: 30, log: true, first: 2}
+
+# The authors fix every setting.
+ltp:
+  ignores: *neural
+  wide:
+    bins: [50, 30, 70, 100, 10]
+    min_samples_leaf: {low: 1, high: 10, log: true, first: 1}

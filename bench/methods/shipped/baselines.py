@@ -51,4 +51,17 @@ METHODS = [
         network="cosgnn.classical.trees:Trees",
         uses_structure=True,
     ),
+    _classical(
+        name="fingerprints",
+        summary="Trees on a molecule's Morgan counts, atom-pair counts and descriptors",
+        network="cosgnn.classical.descriptors.fingerprints:Fingerprints",
+        obstacle="cosgnn.classical.descriptors.fingerprints:obstacle",
+        cost=0.5,
+    ),
+    _classical(
+        name="ltp",
+        summary="Random forest on histograms of degrees, edge betweenness and neighbourhood overlap",
+        network="cosgnn.classical.descriptors.ltp:LTP",
+        obstacle="cosgnn.classical.descriptors.ltp:obstacle",
+    ),
 ]
