@@ -11,6 +11,7 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field
 
 from cosgnn.cache import cached_arrays, content_hash
@@ -34,7 +35,6 @@ if TYPE_CHECKING:
 
 MAX_MOLECULES = 250_000
 MAX_ATOMS = 2_000
-"""RDKit's distances between atoms take time in proportion to the cube of their number."""
 
 # Raise the number whenever the same molecule would give other values.
 _CACHE_KIND = "fingerprints-1"
@@ -124,7 +124,8 @@ def _table(workspace: Workspace, coding: codes.Coding) -> Arrays:
         graphs = workspace.graphs
         if reason := _refusal(graphs):
             raise InputError(reason)
-        key = content_hash(rdkit_version(), coding.name, *graphs.arrays.values())
+        read = (graphs.node_labels[:, : codes.ATOM_COLUMNS], graphs.edge_labels, graphs.neighbours)
+        key = content_hash(rdkit_version(), coding.name, graphs.node_ptr, graphs.edge_ptr, *read)
         return cached_arrays(_CACHE_KIND, key, lambda: _compute(graphs, coding))
 
     return workspace.shared((_CACHE_KIND, coding), load)
@@ -133,13 +134,24 @@ def _table(workspace: Workspace, coding: codes.Coding) -> Arrays:
 def _compute(graphs: Graphs, coding: codes.Coding) -> dict[str, Any]:
     from cosgnn.data.chemistry.fingerprints import fingerprint
 
-    pieces = [_formulas(piece, coding) for piece in in_consecutive_pieces(graphs)]
-    processes, parts = min(len(pieces) // _PIECES_PER_PROCESS, usable_cores()), []
-    with closing(map_in_processes(fingerprint, pieces, processes)) as done:
-        for part in done:
+    pieces, parts = list(in_consecutive_pieces(graphs)), []
+    formulas = [_formulas(piece, coding) for piece in pieces]
+    processes = min(len(pieces) // _PIECES_PER_PROCESS, usable_cores())
+    with closing(map_in_processes(fingerprint, formulas, processes)) as done:
+        for piece, part in zip(pieces, done, strict=True):
+            part["pairs"] = _atom_pairs(piece, part.pop("types"))
             parts.append(part)
             note_progress()
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def _atom_pairs(graphs: Graphs, types: Indices) -> NDArray[np.uint16]:
+    from cosgnn.classical.descriptors.searches import PAIR_SIZE, count_atom_pairs
+
+    counts = np.zeros((graphs.num_graphs, PAIR_SIZE), np.int64)
+    owner = np.arange(graphs.num_graphs).repeat(np.diff(graphs.node_ptr))
+    count_atom_pairs(owner, graphs.edge_ptr, graphs.neighbours, types, counts)
+    return counts.clip(max=2**16 - 1).astype(np.uint16)
 
 
 def _formulas(graphs: Graphs, coding: codes.Coding) -> "Formulas":

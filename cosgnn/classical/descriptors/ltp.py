@@ -105,7 +105,7 @@ def node_numbers(graphs: Graphs) -> list[Floats]:
 
 def edge_numbers(graphs: Graphs) -> list[Floats]:
     """The betweenness, Jaccard index and local degree score of each edge, from its lower end."""
-    from cosgnn.classical.descriptors.betweenness import add_path_shares, count_common_neighbours
+    from cosgnn.classical.descriptors.searches import add_path_shares, count_common_neighbours
 
     _, edge_ptr, neighbours = slice_graphs(graphs, 0, graphs.num_graphs)
     carried, common = np.zeros((2, len(neighbours)))

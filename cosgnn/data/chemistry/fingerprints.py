@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from rdkit import Chem, rdBase
 from rdkit.Chem import Descriptors, rdFingerprintGenerator, rdMolDescriptors
 
-MORGAN_SIZE, PAIR_SIZE = 2048, 1024
+MORGAN_SIZE = 2048
 
 # Exported models depend on the order. Those whose cost grows steeply with a molecule's size, such
 # as BCUT, Ipc and the E-states, are left out.
@@ -55,22 +55,18 @@ class Formulas(NamedTuple):
 
 
 def fingerprint(formulas: Formulas) -> dict[str, NDArray[Any]]:
-    """The `morgan` counts of radius 2, the counts of atom `pairs`, and the `descriptors`."""
+    """The `morgan` counts of radius 2, the `descriptors`, and the atoms' `types` for pairs."""
     morgan = rdFingerprintGenerator.GetMorganGenerator(radius=2, fpSize=MORGAN_SIZE)
-    pairs = rdFingerprintGenerator.GetAtomPairGenerator(fpSize=PAIR_SIZE)
+    around, described, types = [], [], []
     with rdBase.BlockLogs():
-        rows = [
-            (
-                morgan.GetCountFingerprintAsNumPy(molecule),
-                pairs.GetCountFingerprintAsNumPy(molecule),
-                descriptors(molecule),
-            )
-            for molecule in _molecules(formulas)
-        ]
-    around, apart, described = map(np.array, zip(*rows, strict=True))
+        for molecule in _molecules(formulas):
+            around.append(morgan.GetCountFingerprintAsNumPy(molecule))
+            described.append(descriptors(molecule))
+            atoms = map(molecule.GetAtomWithIdx, range(molecule.GetNumAtoms()))
+            types += map(rdMolDescriptors.GetAtomPairAtomCode, atoms)
     return {
-        "morgan": around.clip(max=2**8 - 1).astype(np.uint8),
-        "pairs": apart.clip(max=2**16 - 1).astype(np.uint16),
+        "morgan": np.clip(around, 0, 2**16 - 1).astype(np.uint16),
+        "types": np.array(types, np.int64),
         # Partial charges are undefined around most metals.
         "descriptors": np.nan_to_num(described).clip(-_LARGEST, _LARGEST).astype(np.float32),
     }

@@ -1,10 +1,13 @@
-"""The compiled parts of LTP. They stand apart, so that checks load no Numba."""
+"""Compiled searches through graphs. They stand apart, so that checks load no Numba."""
 
 from typing import Any
 
 import numpy as np
 
 from cosgnn.jit import kernel
+
+PAIR_SIZE = 1024
+_FARTHEST = 30
 
 
 @kernel
@@ -63,3 +66,28 @@ def count_common_neighbours(edge_ptr: Any, neighbours: Any, common: Any) -> None
             other = neighbours[edge]
             for further in range(edge_ptr[other], edge_ptr[other + 1]):
                 common[edge] += marked_by[neighbours[further]] == node
+
+
+@kernel
+def count_atom_pairs(owner: Any, edge_ptr: Any, neighbours: Any, types: Any, counts: Any) -> None:
+    """Count each molecule's pairs of atoms by their types and distance (Carhart et al., 1985).
+
+    The pairs have RDKit's numbers, folded to `PAIR_SIZE`. RDKit's own count takes cubic time.
+    """
+    depth, order = np.zeros(len(types), np.int64), np.empty(len(types), np.int64)
+    for source in range(len(types)):
+        order[0], depth[source] = source, 1
+        visited, reached = 0, 1
+        while visited < reached and depth[order[visited]] <= _FARTHEST:
+            node = order[visited]
+            visited += 1
+            for other in neighbours[edge_ptr[node] : edge_ptr[node + 1]]:
+                if depth[other] == 0:
+                    order[reached], depth[other] = other, depth[node] + 1
+                    reached += 1
+                    if other > source:
+                        low, high = min(types[source], types[other]), max(types[source], types[other])
+                        pair = high << 14 | low << 5 | depth[node]
+                        counts[owner[source], (pair * 0x9E3779B1 >> 22) % PAIR_SIZE] += 1
+        for node in order[:reached]:
+            depth[node] = 0
