@@ -78,4 +78,6 @@ class RandomForest(Learner):
         roots = sizes.cumsum() - sizes
         children = np.column_stack([left, right]) + roots.repeat(sizes)[:, None]
         numbered = {"roots": roots, "feature": feature.clip(-1), "children": children}
-        return {name: a.astype(np.int32) for name, a in numbered.items()} | {"value": value}, answers
+        return {name: a.astype(np.int32) for name, a in numbered.items()} | {
+            "value": value
+        }, answers

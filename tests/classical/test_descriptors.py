@@ -10,7 +10,6 @@ from numpy.testing import assert_allclose, assert_equal
 from rdkit import Chem
 from rdkit.Chem import rdFingerprintGenerator
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
-from torch_geometric.utils import from_smiles
 
 from cosgnn.classical.descriptors import fingerprints, ltp, pieces
 from cosgnn.classical.learner import Examples, smoothed
@@ -50,16 +49,27 @@ def as_sdf(folder):
     return folder / "molecules.sdf"
 
 
+def with_the_codes_of_pyg(_):
+    dataset = load_dataset(SMILES)
+    atoms, bonds = dataset.graphs.node_labels.copy(), dataset.graphs.edge_labels.copy()
+    atoms[:, 0], atoms[:, 6] = (atoms[:, 0] + 1) % 119, atoms[:, 6] + 2
+    bonds[:, 0] = np.take([1, 2, 3, 12], bonds[:, 0])
+    graphs = replace(dataset.graphs, node_labels=atoms, edge_labels=bonds)
+    return replace(dataset, graphs=graphs, smiles=None)
+
+
 @pytest.mark.parametrize(
     "route",
-    [lambda _: pd.DataFrame({"smiles": SMILES}), as_sdf, lambda _: [*map(from_smiles, SMILES)]],
+    [lambda _: pd.DataFrame({"smiles": SMILES}), as_sdf, with_the_codes_of_pyg],
     ids=["table", "sdf", "pyg"],
 )
 def test_molecules_rebuilt_from_graphs_give_what_their_smiles_give(route, tmp_path, monkeypatch):
     monkeypatch.setattr(pieces, "PIECE_NODES", 40)
     dataset = load_dataset(route(tmp_path), options=DataOptions(unlabelled=True))
     assert fingerprints.obstacle(dataset) is None
-    table = fingerprints._table(Workspace(dataset.graphs), molecule_codes.find_coding(dataset.graphs))
+    table = fingerprints._table(
+        Workspace(dataset.graphs), molecule_codes.find_coding(dataset.graphs)
+    )
     for row, text in enumerate(SMILES):
         for part, expected in expected_rows(text).items():
             assert_allclose(table[part][row], expected, 1e-5, 1e-6, err_msg=f"{part} of {text}")
@@ -109,7 +119,10 @@ def test_the_order_of_the_nodes_changes_no_profile(monkeypatch):
     graphs = [nx.grid_2d_graph(4, 5), nx.hypercube_graph(4), *mixed_graphs()]
     tables = []
     for _ in range(2):
-        shuffled = [nx.relabel_nodes(g, dict(zip(g, rng.permutation(len(g)).tolist(), strict=True))) for g in graphs]
+        shuffled = [
+            nx.relabel_nodes(g, dict(zip(g, rng.permutation(len(g)).tolist(), strict=True)))
+            for g in graphs
+        ]
         tables.append(ltp.Profiles(50).table(Workspace(pack(shuffled))))
     assert_equal(*tables)
 

@@ -94,6 +94,7 @@ def test_the_driver_checks_a_space_without_heavy_imports():
     code = (
         "import sys, bench.methods.classical, cosgnn.classical.trees;"
         "from cosgnn.classical.kernels import graphlet, limits, propagation, wl;"
+        "from cosgnn.classical.descriptors import fingerprints, ltp;"
         "print(*{'torch', 'numba', 'sklearn'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "\n"

@@ -86,7 +86,10 @@ def count_atom_pairs(owner: Any, edge_ptr: Any, neighbours: Any, types: Any, cou
                     order[reached], depth[other] = other, depth[node] + 1
                     reached += 1
                     if other > source:
-                        low, high = min(types[source], types[other]), max(types[source], types[other])
+                        low, high = (
+                            min(types[source], types[other]),
+                            max(types[source], types[other]),
+                        )
                         pair = high << 14 | low << 5 | depth[node]
                         counts[owner[source], (pair * 0x9E3779B1 >> 22) % PAIR_SIZE] += 1
         for node in order[:reached]:
