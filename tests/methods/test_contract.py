@@ -17,6 +17,7 @@ from bench.run.readers import open_run
 from bench.study.plan import make_plan
 from bench.tasks import TASKS
 from cosgnn.data.dataset import Dataset
+from cosgnn.data.loading import load_dataset
 from cosgnn.data.splits import usual_split
 from search_spaces.space import load_spaces
 from search_spaces.study import load_study
@@ -65,6 +66,17 @@ def dataset(labels_kind, other_test_graphs=False, featureless=False):
     )
 
 
+@cache
+def molecules(labels_kind, other_test_graphs=False):
+    """The same labels and split, for methods that refuse other graphs."""
+    awkward = ["C", "[Na+].[Cl-]", "*C(F)(F)F", "C12C3C4C1C5C2C3C45"]
+    usual = ["C" * (1 + i // 2) + ("O", "c1ccncc1")[i % 2] for i in range(13)]
+    others = ["BrC" + "C" * 40, "Cl[Pt]Cl", "OB(O)c1cccs1", "[CH3]"]
+    smiles = [*awkward, *usual, *awkward, *usual[:2], usual[5]]
+    graphs = load_dataset(smiles + (others if other_test_graphs else awkward)).graphs
+    return replace(dataset(labels_kind, other_test_graphs), graphs=graphs)
+
+
 def study_keys(name, task):
     spaces = {own: load_spaces("default").of(own) for own in METHODS[name].members or [name]}
     small = {own: {k: v for k, v in SMALL.items() if k in s.axes} for own, s in spaces.items()}
@@ -91,12 +103,13 @@ def assert_no_leak(first, other):
 
 @pytest.mark.parametrize(("name", "task"), CASES)
 def test_the_contract(name, task, tmp_path, monkeypatch):
-    data = dataset(task.labels)
+    make = molecules if METHODS[name].unsupported_reason(dataset(task.labels), task) else dataset
+    data = make(task.labels)
     stored = sweep(tmp_path / "run", name, task, data)
     expected = np.vstack([stored[f"predictions/validation/{s}"] for s in ("validation", "test")])
     assert expected.shape == (11, 2 if task.is_supervised else 1) and np.isfinite(expected).all()
 
-    assert_no_leak(stored, sweep(tmp_path / "other", name, task, dataset(task.labels, True)))
+    assert_no_leak(stored, sweep(tmp_path / "other", name, task, make(task.labels, True)))
 
     # An export trains again, so its agreement also shows that the fit repeats.
     out = tmp_path / "model"
@@ -148,7 +161,10 @@ def assert_is_timed(name, task, data, scratch, monkeypatch):
     assert values.keys() == UNITS.keys() and all(value > 0 for (value,) in values.values())
 
 
-@pytest.mark.parametrize("name", [n for n, m in METHODS.items() if "classes" in m.target_kinds])
+@pytest.mark.parametrize(
+    "name",
+    [n for n, m in METHODS.items() if not m.unsupported_reason(dataset("classes"), TASKS[0])],
+)
 def test_graphs_without_features(name, tmp_path):
     first, other = (
         sweep(tmp_path / str(other), name, TASKS[0], dataset("classes", other, featureless=True))
