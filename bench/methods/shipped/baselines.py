@@ -60,7 +60,7 @@ METHODS = [
     ),
     _classical(
         name="ltp",
-        summary="Random forest on histograms of degrees, edge betweenness and neighbourhood overlap",
+        summary="Random forest on histograms of degrees, edge betweenness and shared neighbours",
         network="cosgnn.classical.descriptors.ltp:LTP",
         obstacle="cosgnn.classical.descriptors.ltp:obstacle",
     ),

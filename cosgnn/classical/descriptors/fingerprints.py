@@ -33,7 +33,8 @@ from cosgnn.workspace import Workspace
 if TYPE_CHECKING:
     from cosgnn.data.chemistry.fingerprints import Formulas
 
-MAX_MOLECULES = 250_000
+MAX_MOLECULES = 100_000
+"""A fit holds up to three tables of some 3,000 numbers for each training molecule."""
 MAX_ATOMS = 2_000
 
 # Raise the number whenever the same molecule would give other values.
@@ -45,7 +46,7 @@ _PARTS = {"all": ("morgan", "pairs", "descriptors"), "morgan": ("morgan",)}
 
 @dataclass(frozen=True, kw_only=True)
 class Fingerprints(RandomForest):
-    """A random forest learns classes, and boosted trees learn values, as each validated best."""
+    """A random forest learns classes. Boosted trees learn values, as a forest shrinks extremes."""
 
     inputs: Literal["all", "morgan"] = "all"
     """Morgan counts with atom-pair counts and descriptors, or alone."""
@@ -109,7 +110,7 @@ def obstacle(dataset: Dataset) -> str | None:
 
 
 def _refusal(graphs: Graphs) -> str | None:
-    """What also applies to the graphs of a variant, and to those that an exported model is given."""
+    """What also applies to a variant's graphs, and to those that an exported model is given."""
     if graphs.edge_labels.shape[1] != codes.BOND_COLUMNS:
         return "Fingerprints need the types of the bonds, which are missing or switched off."
     if (largest := np.diff(graphs.node_ptr).max()) > MAX_ATOMS:
