@@ -29,7 +29,9 @@ def describe_reading(
 
 
 def _split(splits: list[Split], kind: str, shift: str) -> str:
-    origin = {"user": "your own", "shift": f"a {shift} shift"}.get(kind, kind)
+    origin = {"user": "your own", "scaffold": "by scaffold", "shift": f"a {shift} shift"}.get(
+        kind, kind
+    )
     if len(splits) > 1:
         return f"{len(splits)} folds, {origin}"
     sizes = ", ".join(f"{name} {len(graphs):,}" for name, graphs in splits[0].sets.items())

@@ -11,6 +11,7 @@ from cosgnn.data.dataset import Dataset
 from cosgnn.data.options import DATA_VERSION, DataOptions
 from cosgnn.data.sources.no_effect import ineffective, no_effect_error
 from cosgnn.errors import InputError
+from cosgnn.text import plain_name
 from search_spaces.fields import InMemory
 from search_spaces.study import DataSettings, Study
 from search_spaces.variants import Variant
@@ -25,6 +26,13 @@ def data_options(settings: DataSettings, **others: Any) -> DataOptions:
     """The part of the settings that says how to read a source."""
     names = {option.name for option in fields(DataOptions)}
     return DataOptions(**settings.model_dump(include=names) | others)
+
+
+def is_regression_benchmark(source: Any) -> bool:
+    from cosgnn.data.sources.catalogue import NAMED_DATASETS
+
+    known = NAMED_DATASETS.get(plain_name(source)) if isinstance(source, str) else None
+    return bool(known and known.regression)
 
 
 def read_source(source: Any, study: Study, progress: Progress, **others: Any) -> Dataset:

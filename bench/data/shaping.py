@@ -20,7 +20,8 @@ def wants_edge_features(dataset: Dataset, settings: DataSettings) -> bool:
     """By default, molecules get their bonds' features, and other sets those that were named."""
     if settings.edge_features is not None:
         return settings.edge_features
-    return dataset.has_molecule_codes or bool(settings.edge_labels or settings.edge_attributes)
+    has_bonds = dataset.has_molecule_codes or dataset.has_bond_types
+    return has_bonds or bool(settings.edge_labels or settings.edge_attributes)
 
 
 def chosen_features(dataset: Dataset, settings: DataSettings, seed: int) -> Dataset:

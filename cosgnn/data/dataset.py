@@ -70,7 +70,7 @@ class Dataset:
     """[nodes]; where each node of the file is stored, if the file did not group them by graph."""
     splits: tuple[Split, ...] = ()
     """The data set's own folds, if it has any."""
-    split_origin: Literal["", "official", "regenerated", "user"] = ""
+    split_origin: Literal["", "official", "regenerated", "scaffold", "user"] = ""
     shift: str = ""
     """The distribution shift that is to be tested, such as "size-covariate"."""
     groups: NDArray[np.int64] | None = None
@@ -80,6 +80,8 @@ class Dataset:
     ids: NDArray[np.object_] | None = None
     """[graphs]; what the source calls each graph, as text."""
     smiles: NDArray[np.object_] | None = None
+    has_bond_types: bool = False
+    """Whether the edge labels are known to be bonds, though they are not in OGB's coding."""
     skipped: tuple[Skipped, ...] = ()
     notes: tuple[str, ...] = ()
     """What the user should know about how the source was read, a sentence each."""

@@ -10,7 +10,7 @@ Progress = Callable[[int, int], None] | None
 """A callback that is given how much has been read, and how much there is in all."""
 
 SHIFTS = ("size-covariate", "size-concept", "scaffold-covariate", "scaffold-concept")
-DATA_VERSION = 2
+DATA_VERSION = 3
 """Raise it when a source would give other graphs, labels or splits; see docs/run-format.md."""
 
 
@@ -44,7 +44,8 @@ class DataOptions:
     group_column: str | None = None
     """Graphs with equal values stay on one side of every split. Molecules also have "scaffold"."""
     split_column: str | None = None
-    """The column that holds train, validation and test, or the number of each graph's fold."""
+    """The column that holds train, validation and test, or the number of each graph's fold.
+    Molecules also have "scaffold", which is OGB's split."""
     shift: str | None = None
     """Test out of distribution: one of `SHIFTS`. "size" and "scaffold" mean the covariate ones."""
     node_labels: tuple[str, ...] = ()
@@ -87,12 +88,21 @@ class DataOptions:
         return (self.group_column or "").lower() == "scaffold"
 
     @property
+    def splits_by_scaffold(self) -> bool:
+        return (self.split_column or "").lower() == "scaffold"
+
+    @property
     def needs_scaffolds(self) -> bool:
         return self.groups_by_scaffold or (self.shift or "").startswith("scaffold")
 
     def labelled_by(self, *columns: str) -> "DataOptions":
         """A copy with these label columns, unless the user has named others."""
         return replace(self, label_columns=self.label_columns or columns)
+
+    def split_by(self, column: str) -> "DataOptions":
+        """A copy with this split column, unless the user has asked for another split or none."""
+        is_decided = self.split_column or self.shift or self.unlabelled
+        return self if is_decided else replace(self, split_column=column)
 
     def without_features(self) -> "DataOptions":
         """A copy for a format whose nodes and edges have no columns to choose from."""

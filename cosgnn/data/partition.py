@@ -26,7 +26,7 @@ _VALIDATION_PARTS = 10
 class Splits(NamedTuple):
     folds: list[Split]
     kind: str
-    """One of published, official, regenerated, user, shift, grouped and stratified."""
+    """One of published, official, regenerated, scaffold, user, shift, grouped and stratified."""
 
 
 def make_splits(

@@ -1,12 +1,9 @@
-import tempfile
-import threading
 from concurrent.futures import ThreadPoolExecutor
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
 from cosgnn.data.loading import available_datasets, load_dataset
-from cosgnn.data.sources import formats
+from cosgnn.data.readers import tu
 from cosgnn.data.sources.download import download_folder
 from cosgnn.errors import InputError
 from search_spaces.fields import stem
@@ -16,43 +13,6 @@ from tests.data.tu_samples import tu_members, write_folder, write_zip
 @pytest.fixture(autouse=True)
 def _no_data_folder(monkeypatch):
     monkeypatch.delenv("COSGNN_DATA", raising=False)
-
-
-@pytest.fixture
-def server(tmp_path, monkeypatch):
-    """Serves `files`, claims `missing` more bytes than it sends, and records `requests`.
-
-    It first gives each of `faults`: a status, or a way of dropping the connection.
-    """
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self):
-            server.requests.append(self.path)
-            fault = server.faults.pop(0) if server.faults else None
-            if fault == "hang up":
-                return None
-            if isinstance(fault, int):
-                return self.send_error(fault)
-            if self.path not in server.files:
-                return self.send_error(404)
-            self.send_response(200)
-            self.send_header("Content-Length", len(server.files[self.path]) + server.missing)
-            self.end_headers()
-            self.wfile.write(server.files[self.path][: 100 if fault == "break off" else None])
-
-        def log_message(self, *_):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.files = {"/MUTAG.zip": write_zip(tmp_path / "served/MUTAG.zip").read_bytes()}
-        server.requests, server.missing, server.faults, server.waits = [], 0, [], []
-        monkeypatch.setattr("cosgnn.data.sources.download.sleep", server.waits.append)
-        monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
-        monkeypatch.setenv("COSGNN_TU_URL", f"http://127.0.0.1:{server.server_port}/")
-        monkeypatch.setenv("no_proxy", "127.0.0.1")
-        yield server
-        server.shutdown()
 
 
 def test_names_are_found_in_subfolders_in_any_case(tmp_path, monkeypatch, server):
@@ -100,8 +60,8 @@ def test_missing_places(tmp_path):
 
 
 def test_second_load_is_cached_until_a_byte_changes(tmp_path, monkeypatch):
-    reads, read_tu = [], formats.read_tu
-    monkeypatch.setattr(formats, "read_tu", lambda *given: reads.append(given) or read_tu(*given))
+    reads, read_tu = [], tu.read_tu
+    monkeypatch.setattr(tu, "read_tu", lambda *given: reads.append(given) or read_tu(*given))
     folder = write_folder(tmp_path / "TOY")
     first, second = load_dataset(folder), load_dataset(folder)
     assert (len(reads), second.fingerprint) == (1, first.fingerprint)

@@ -203,7 +203,7 @@ def test_known_sets_use_only_their_label_columns(load, tmp_path):
     assert (dataset.name, label_names(dataset)) == ("BACE", ["1", "0"])
     assert dataset.graphs.node_attributes.shape == (3, 0)
     assert "BACE" in available_datasets(tmp_path)
-    with pytest.raises(InputError, match=r"Download Tox21.csv from https://moleculenet"):
+    with pytest.raises(InputError, match=r"Download https://\S+/tox21.csv.gz into"):
         load_dataset("tox21", tmp_path)
 
 

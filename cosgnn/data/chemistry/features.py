@@ -14,6 +14,7 @@ from rdkit.Chem import Atom, Bond
 MAX_SMILES_LENGTH = 10_000
 
 _CIP_CODES = {"S": 1, "R": 2}
+_ORGANIC = ("H", "C", "N", "O", "F", "Cl", "Br")
 _CHIRALITY, _DEGREE, _HYDROGENS = 1, 2, 4
 _BOND_TYPES = {
     order: int(Chem.BondType.names[name])
@@ -185,6 +186,49 @@ def scaffolds(smiles: Sequence[str]) -> list[str]:
     return found
 
 
+def chiral_scaffolds(smiles: Sequence[str]) -> list[str | None]:
+    """The scaffolds by which OGB splits, of whole records and with their stereochemistry.
+
+    A SMILES that OGB would have dropped gets None.
+    """
+    from rdkit.Chem.Scaffolds.MurckoScaffold import GetScaffoldForMol
+
+    found: list[str | None] = []
+    with rdBase.BlockLogs():
+        for text in smiles:
+            molecule, problem = _parse(text)
+            try:
+                found.append(
+                    _formerly_valid(text)
+                    if problem
+                    else Chem.MolToSmiles(GetScaffoldForMol(molecule))
+                )
+            except Chem.MolSanitizeException:
+                found.append(Chem.MolToSmiles(molecule))
+    return found
+
+
+def _formerly_valid(text: str) -> str | None:
+    """The scaffold of a SMILES whose only fault is the valence of an element such as aluminium.
+
+    RDKit accepted those when OGB made its splits, so they move the cuts between the sets.
+    """
+    molecule = Chem.MolFromSmiles(text, _LENIENT) if _is_readable(text) else None
+    if molecule is None:
+        return None
+    for problem in Chem.DetectChemistryProblems(molecule):
+        is_valence = problem.GetType() == "AtomValenceException"
+        if not is_valence or molecule.GetAtomWithIdx(problem.GetAtomIdx()).GetSymbol() in _ORGANIC:
+            return None
+    molecule.UpdatePropertyCache(strict=False)
+    Chem.SanitizeMol(molecule, Chem.SANITIZE_ALL ^ Chem.SANITIZE_PROPERTIES, catchErrors=True)
+    return Chem.MolToSmiles(Chem.MurckoDecompose(molecule))
+
+
+def _is_readable(text: str) -> bool:
+    return 0 < len(text) <= MAX_SMILES_LENGTH and text.isascii() and text.isprintable()
+
+
 def _parameters(sanitize: bool) -> Any:
     parameters: Any = Chem.SmilesParserParams()
     # Otherwise "C is for carbon" would be methane, with a name.
@@ -203,7 +247,7 @@ def _parse(text: str) -> tuple[Any, str]:
     if len(text) > MAX_SMILES_LENGTH:
         return Chem.Mol(), f"the SMILES has more than {MAX_SMILES_LENGTH:,} characters"
     cause = "is not a valid SMILES"
-    if text.isascii() and text.isprintable():
+    if _is_readable(text):
         if (molecule := Chem.MolFromSmiles(text, _STRICT)) is not None:
             return molecule, ""
         if (molecule := Chem.MolFromSmiles(text, _LENIENT)) is not None:

@@ -57,7 +57,7 @@ def molecule_graphs(
         problems = [(row, text) for row, text in enumerate(arrays["problems"]) if text]
         return arrays | {"problems": np.array(json.dumps(problems))}
 
-    key = _key(f"graphs-{version}", smiles)
+    key = _key(f"graphs-{min(version, 2)}", smiles)
     arrays = cached_arrays(_CACHE_KIND, key, build) if cache else build()
     graphs, _ = pack_local_edges(
         arrays["sizes"],
@@ -92,11 +92,27 @@ def scaffold_ranks(
         from cosgnn.data.chemistry.features import scaffolds
 
         molecules = parent_smiles(smiles) if of_parents else smiles
-        found = list(chain(*in_pieces(scaffolds, molecules, progress)))
-        rank = {text: position for position, text in enumerate(sorted(set(found)))}
-        return {"ranks": np.array([rank[text] for text in found], np.int64)}
+        return _ranked(in_pieces(scaffolds, molecules, progress))
 
     return cached_arrays(_CACHE_KIND, _key(f"scaffolds-{of_parents}", smiles), build)["ranks"]
+
+
+def chiral_scaffold_ranks(smiles: Sequence[str]) -> NDArray[np.int64]:
+    """As `scaffold_ranks`, for the scaffolds of OGB's split. A record without one gets -1."""
+
+    def build() -> Arrays:
+        from cosgnn.data.chemistry.features import chiral_scaffolds
+
+        return _ranked(in_pieces(chiral_scaffolds, smiles, None))
+
+    return cached_arrays(_CACHE_KIND, _key("chiral-scaffolds", smiles), build)["ranks"]
+
+
+def _ranked(pieces: list[list[str | None]]) -> Arrays:
+    found = list(chain(*pieces))
+    distinct = sorted({text for text in found if text is not None})
+    rank: dict[str | None, int] = {text: position for position, text in enumerate(distinct)}
+    return {"ranks": np.array([rank.get(text, -1) for text in found], np.int64)}
 
 
 def rdkit_version() -> str:

@@ -16,7 +16,7 @@ from cosgnn.data.options import DataOptions, Progress
 from cosgnn.data.readers.smiles import read_smiles
 from cosgnn.data.readers.smiles_files import smiles_table
 from cosgnn.data.readers.tensors.pyg import Concatenated, feature_sources, from_concatenated
-from cosgnn.data.splits.published import checked_split, from_source_rows
+from cosgnn.data.splits.published import with_official_split
 from cosgnn.data.tabular.table import SourceTable
 from cosgnn.errors import InputError
 from cosgnn.tables import parse_columns
@@ -77,15 +77,7 @@ def _with_split(dataset: Dataset, inside: dict[str, File]) -> Dataset:
         if not (file := inside.get(f"{folder}/{stem}.csv")):
             raise InputError(f"{place} has no {stem}.csv.gz. Download the data set again.")
         listed[role] = _numbers(file, np.int64).ravel().tolist()
-    records = len(dataset.labels) + len(dataset.skipped)
-    if (covered := sum(map(len, listed.values()))) != records:
-        raise InputError(
-            f"{place} splits {covered:,} graphs, but {dataset.name} has {records:,}. With rows "
-            "added or removed, its indices would point at other graphs; download the set again."
-        )
-    split = checked_split(listed, place, dataset.name, records)
-    split = from_source_rows(split, dataset.source_rows, place)
-    return replace(dataset, splits=(split,), split_origin="official")
+    return with_official_split(dataset, listed, place)
 
 
 def _read_raw(name: str, raw: dict[str, File], options: DataOptions) -> Dataset:

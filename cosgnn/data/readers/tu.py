@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from cosgnn.cache import content_hash
 from cosgnn.data.dataset import Dataset, Skipped
 from cosgnn.data.graphs import FEATURES
+from cosgnn.data.io.storage import cached_dataset
 from cosgnn.data.io.text import TextFile
 from cosgnn.data.options import DataOptions
 from cosgnn.data.packing import pack_graphs
@@ -17,6 +19,13 @@ from cosgnn.data.tabular.targets import Targets, no_targets
 from cosgnn.errors import InputError
 
 _EDGES_AT_ONCE = 1 << 18
+
+
+def read_tu_files(files: TUFiles, options: DataOptions) -> Dataset:
+    """As `read_tu`, through the cache."""
+    reading = options.without_columns()
+    key = content_hash(files.content_hash(), repr(reading))
+    return cached_dataset(files.name, key, lambda: read_tu(files, reading))
 
 
 def read_tu(files: TUFiles, options: DataOptions | None = None) -> Dataset:

@@ -1,7 +1,7 @@
 """Data sets that are known by name, apart from the TU collection."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from itertools import product
 from pathlib import Path
@@ -10,16 +10,18 @@ import numpy as np
 
 from cosgnn.data.chemistry.molecules import scaffold_ranks
 from cosgnn.data.dataset import Dataset
-from cosgnn.data.io.files import File, list_files, without_originals
+from cosgnn.data.io.files import File
 from cosgnn.data.options import DataOptions, Progress
 from cosgnn.data.partition import shift_split
 from cosgnn.data.readers.ogb import ogb_roots, read_ogb, task_columns
 from cosgnn.data.readers.smiles import read_smiles
 from cosgnn.data.readers.smiles_files import smiles_table
 from cosgnn.data.readers.tensors.good import SUBSETS, read_good
+from cosgnn.data.sources.named import Location, NamedDataset, containers, file_named
+from cosgnn.data.sources.peptides import PEPTIDES
+from cosgnn.data.sources.zinc import ZINC
 from cosgnn.data.synthetic.motif import generate_motif
 from cosgnn.data.tabular.table import SourceTable
-from cosgnn.data.tabular.table_files import TABLE_SUFFIXES
 from cosgnn.errors import InputError
 from cosgnn.text import plain_name
 
@@ -33,39 +35,42 @@ _GOOD = {
     "hiv": (("scaffold", "size"), "1CoOqYCuLObnG5M0D8a2P2NyL61WjbCzo"),
     "sst2": (("length",), "1lGNMbQebKIbS-NnbPxmY4_uDGI7EWXBP"),
 }
-# Each set has its label columns, or their number if all but the SMILES and the id are labels.
-_MOLECULENET: dict[str, tuple[str, ...] | int] = {
-    "BACE": ("Class",),
-    "BBBP": ("p_np",),
-    "ClinTox": ("FDA_APPROVED", "CT_TOX"),
-    "HIV": ("HIV_active",),
-    "SIDER": 27,
-    "Tox21": 12,
+_MOLECULENET_URL = "https://deepchemdata.s3-us-west-1.amazonaws.com/datasets"
+# Each set has its file, and its label columns or, if all but the SMILES and the id are labels,
+# their number.
+_MOLECULENET: dict[str, tuple[str, tuple[str, ...] | int]] = {
+    "BACE": ("bace.csv", ("Class",)),
+    "BBBP": ("BBBP.csv", ("p_np",)),
+    "ClinTox": ("clintox.csv.gz", ("FDA_APPROVED", "CT_TOX")),
+    "HIV": ("HIV.csv", ("HIV_active",)),
+    "SIDER": ("sider.csv.gz", 27),
+    "Tox21": ("tox21.csv.gz", 12),
 }
-
-
-@dataclass(frozen=True)
-class Location:
-    """Where a named data set was found, and how to load it from there."""
-
-    place: str
-    load: Callable[[DataOptions, Progress], Dataset]
-
-
-@dataclass(frozen=True)
-class NamedDataset:
-    name: str
-    find: Callable[[list[File]], Location | None]
-    """Looks for the data set among the files of the data folder."""
-    origin: str
-    """Where the user can download it."""
+# Each set has the name of its zip.
+_OGB = {
+    short: short
+    for short in (
+        "bace",
+        "bbbp",
+        "clintox",
+        "sider",
+        "tox21",
+        "toxcast",
+        "hiv",
+        "pcba",
+        "esol",
+        "freesolv",
+    )
+} | {"lipo": "lipophilicity"}
 
 
 def read_molecules(
     name: str, table: SourceTable, options: DataOptions, progress: Progress
 ) -> Dataset:
     """Read a table of SMILES. A MoleculeNet set gets its usual labels, unless others are named."""
-    labels = next((own for known, own in _MOLECULENET.items() if known.lower() == name.lower()), ())
+    labels = next(
+        (own for known, (_, own) in _MOLECULENET.items() if known.lower() == name.lower()), ()
+    )
     if isinstance(labels, int):
         labels = tuple(task_columns(table)) if len(task_columns(table)) == labels else ()
     elif not all(map(table.find, labels)):
@@ -73,21 +78,8 @@ def read_molecules(
     return read_smiles(name, table, options.labelled_by(*labels), progress)
 
 
-def _table_named(name: str, files: list[File]) -> File | None:
-    named = (file for file in files if name.lower() in file.member.lower())
-    found = [f for f in named if f.path.stem.lower() == name.lower() and f.suffix in TABLE_SUFFIXES]
-    found = without_originals(found)
-    for other in found[1:]:
-        if other.read() != found[0].read():
-            raise InputError(
-                f"{found[0].place} and {other.place} both hold a data set {name}, and they "
-                "differ. Give the path of the one you mean."
-            )
-    return found[0] if found else None
-
-
 def _find_moleculenet(name: str, files: list[File]) -> Location | None:
-    if not (file := _table_named(name, files)):
+    if not (file := file_named(name, files)):
         return None
 
     def load(options: DataOptions, progress: Progress) -> Dataset:
@@ -96,18 +88,9 @@ def _find_moleculenet(name: str, files: list[File]) -> Location | None:
     return Location(file.place, load)
 
 
-def _containers(files: list[File], names: tuple[str, ...]) -> Iterator[tuple[Path, list[File]]]:
-    """Yield the data folder and its files, and then each zip in it that has one of these names."""
-    if files:
-        yield files[0].container, files
-    for file in files:
-        if file.member.lower().endswith(".zip") and plain_name(file.path.stem) in names:
-            yield Path(file.place), list_files(Path(file.place))
-
-
 def _ogb_root(short: str, files: list[File]) -> tuple[list[File], str] | None:
-    names = (f"ogbgmol{short}", f"mol{short}", short)
-    for container, members in _containers(files, names):
+    names = (f"ogbgmol{short}", f"mol{short}", short, _OGB[short])
+    for container, members in containers(files, names):
         for root in ogb_roots(members):
             if plain_name((container.resolve() / root).stem) in names:
                 return members, root
@@ -116,22 +99,42 @@ def _ogb_root(short: str, files: list[File]) -> tuple[list[File], str] | None:
 
 def _find_ogb(short: str, files: list[File]) -> Location | None:
     if not (found := _ogb_root(short, files)):
-        return None
+        return _find_ogb_table(short, files)
     members, root = found
 
     def load(options: DataOptions, progress: Progress) -> Dataset:
         dataset = read_ogb(f"ogbg-mol{short}", members, root, options, progress)
         if not dataset.splits and not options.unlabelled:
-            raise InputError(f"{place} has no split/scaffold. Get it from {_OGB_URL}/{short}.zip.")
+            raise InputError(f"{place} has no split/scaffold. Get it from {_ogb_url(short)}.")
         return dataset
 
     place = str(members[0].container / root)
     return Location(place, load)
 
 
+def _find_ogb_table(short: str, files: list[File]) -> Location | None:
+    """OGB made its sets from MoleculeNet's tables, by a rule that we can follow."""
+    if short not in map(str.lower, _MOLECULENET) or not (table := _find_moleculenet(short, files)):
+        return None
+    note = (
+        f"It is read from MoleculeNet's table and split by OGB's rule, so a few molecules may "
+        f"differ from OGB's. For OGB's own, put {_ogb_url(short)} under --data-dir."
+    )
+
+    def load(options: DataOptions, progress: Progress) -> Dataset:
+        dataset = table.load(options.split_by("scaffold"), progress)
+        return replace(dataset, name=f"ogbg-mol{short}", notes=(*dataset.notes, note))
+
+    return Location(table.place, load)
+
+
+def _ogb_url(short: str) -> str:
+    return f"{_OGB_URL}/{_OGB[short]}.zip"
+
+
 def _good_files(family: str, domain: str, shift: str, files: list[File]) -> list[File] | None:
     folder = f"/good{family}/{'basis' if domain == 'base' else domain}/processed/"
-    for container, members in _containers(files, (f"good{family}",)):
+    for container, members in containers(files, (f"good{family}",)):
         start = container.resolve().as_posix().removesuffix(".zip")
         paths = {f"{start}/{f.path}".lower(): f for f in members if f.member.endswith(".pt")}
         for path, file in paths.items():
@@ -154,7 +157,7 @@ def _find_good(
     if family == "motif":
         graphs = (SMALL_MOTIF_GRAPHS,) if small else ()
         return found("generated", lambda *_: generate_motif(name, domain, shift, *graphs))
-    if family == "hiv" and (file := _table_named("HIV", files) or _ogb_smiles("hiv", files)):
+    if family == "hiv" and (file := file_named("HIV", files) or _ogb_smiles("hiv", files)):
         return found(file.place, partial(_derive_good_hiv, name, file, domain, shift, small))
     return None
 
@@ -190,12 +193,18 @@ def _derive_good_hiv(
 
 
 def _catalogue() -> Iterator[NamedDataset]:
-    for name in _MOLECULENET:
+    yield from (ZINC, *PEPTIDES)
+    for name, (file, _) in _MOLECULENET.items():
+        urls = {file: f"{_MOLECULENET_URL}/{file}"}
+        yield NamedDataset(name, partial(_find_moleculenet, name), urls)
+    for short, stem in _OGB.items():
         yield NamedDataset(
-            name, partial(_find_moleculenet, name), f"{name}.csv from https://moleculenet.org"
+            f"ogbg-mol{short}",
+            partial(_find_ogb, short),
+            {f"{stem}.zip": _ogb_url(short)},
+            regression=short in ("esol", "freesolv", "lipo"),
+            since=1 if short in ("hiv", "pcba") else 3,
         )
-    for short in ("hiv", "pcba"):
-        yield NamedDataset(f"ogbg-mol{short}", partial(_find_ogb, short), f"{_OGB_URL}/{short}.zip")
     for family, (domains, drive_id) in _GOOD.items():
         origin = f"GOOD{family.upper()}.zip from {_GOOD_URL}/{drive_id}"
         for domain, shift, small in product(domains, ("covariate", "concept"), (False, True)):
@@ -205,7 +214,7 @@ def _catalogue() -> Iterator[NamedDataset]:
             smiles = "HIV.csv from https://moleculenet.org"
             origins = {"hiv": smiles if small else f"{origin}, or {smiles},"}
             find = partial(_find_good, name, family, domain, shift, small)
-            yield NamedDataset(name, find, origins.get(family, origin))
+            yield NamedDataset(name, find, origin=origins.get(family, origin))
 
 
 NAMED_DATASETS = {plain_name(known.name): known for known in _catalogue()}

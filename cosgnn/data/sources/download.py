@@ -1,16 +1,16 @@
-"""Fetching a data set of the TU collection, once."""
+"""Fetching a data set's files, once."""
 
 import os
 import re
 import ssl
 import zipfile
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import closing, suppress
 from http.client import HTTPException
 from itertools import count
 from pathlib import Path
 from time import sleep
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 from urllib.error import HTTPError, URLError
 from urllib.request import urlopen
 
@@ -22,7 +22,7 @@ from cosgnn.cache import (
     spare_folder,
     write_checksum,
 )
-from cosgnn.data.io.files import reading
+from cosgnn.data.io.files import File, reading
 from cosgnn.data.options import Progress
 from cosgnn.data.readers.tu_files import is_tu_set
 from cosgnn.errors import InputError
@@ -34,6 +34,15 @@ MAX_RETRY_SECONDS = 60
 """The longest wait that a server may ask for."""
 
 _TRANSIENT_STATUSES = (408, 429, 500, 502, 503, 504)
+_TU_FOLDER, _NAMED_FOLDER = "downloads", "named-downloads"
+
+
+class _Wanted(NamedTuple):
+    name: str
+    url: str
+    noun: str
+    check: Callable[[Path], bool]
+    """Whether a file can be the one that was asked for."""
 
 
 class DownloadError(Exception):
@@ -49,10 +58,14 @@ class _TransientError(DownloadError):
 
 
 def download_folder() -> Path:
-    return cache_folder() / "downloads"
+    return cache_folder() / _TU_FOLDER
 
 
-def download(name: str, progress: Progress = None) -> Path:
+def named_folder(name: str) -> Path:
+    return cache_folder() / _NAMED_FOLDER / name
+
+
+def download_tu(name: str, progress: Progress = None) -> Path:
     """The path of NAME.zip in the cache, fetched first unless a usable copy is there.
 
     Args:
@@ -62,57 +75,82 @@ def download(name: str, progress: Progress = None) -> Path:
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,99}", name):
         raise DownloadError("no data set of the TU collection has such a name")
     url = f"{(os.environ.get('COSGNN_TU_URL') or DEFAULT_URL).rstrip('/')}/{name}.zip"
-    if path := next(filter(_is_whole, _places(name)), None):
-        return path
-    for path in _places(name):
+    wanted = _Wanted(f"{name}.zip", url, "TU data set", lambda p: _unzips(p) and is_tu_set(p))
+    return _download(_TU_FOLDER, [wanted], progress) / wanted.name
+
+
+def download_named(name: str, urls: Mapping[str, str], progress: Progress = None) -> Path:
+    """The folder in the cache that holds these files, of which those that it lacks are fetched."""
+    mirror, files = os.environ.get("COSGNN_MIRROR"), []
+    for file, url in urls.items():
+        source = f"{mirror.rstrip('/')}/{name}/{file}" if mirror else url
+        check = _unzips if file.endswith(".zip") else _is_text
+        files.append(_Wanted(file, source, file, check))
+    return _download(f"{_NAMED_FOLDER}/{name}", files, progress)
+
+
+def _download(place: str, files: list[_Wanted], progress: Progress) -> Path:
+    for folder in _folders(place):
+        if all(_is_whole(folder, file) for file in files):
+            return folder
+    for folder in _folders(place):
         try:
             # One lock for the folder, so that a misspelt name leaves no file behind.
-            with building(path.parent):
-                if not _is_whole(path):
-                    _save(url, path, progress)
-            return path
+            with building(folder):
+                for file in files:
+                    if not _is_whole(folder, file):
+                        _save(folder, file, progress)
+            return folder
         except OSError as error:
             reason = error.strerror
     raise DownloadError(
-        f"neither {download_folder()} nor the temporary folder can hold its download ({reason}); "
-        "set COSGNN_CACHE to a folder that can"
+        f"neither {cache_folder() / place} nor the temporary folder can hold its download "
+        f"({reason}); set COSGNN_CACHE to a folder that can"
     )
 
 
-def _places(name: str) -> Iterator[Path]:
-    yield download_folder() / f"{name}.zip"
+def _folders(place: str) -> Iterator[Path]:
+    yield cache_folder() / place
     with suppress(OSError):
-        yield spare_folder() / "downloads" / f"{name}.zip"
+        yield spare_folder() / place
 
 
-def _is_whole(path: Path) -> bool:
-    """Whether the zip holds a whole data set. Its checksum spares unpacking it every time."""
-    if is_intact(path):
-        return True
-    if whole := _unpacks(path):
+def _is_whole(folder: Path, wanted: _Wanted) -> bool:
+    """A checksum spares unpacking the file every time. Earlier releases kept none."""
+    path = folder / wanted.name
+    if os.path.exists(f"{path}.crc"):  # noqa: PTH110  (Path.exists raises without permission.)
+        return is_intact(path)
+    if whole := wanted.check(path):
         with suppress(OSError):
             write_checksum(path)
     return whole
 
 
-def _unpacks(path: Path) -> bool:
+def _unzips(path: Path) -> bool:
     with suppress(InputError, ValueError), reading(path), zipfile.ZipFile(path) as archive:
-        return is_tu_set(path) and archive.testzip() is None
+        return archive.testzip() is None
     return False
 
 
-def _save(url: str, path: Path, progress: Progress) -> None:
+def _is_text(path: Path) -> bool:
+    """Whether it is plain or gzipped text, and not a web page that asks to sign in."""
+    with suppress(InputError):
+        return File(path.parent, path.name).read_utf8().lstrip()[:1] not in b"<"
+    return False
+
+
+def _save(folder: Path, wanted: _Wanted, progress: Progress) -> None:
     """Download with retries. An `OSError` means that the disk is at fault, not the network."""
-    path.parent.mkdir(parents=True, exist_ok=True)
+    folder.mkdir(parents=True, exist_ok=True)
     for retries in count():
         try:
-            with atomic_write(path) as file:
-                _fetch(url, file, progress, retries)
+            with atomic_write(folder / wanted.name) as file:
+                _fetch(wanted.url, file, progress, retries)
                 file.flush()
-                if not _unpacks(Path(file.name)):
-                    raise DownloadError(f"{url} is not a whole TU data set")
+                if not wanted.check(Path(file.name)):
+                    raise DownloadError(f"{wanted.url} is not a whole {wanted.noun}")
             with suppress(OSError):
-                write_checksum(path)
+                write_checksum(folder / wanted.name)
             return
         except _TransientError as error:
             if retries == len(RETRY_SECONDS):

@@ -9,10 +9,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from cosgnn.cache import content_hash
 from cosgnn.data.dataset import Dataset
 from cosgnn.data.io.files import SDF_SUFFIXES, File, list_files, without_originals
-from cosgnn.data.io.storage import cached_dataset
 from cosgnn.data.options import DataOptions, Progress
 from cosgnn.data.readers.edge_tables import find_table, only_table, read_edge_tables, table_name
 from cosgnn.data.readers.graph6 import GRAPH6_SUFFIXES, read_graph6
@@ -23,8 +21,8 @@ from cosgnn.data.readers.sdf import sdf_table, with_problems
 from cosgnn.data.readers.smiles import read_smiles
 from cosgnn.data.readers.smiles_files import SMILES_SUFFIXES, looks_like_smiles, smiles_table
 from cosgnn.data.readers.tensors.pyg import read_pyg
-from cosgnn.data.readers.tu import read_tu
-from cosgnn.data.readers.tu_files import TUFiles, dataset_name, find_tu_files, is_tu_part
+from cosgnn.data.readers.tu import read_tu_files
+from cosgnn.data.readers.tu_files import dataset_name, find_tu_files, is_tu_part
 from cosgnn.data.sources.catalogue import read_molecules
 from cosgnn.data.tabular.table import SourceTable, frame_table
 from cosgnn.data.tabular.table_files import TABLE_SUFFIXES
@@ -86,12 +84,6 @@ def smiles_hint(text: str) -> str:
     if not looks_like_smiles(text.partition(" |")[0]):
         return ""
     return "It looks like a SMILES: give a list of SMILES from Python, or a table of them."
-
-
-def read_tu_files(files: TUFiles, options: DataOptions) -> Dataset:
-    reading = options.without_columns()
-    key = content_hash(files.content_hash(), repr(reading))
-    return cached_dataset(files.name, key, lambda: read_tu(files, reading))
 
 
 def read_path(path: Path, options: DataOptions, progress: Progress) -> Dataset:

@@ -11,16 +11,23 @@ from cosgnn.data.io.files import File, files_in_folder, list_files, without_orig
 from cosgnn.data.options import DataOptions, Progress
 from cosgnn.data.readers.edge_tables import table_name
 from cosgnn.data.readers.graph6 import GRAPH6_SUFFIXES
+from cosgnn.data.readers.tu import read_tu_files
 from cosgnn.data.readers.tu_files import TUFiles, dataset_name, find_tu_files, is_tu_set
 from cosgnn.data.sources.catalogue import NAMED_DATASETS
-from cosgnn.data.sources.download import DownloadError, download, download_folder
+from cosgnn.data.sources.download import (
+    DownloadError,
+    download_folder,
+    download_named,
+    download_tu,
+    named_folder,
+)
 from cosgnn.data.sources.formats import (
     FILE_SUFFIXES,
     UnknownSource,
     read_path,
-    read_tu_files,
     smiles_hint,
 )
+from cosgnn.data.sources.named import Location, NamedDataset
 from cosgnn.data.sources.tu_names import TU_NAMES, tu_name
 from cosgnn.data.synthetic.demo import DEMO_NAMES, generate_demo
 from cosgnn.errors import InputError
@@ -49,7 +56,7 @@ def local_datasets(folder: Path | None) -> dict[str, str]:
     files = list_files(folder) if folder else []
     for known in NAMED_DATASETS.values():
         with suppress(InputError):
-            if place := known.find(files):
+            if place := known.find(files) or known.find(list_files(named_folder(known.name))):
                 found[known.name.lower()] = (known.name, place.place)
     for file in files:
         if file.suffix in GRAPH6_SUFFIXES:
@@ -75,8 +82,8 @@ def load_by_name(
         return _read_copies(_copies(name, folder) or [_download(name, folder, progress)], options)
     files = list_files(folder) if folder else []
     known = NAMED_DATASETS.get(plain_name(name))
-    if known and (found := known.find(files)):
-        return found.load(options, progress)
+    if known and known.since <= options.version and (found := known.find(files)):
+        return _load_named(known, found, options, progress)
     if copies := _copies(name, folder):
         return _read_copies(copies, options)
     if paths := _other_formats(name, files):
@@ -84,10 +91,8 @@ def load_by_name(
     if name in os.listdir() and _may_hold_data(Path(name)):  # noqa: PTH208
         return read_path(Path(name), options, progress)
     if known:
-        raise InputError(
-            f"Cannot find the data set {known.name}{f' in {folder}' if folder else ''}. "
-            f"Download {known.origin} and put it under --data-dir."
-        )
+        found = known.find(files) or _download_named(known, folder, progress)
+        return _load_named(known, found, options, progress)
     if File(Path(), name).suffix in _SUFFIXES:
         raise UnknownSource(f"{name} does not exist. Give a data set's file, folder or name.")
     variants = [
@@ -100,6 +105,27 @@ def load_by_name(
         remedy = smiles_hint(name) or f"{_GIVE_A_PATH} {ask}"
         raise UnknownSource(str(_not_found(name, folder, "no known set has that name", remedy)))
     return read_tu_files(_download(name, folder, progress), options)
+
+
+def _load_named(
+    known: NamedDataset, found: Location, options: DataOptions, progress: Progress
+) -> Dataset:
+    options = replace(options, regression=options.regression or known.regression)
+    return found.load(options.effective(), progress)
+
+
+def _download_named(known: NamedDataset, folder: Path | None, progress: Progress) -> Location:
+    missing = f"Cannot find the data set {known.name}{f' in {folder}' if folder else ''}"
+    remedy = f"Download {known.origin or ', '.join(known.urls.values())} into --data-dir."
+    if not known.urls:
+        raise InputError(f"{missing}. {remedy}")
+    try:
+        fetched = download_named(known.name, known.urls, progress)
+    except DownloadError as error:
+        raise InputError(f"{missing}, and {error}. {remedy}") from None
+    if not (found := known.find(list_files(fetched))):
+        raise InputError(f"{missing}, or in the download. Delete {fetched} to fetch it again.")
+    return found
 
 
 def _read_copies(copies: list[TUFiles], options: DataOptions) -> Dataset:
@@ -145,7 +171,7 @@ def _downloaded(name: str) -> str | None:
 
 def _download(name: str, folder: Path | None, progress: Progress) -> TUFiles:
     try:
-        return find_tu_files(download(_downloaded(name) or tu_name(name) or name, progress))
+        return find_tu_files(download_tu(_downloaded(name) or tu_name(name) or name, progress))
     except DownloadError as error:
         raise _not_found(name, folder, str(error), _GIVE_A_PATH) from None
 

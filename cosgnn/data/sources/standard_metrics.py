@@ -5,9 +5,10 @@ import re
 from cosgnn.text import plain_name
 
 _METRICS = {
-    r"(ogbg)?(mol)?(pcba|muv)": "auprc",
+    r"(ogbg)?(mol)?(pcba|muv)|peptidesfunc": "auprc",
     r"(ogbg)?(mol)?(esol|freesolv|lipo)|lipophilicity|delaney(processed)?": "rmse",
     r"(ogbg)?(mol)?(hiv|bace|bbbp|clintox|sider|tox21|toxcast)|goodhiv.*": "auroc",
+    r"zinc12k|peptidesstruct": "mae",
     r"good(motif|sst2).*": "accuracy",
 }
 

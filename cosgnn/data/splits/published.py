@@ -1,9 +1,8 @@
 """Splits that a file gives as lists of positions."""
 
-import gzip
 import json
-import zlib
 from collections.abc import Mapping
+from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,8 +10,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from cosgnn.data.io.files import File
 from cosgnn.data.splits.split import Split, splits_fingerprint, usual_split
 from cosgnn.errors import InputError
+from cosgnn.text import plain_name
 
 if TYPE_CHECKING:
     from cosgnn.data.dataset import Dataset
@@ -50,6 +51,19 @@ def checked_split(listed: Mapping[str, Any], place: str, name: str, records: int
     return usual_split(**sets)
 
 
+def with_official_split(dataset: "Dataset", listed: Mapping[str, Any], place: str) -> "Dataset":
+    """Add a split as `checked_split` takes it, which must name each of the source's records."""
+    records = len(dataset.labels) + len(dataset.skipped)
+    split = checked_split(listed, place, dataset.name, records)
+    if (covered := sum(map(len, listed.values()))) != records:
+        raise InputError(
+            f"{place} splits {covered:,} graphs, but {dataset.name} has {records:,}. With rows "
+            "added or removed, its indices would point at other graphs; download the set again."
+        )
+    split = from_source_rows(split, dataset.source_rows, place)
+    return replace(dataset, splits=(split,), split_origin="official")
+
+
 def find_published_splits(folder: str | Path, dataset: "Dataset") -> list[Split] | None:
     """The checked folds of NAME_splits.json or .json.gz under `folder`; None if it has neither.
 
@@ -59,22 +73,27 @@ def find_published_splits(folder: str | Path, dataset: "Dataset") -> list[Split]
     folder = Path(folder).expanduser()
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder. Point --splits at a folder of split files.")
-    wanted = f"{dataset.name}_splits.json".lower()
+    wanted = plain_name(f"{dataset.name}_splits.json")
     paths = sorted(
-        path for path in folder.rglob("*") if path.name.lower().removesuffix(".gz") == wanted
+        path for path in folder.rglob("*") if plain_name(path.name).removesuffix(".gz") == wanted
     )
-    copies = [_read_splits(path, dataset) for path in paths]
+    copies = [read_splits(File(path.parent, path.name), dataset) for path in paths]
     if len({splits_fingerprint(copy) for copy in copies}) > 1:
         raise InputError(f"{' and '.join(map(str, paths))} hold different splits. Keep only one.")
     return copies[0] if copies else None
 
 
-def _read_splits(path: Path, dataset: "Dataset") -> list[Split]:
+def read_json(file: File) -> Any:
     try:
-        content = path.read_bytes()
-        folds = json.loads(gzip.decompress(content) if path.suffix.lower() == ".gz" else content)
-    except (OSError, EOFError, zlib.error, ValueError) as error:
-        raise InputError(f"Cannot read {path} ({error}). Correct it or copy it again.") from None
+        return json.loads(file.read())
+    except ValueError as error:
+        raise InputError(
+            f"Cannot read {file.place} ({error}). Correct it or copy it again."
+        ) from None
+
+
+def read_splits(file: File, dataset: "Dataset") -> list[Split]:
+    folds, path = read_json(file), file.place
     if not isinstance(folds, list) or not folds:
         raise InputError(f"{path} holds no list of folds. Its layout must be {_LAYOUT}.")
     records = len(dataset.labels) + len(dataset.skipped)

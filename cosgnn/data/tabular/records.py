@@ -7,9 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from cosgnn.data.chemistry.molecules import chiral_scaffold_ranks
 from cosgnn.data.dataset import Cleaning, Dataset, Skipped
 from cosgnn.data.graphs import Graphs
 from cosgnn.data.options import DataOptions
+from cosgnn.data.splits.published import from_source_rows
+from cosgnn.data.splits.scaffolds import scaffold_split
 from cosgnn.data.tabular.column import SourceColumn
 from cosgnn.data.tabular.label_words import is_gap
 from cosgnn.data.tabular.split_columns import SPLIT_NAMES, read_groups, read_splits
@@ -52,7 +55,8 @@ def join_records(
     # If nothing could be read, that is the fault to report, and not the missing labels.
     columns = label_columns(table, options) if graphs.num_nodes else []
     reasons: dict[int, str] = {}
-    split = table.column(options.split_column) if options.split_column else None
+    by_scaffold = smiles is not None and options.splits_by_scaffold and not table.find("scaffold")
+    split = table.column(options.split_column) if options.split_column and not by_scaffold else None
     if split:
         unassigned = (row for row, text in enumerate(split.strings()) if is_gap(text))
         reasons |= dict.fromkeys(unassigned, f"no {split.name}")
@@ -85,6 +89,11 @@ def join_records(
     if split and len(rows):
         splits = read_splits(split.take(rows), options.version)
         dataset = replace(dataset, splits=splits, split_origin="user")
+    if by_scaffold and smiles is not None and len(rows):
+        # Rows without a label take part, so that every label column gets the same split.
+        whole = scaffold_split(chiral_scaffold_ranks(smiles.tolist()))
+        splits = (from_source_rows(whole, rows, f"{table.place}, split by scaffold"),)
+        dataset = replace(dataset, splits=splits, split_origin="scaffold")
     # The attributes of a graph in memory include its nodes and edges. So an unused attribute is
     # listed only if its name suggests a split.
     unused = tuple(

@@ -1,10 +1,13 @@
-"""Tensors out of a file from `torch.save`, without running anything that it names."""
+"""Tensors out of a file from `torch.save` or a pickle, without running anything that it names."""
 
 import io
 import math
 import pickle
 import zipfile
-from typing import Any
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -46,11 +49,10 @@ class Placeholder:
 class _Unpickler(pickle.Unpickler):
     # torch.load(weights_only=True) would need each class of the file to be imported and allowed.
 
-    def __init__(self, archive: zipfile.ZipFile) -> None:
-        (index,) = (name for name in archive.namelist() if name.endswith("/data.pkl"))
-        super().__init__(io.BytesIO(archive.read(index)))
-        self.archive, self.folder = archive, index.removesuffix(".pkl")
-        self.storages: dict[str, bytes] = {}
+    def __init__(self, stream: IO[bytes], storage: Callable[[str], bytes] = {}.__getitem__) -> None:
+        """`storage` gives the bytes that a key stands for."""
+        super().__init__(stream)
+        self.storage = storage
 
     def find_class(self, module: str, name: str) -> Any:
         # A pickle can set attributes on what it is given, so it gets only throwaway objects.
@@ -66,22 +68,59 @@ class _Unpickler(pickle.Unpickler):
         _, dtype, key, *_ = description
         if dtype not in _STORAGES.values():
             raise ValueError("a tensor has an unknown type")
-        if key not in self.storages:
-            self.storages[key] = self.archive.read(f"{self.folder}/{key}")
-        return np.frombuffer(self.storages[key], dtype)
+        return np.frombuffer(self.storage(key), dtype)
+
+
+class _PlainUnpickler(_Unpickler):
+    """For `pickle.dump`, which nests a file in torch's first format for each storage."""
+
+    def find_class(self, module: str, name: str) -> Any:
+        if (module, name) == ("torch._utils", "_rebuild_tensor_v2"):
+            return lambda nested, *layout: lambda: _tensor(_nested_storage(nested), *layout[:3])
+        if (module, name) == ("torch.storage", "_load_from_bytes"):
+            return lambda nested: nested
+        if (module, name) == ("_codecs", "encode"):
+            return lambda text, _: text.encode("latin1")
+        return super().find_class(module, name)
 
 
 def load_tensors(file: File) -> Any:
     """Load what was saved, with an array for each tensor and a `Placeholder` for any object."""
     content = file.read()
+    with (
+        _unpickling(file, "file from torch.save, version 1.6 or later"),
+        zipfile.ZipFile(io.BytesIO(content)) as archive,
+    ):
+        (index,) = (name for name in archive.namelist() if name.endswith("/data.pkl"))
+        storage = cache(lambda key: archive.read(f"{index.removesuffix('.pkl')}/{key}"))
+        return _Unpickler(io.BytesIO(archive.read(index)), storage).load()
+
+
+def load_pickle[Taken](file: File, take: Callable[[Any], Taken]) -> Taken:
+    """Return what `take` makes of a plain pickle.
+
+    Each tensor is a function that gives its array, so those that are not wanted cost little.
+    """
+    content = file.read()
+    with _unpickling(file, "pickle of the expected kind"):
+        return take(_PlainUnpickler(io.BytesIO(content)).load())
+
+
+@contextmanager
+def _unpickling(file: File, noun: str) -> Iterator[None]:
     try:
-        with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            return _Unpickler(archive).load()
+        yield
     except Exception as error:  # A damaged pickle can raise almost anything.
         raise InputError(
-            f"{file.place} is not a whole file from torch.save, version 1.6 or later ({error}). "
-            "Download it again."
+            f"{file.place} is not a whole {noun} ({error}). Download it again."
         ) from None
+
+
+def _nested_storage(content: bytes) -> NDArray[Any]:
+    """Five pickles, of which the fourth gives the type, and then a count and the values."""
+    stream = io.BytesIO(content)
+    pickles = [_Unpickler(stream, lambda _: b"").load() for _ in range(5)]
+    return np.frombuffer(content, pickles[3].dtype, offset=stream.tell() + 8)
 
 
 def _tensor(storage: NDArray[Any], offset: int, shape: Any, strides: Any) -> NDArray[Any]:
