@@ -28,7 +28,6 @@ from bench.study.driver import drive
 from bench.study.work import Work
 from bench.tools.tracker import trackers_in_use
 from bench.tools.tracking import LAST_SECONDS, Tracking, check_tracking, tracked
-from cosgnn.data.options import DATA_VERSION
 from search_spaces.study import Study, load_study
 
 StudySource = str | Path | Mapping[str, Any] | None
@@ -256,7 +255,7 @@ def notes(work: Work) -> Iterator[str]:
         yield "The run keeps its earlier methods, variants and data sets."
         if lacking:
             yield f"At this budget they lack {lacking:,} fits: run `cosgnn sweep --out RUN`."
-    if earlier := [name for name, item in work.data.items() if item.version < DATA_VERSION]:
+    if earlier := [name for name, item in work.data.items() if item.version < 2]:
         yield (
             f"The run keeps the classes, splits and metric of {', '.join(earlier)} from an earlier "
             "release. CHANGELOG.md says where those were wrong; a new --out gets today's."

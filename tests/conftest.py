@@ -32,6 +32,7 @@ def _private_cache(tmp_path_factory):
         patch.delenv("RAY_ADDRESS", raising=False)  # A sweep would join that cluster.
         patch.setenv("COSGNN_CACHE", str(cache))
         patch.setenv("COSGNN_TU_URL", tmp_path_factory.mktemp("no_downloads").as_uri())
+        patch.setenv("COSGNN_MIRROR", os.environ["COSGNN_TU_URL"])
         yield
 
 

@@ -34,7 +34,9 @@ IdColumn = Annotated[str | None, _column("Names the graphs.")]
 GroupColumn = Annotated[
     str | None, _column("Equal values stay on one side of a split; or `scaffold`.")
 ]
-SplitColumn = Annotated[str | None, _column("Holds train, validation and test, or fold numbers.")]
+SplitColumn = Annotated[
+    str | None, _column("Holds train, validation and test, or fold numbers; or `scaffold`.")
+]
 Categories = Annotated[list[str] | None, _column("Input categories. Repeat it for several.")]
 Numbers = Annotated[list[str] | None, _column("Input numbers. Repeat it for several.")]
 

@@ -182,7 +182,7 @@ def _print_plan(source: str | None, out: Path, options: dict[str, Any], retry: b
         work = preview(study, out, observer, retry)
     plan = work.plan
     say(
-        f"{study.task}; {study.sampler} sampler, "
+        f"{plan.study.task}; {study.sampler} sampler, "
         f"{'with' if study.pruning else 'no'} pruning; up to {study.epochs} epochs; "
         f"seed {study.seed}, split seed {study.split_seed}, {study.repeats} per winner\n"
     )

@@ -10,6 +10,7 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
+from bench.data.reading import is_regression_benchmark
 from bench.data.training_data import TrainingData
 from bench.fits import row_label
 from bench.methods import METHODS, Method, find_method
@@ -174,6 +175,8 @@ def make_plan(study: Study, record: Record | None = None) -> Plan:
         from bench.custom.snapshots import path_of
 
         study = study.model_copy(update={"methods": list(map(path_of, study.methods))})
+    if "task" not in study.model_fields_set and all(map(is_regression_benchmark, study.datasets)):
+        study = study.model_copy(update={"task": "regression"})
     task = find_task(study.task)
     methods, ensembles = _methods(study, task, record)
     if study.metric:

@@ -54,7 +54,7 @@ def time_study(
     check_lasting(out)
     if (out / "timing.csv").exists() or (out / "results.csv").exists():
         raise InputError(f"{out} already holds results. Give --out another folder, or remove it.")
-    datasets = load_datasets(study, progress)
+    datasets = load_datasets(plan.study, progress)
     check_applies(plan.obstacles(datasets), len(plan.methods), len(datasets))
     if any(method.uses_structure for method in plan.methods.values()):
         for data in datasets.values():  # Refuse an explosion of cliques before anything is timed.
