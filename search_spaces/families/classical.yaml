@@ -65,6 +65,7 @@ fingerprints:
   default: &fingerprints
     inputs: [all, morgan]
     min_samples_leaf: [2, 1]
+    n_estimators: 500
   paper: *fingerprints
   wide:
     min_samples_leaf: {low: 1, high: 30, log: true, first: 2}
@@ -72,6 +73,8 @@ fingerprints:
 # The authors fix every setting.
 ltp:
   ignores: *neural
+  default: &ltp {n_estimators: 500}
+  paper: *ltp
   wide:
     bins: [50, 30, 70, 100, 10]
     min_samples_leaf: {low: 1, high: 10, log: true, first: 1}

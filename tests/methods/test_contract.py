@@ -34,7 +34,7 @@ USUAL = [nx.gnm_random_graph(8 + i % 7, 9 + i, seed=i) for i in range(13)]
 # Batches of 8 leave one graph for the last, and each part of the split has the awkward graphs.
 KNOWN = [*AWKWARD, *USUAL, *AWKWARD, *USUAL[:2]]
 SPLIT = usual_split(*np.split(np.arange(28), [17, 23]))
-SMALL = {"batch_size": 8, "hidden_channels": 16}
+SMALL = {"batch_size": 8, "hidden_channels": 16, "n_estimators": 10}
 
 
 @cache
