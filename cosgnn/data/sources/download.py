@@ -6,6 +6,7 @@ import ssl
 import zipfile
 from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import closing, suppress
+from functools import partial
 from http.client import HTTPException
 from itertools import count
 from pathlib import Path
@@ -22,10 +23,11 @@ from cosgnn.cache import (
     spare_folder,
     write_checksum,
 )
-from cosgnn.data.io.files import File, reading
+from cosgnn.data.io.files import reading
 from cosgnn.data.options import Progress
 from cosgnn.data.readers.tu_files import is_tu_set
 from cosgnn.errors import InputError
+from cosgnn.tables import read_utf8
 
 DEFAULT_URL = "https://www.chrsmrrs.com/graphkerneldatasets"
 TIMEOUT_SECONDS = 20
@@ -84,7 +86,7 @@ def download_named(name: str, urls: Mapping[str, str], progress: Progress = None
     mirror, files = os.environ.get("COSGNN_MIRROR"), []
     for file, url in urls.items():
         source = f"{mirror.rstrip('/')}/{name}/{file}" if mirror else url
-        check = _unzips if file.endswith(".zip") else _is_text
+        check = _unzips if file.endswith(".zip") else partial(_is_text, file)
         files.append(_Wanted(file, source, file, check))
     return _download(f"{_NAMED_FOLDER}/{name}", files, progress)
 
@@ -132,10 +134,10 @@ def _unzips(path: Path) -> bool:
     return False
 
 
-def _is_text(path: Path) -> bool:
+def _is_text(name: str, path: Path) -> bool:
     """Whether it is plain or gzipped text, and not a web page that asks to sign in."""
-    with suppress(InputError):
-        return File(path.parent, path.name).read_utf8().lstrip()[:1] not in b"<"
+    with suppress(InputError, OSError), path.open("rb") as stream:
+        return read_utf8(name, stream).lstrip()[:1] not in (b"", b"<")
     return False
 
 
