@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
@@ -47,7 +48,7 @@ def _load(
         return dataset
     if not split_file:
         return replace(dataset, split_origin="official")
-    if not isinstance(found := read_json(split_file), dict):
+    if not isinstance(found := read_json(Path(split_file.place)), dict):
         raise InputError(f"{split_file.place} has no lists named train, valid and test.")
     listed = {role: found.get(key) for role, key in _SETS.items()}
     return with_official_split(dataset, listed, split_file.place)

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -34,7 +35,7 @@ def _find(files: list[File]) -> Location | None:
     for _, members in containers(files, (plain_name(_NAME),)):
         for file in members:
             if plain_name(dataset_name(file.member) or "") == plain_name(_NAME):
-                return Location(file.place, partial(_load_tu, file, [*members, *files]))
+                return Location(file.place, partial(_load_tu, file, files))
     if not (indices := _parts(files, ".index")):
         return None
     for _, members in containers(files, ("molecules",)):
@@ -62,7 +63,8 @@ def _load_tu(edges: File, files: list[File], options: DataOptions, _: Progress) 
         raise InputError(
             f"{path} has no {_NAME}_splits.json beside it. Add that, or give its path."
         )
-    return replace(dataset, splits=tuple(read_splits(file, dataset)), split_origin="official")
+    splits = tuple(read_splits(Path(file.place), dataset))
+    return replace(dataset, splits=splits, split_origin="official")
 
 
 def _load_official(

@@ -1,6 +1,8 @@
 """Splits that a file gives as lists of positions."""
 
+import gzip
 import json
+import zlib
 from collections.abc import Mapping
 from dataclasses import replace
 from itertools import combinations
@@ -10,7 +12,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cosgnn.data.io.files import File
 from cosgnn.data.splits.split import Split, splits_fingerprint, usual_split
 from cosgnn.errors import InputError
 from cosgnn.text import plain_name
@@ -77,23 +78,22 @@ def find_published_splits(folder: str | Path, dataset: "Dataset") -> list[Split]
     paths = sorted(
         path for path in folder.rglob("*") if plain_name(path.name).removesuffix(".gz") == wanted
     )
-    copies = [read_splits(File(path.parent, path.name), dataset) for path in paths]
+    copies = [read_splits(path, dataset) for path in paths]
     if len({splits_fingerprint(copy) for copy in copies}) > 1:
         raise InputError(f"{' and '.join(map(str, paths))} hold different splits. Keep only one.")
     return copies[0] if copies else None
 
 
-def read_json(file: File) -> Any:
+def read_json(path: Path) -> Any:
     try:
-        return json.loads(file.read())
-    except ValueError as error:
-        raise InputError(
-            f"Cannot read {file.place} ({error}). Correct it or copy it again."
-        ) from None
+        content = path.read_bytes()
+        return json.loads(gzip.decompress(content) if path.suffix.lower() == ".gz" else content)
+    except (OSError, EOFError, zlib.error, ValueError) as error:
+        raise InputError(f"Cannot read {path} ({error}). Correct it or copy it again.") from None
 
 
-def read_splits(file: File, dataset: "Dataset") -> list[Split]:
-    folds, path = read_json(file), file.place
+def read_splits(path: Path, dataset: "Dataset") -> list[Split]:
+    folds = read_json(path)
     if not isinstance(folds, list) or not folds:
         raise InputError(f"{path} holds no list of folds. Its layout must be {_LAYOUT}.")
     records = len(dataset.labels) + len(dataset.skipped)
