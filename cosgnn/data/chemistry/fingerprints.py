@@ -57,7 +57,7 @@ class Formulas(NamedTuple):
 def fingerprint(formulas: Formulas) -> dict[str, NDArray[Any]]:
     """The `morgan` counts of radius 2, the `descriptors`, and the atoms' `types` for pairs."""
     morgan = rdFingerprintGenerator.GetMorganGenerator(radius=2, fpSize=MORGAN_SIZE)
-    around, described, types = [], [], []
+    around, described, types = [], [], list[int]()
     with rdBase.BlockLogs():
         for molecule in _molecules(formulas):
             around.append(morgan.GetCountFingerprintAsNumPy(molecule))

@@ -22,7 +22,7 @@ _SETS = {"train": "train", "validation": "valid", "test": "test"}
 
 def _find(kind: str, files: list[File]) -> Location | None:
     file = file_named(f"peptides-{kind}", files)
-    return file and Location(file.place, partial(_load, kind, file, files))
+    return Location(file.place, partial(_load, kind, file, files)) if file else None
 
 
 def _load(

@@ -88,7 +88,7 @@ def _read_index(file: File) -> list[int]:
 def _read_molecules(pickles: list[File], chosen: list[list[int]]) -> Dataset:
     molecules: list[tuple[Any, ...]] = []
     for file, rows in zip(pickles, chosen, strict=True):
-        molecules += load_pickle(file, lambda every, rows=rows: [_unpacked(every[i]) for i in rows])
+        molecules += load_pickle(file, partial(_unpacked, rows))
     atoms, ends, bonds, values = zip(*molecules, strict=True)
     graphs, cleaning = pack_local_edges(
         [*map(len, atoms)],
@@ -107,10 +107,14 @@ def _read_molecules(pickles: list[File], chosen: list[list[int]]) -> Dataset:
     )
 
 
-def _unpacked(molecule: dict[str, Any]) -> tuple[Any, ...]:
-    atoms = molecule["atom_type"]().reshape(-1, 1).astype(np.int64)
-    matrix = np.triu(molecule["bond_type"]().reshape(len(atoms), len(atoms))).astype(np.int64)
-    return atoms, np.argwhere(matrix), matrix[matrix != 0, None], molecule[_TARGET]().reshape(1)
+def _unpacked(rows: list[int], molecules: list[dict[str, Any]]) -> list[tuple[Any, ...]]:
+    found = []
+    for molecule in (molecules[row] for row in rows):
+        atoms = molecule["atom_type"]().reshape(-1, 1).astype(np.int64)
+        matrix = np.triu(molecule["bond_type"]().reshape(len(atoms), len(atoms))).astype(np.int64)
+        value = molecule[_TARGET]().reshape(1)
+        found.append((atoms, np.argwhere(matrix), matrix[matrix != 0, None], value))
+    return found
 
 
 _URLS = {"molecules.zip": _MOLECULES_URL} | {

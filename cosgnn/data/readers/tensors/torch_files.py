@@ -49,7 +49,7 @@ class Placeholder:
 class _Unpickler(pickle.Unpickler):
     # torch.load(weights_only=True) would need each class of the file to be imported and allowed.
 
-    def __init__(self, stream: IO[bytes], storage: Callable[[str], bytes] = {}.__getitem__) -> None:
+    def __init__(self, stream: IO[bytes], storage: Callable[[str], bytes] = lambda _: b"") -> None:
         """`storage` gives the bytes that a key stands for."""
         super().__init__(stream)
         self.storage = storage
@@ -119,7 +119,7 @@ def _unpickling(file: File, noun: str) -> Iterator[None]:
 def _nested_storage(content: bytes) -> NDArray[Any]:
     """Five pickles, of which the fourth gives the type, and then a count and the values."""
     stream = io.BytesIO(content)
-    pickles = [_Unpickler(stream, lambda _: b"").load() for _ in range(5)]
+    pickles = [_Unpickler(stream).load() for _ in range(5)]
     return np.frombuffer(content, pickles[3].dtype, offset=stream.tell() + 8)
 
 
