@@ -9,7 +9,7 @@ from cosgnn.nn.batch import GraphBatch
 from cosgnn.nn.blocks import BatchNorm, Dense, Linear, RowDropout
 
 
-class Block(nn.Module):
+class ConvBlock(nn.Module):
     """x + dropout(ReLU(BatchNorm(conv(x)))), and then perhaps a norm and a `FeedForward`.
 
     Args:

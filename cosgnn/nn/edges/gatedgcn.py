@@ -16,7 +16,7 @@ class GatedGCNLayer(nn.Module):
     """A x_i + sum_j g_ij B x_j / (sum_j g_ij + EPSILON), with gates g_ij = sigmoid(s_ij).
 
     The score s_ij is D x_i + E x_j + C e_ij. An edge's next state is its score, treated as a
-    `Block` treats nodes. The last layer leaves that out, as nothing would read it.
+    `ConvBlock` treats nodes. The last layer leaves that out, as nothing would read it.
     """
 
     def __init__(self, channels: int, dropout: float, *, residual: bool, is_last: bool) -> None:

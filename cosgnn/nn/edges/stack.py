@@ -1,4 +1,4 @@
-"""A stack of `Block`s, with the options that all of its convolutions share."""
+"""A stack of `ConvBlock`s, with the options that all of its convolutions share."""
 
 from typing import Any, ClassVar, Literal
 
@@ -9,7 +9,7 @@ from cosgnn import ops
 from cosgnn.errors import InputError
 from cosgnn.nn.batch import GraphBatch
 from cosgnn.nn.blocks import Linear, classifier
-from cosgnn.nn.edges.block import Block, VirtualNode
+from cosgnn.nn.edges.block import ConvBlock, VirtualNode
 from cosgnn.nn.edges.inputs import WALKS, EdgeNetwork, WalkSteps
 from cosgnn.nn.scaling import Scaler
 from cosgnn.ops import Readout
@@ -17,7 +17,7 @@ from cosgnn.options import Count, Dropout, Flag, checked, extended_signature
 
 
 class BlockNetwork(EdgeNetwork):
-    """Embeds the nodes, applies a `Block` around each of a subclass's convolutions, and reads out.
+    """Embeds the nodes, applies a `ConvBlock` for each convolution, and reads out.
 
     A subclass defines `make_conv`. Its own options are keyword-only, and it hands the rest on.
 
@@ -95,7 +95,7 @@ class BlockNetwork(EdgeNetwork):
         raise NotImplementedError
 
     def make_block(self, depth: int) -> nn.Module:
-        return Block(
+        return ConvBlock(
             self.make_conv(depth), self.hidden_channels, self.streams, self.node_dropout,
             residual=self.residual, feed_forward=self.has_feed_forward,
             relu=self.last_relu or depth < self.num_layers - 1,
