@@ -47,7 +47,12 @@ GroupColumn = Annotated[
     ),
 ]
 SplitColumn = Annotated[
-    str | None, _column("COLUMN", "Holds train, validation and test, or fold numbers.")
+    str | None,
+    _column(
+        "COLUMN",
+        "Holds train, validation and test, or fold numbers. `scaffold` splits molecules as OGB "
+        "does.",
+    ),
 ]
 Categories = Annotated[
     list[str] | None, _column("COLUMN", "An input that is a category. Repeat it for several.")
