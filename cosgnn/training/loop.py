@@ -76,7 +76,8 @@ class FitLoop:
     def train(self) -> Turns[np.ndarray]:
         """Queue one pass over the training graphs, and return each batch's mean loss."""
         config = self.spec.config
-        rate, decoupled = config.rate(self.history.epoch + 1), config.optimizer == "adamw"
+        rate = config.rate(self.history.epoch + 1, len(self._batch_sizes))
+        decoupled = config.optimizer == "adamw"
         self.trainer.optimiser.set_rates(rate, config.weight_decay, decoupled=decoupled)
         return (yield from self.trainer.train(self._shuffler.permutation(self._training)))
 

@@ -20,7 +20,7 @@ also lets a CPU that is faster in bfloat16 use it, for the large products of tra
 DEFAULT_PRECISION: Precision = "bf16"
 OPTIMISER_KEYS = (
     *("optimizer", "lr", "weight_decay"),
-    *("lr_step", "lr_decay", "warmup_epochs", "cosine"),
+    *("lr_step", "lr_unit", "lr_decay", "warmup_epochs", "cosine"),
 )
 
 
@@ -38,6 +38,8 @@ class TrainConfig:
     """Epochs without a better validation result before stopping."""
     lr_step: Count = 50
     """Epochs between multiplications of the learning rate by `lr_decay`."""
+    lr_unit: Literal["epochs", "steps"] = "epochs"
+    """What `lr_step` counts. In either case, the rate changes only between epochs."""
     lr_decay: NonNegative = 1.0
     warmup_epochs: NonNegativeInt = 0
     """The rate rises linearly through so many epochs, and any cosine starts after them."""
@@ -62,9 +64,10 @@ class TrainConfig:
         check_fields(self)
         parse_statistics(self.without_statistics)
 
-    def rate(self, epoch: int) -> float:
-        """The learning rate of an epoch, counted from 1."""
-        stepped = self.lr * self.lr_decay ** ((epoch - 1) // self.lr_step)
+    def rate(self, epoch: int, batches: int = 1) -> float:
+        """The learning rate of an epoch, counted from 1, where each has so many batches."""
+        done = (epoch - 1) * (batches if self.lr_unit == "steps" else 1)
+        stepped = self.lr * self.lr_decay ** (done // self.lr_step)
         if epoch <= (warmup := self.warmup_epochs):
             return stepped * epoch / (warmup + 1)
         if not self.cosine:
