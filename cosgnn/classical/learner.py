@@ -61,8 +61,9 @@ class Examples(NamedTuple):
 class Learner(ABC):
     """One configuration of a method. Its fields are the method's settings.
 
-    `classifiers` and `regressors` yield ever closer fits to the examples, which are called stages.
-    Validation picks one of them, as it picks an epoch of a network.
+    `classifiers`, `regressors` and `detectors` yield ever closer fits, which are called stages.
+    Validation picks one of them, as it picks an epoch of a network. A learner defines those that
+    its method's kinds of target need.
 
     Defining one loads neither Numba nor scikit-learn, as the driver does so to check a space.
     """
@@ -86,13 +87,17 @@ class Learner(ABC):
     @abstractmethod
     def load_features(self, arrays: Arrays) -> Features: ...
 
-    @abstractmethod
     def classifiers(self, examples: Examples, classes: int, seed: int) -> Iterator[Estimator]:
         """The examples are of at least two of the classes."""
+        raise NotImplementedError
 
-    @abstractmethod
     def regressors(self, examples: Examples, absolute: bool, seed: int) -> Iterator[Estimator]:
         """With `absolute`, the absolute error counts and not the squared one."""
+        raise NotImplementedError
+
+    def detectors(self, table: Floats, seed: int) -> Iterator[Estimator]:
+        """From the features of normal graphs. Each gives one column, higher for stranger ones."""
+        raise NotImplementedError
 
 
 def smoothed(probabilities: Floats, examples: int) -> Floats:

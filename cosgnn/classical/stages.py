@@ -80,10 +80,17 @@ def value_stages(
     return _in_step(series, mean, scale)
 
 
+def anomaly_stages(
+    learner: Learner, table: Floats, labels: np.ndarray, scorer: Scorer, seed: int
+) -> Iterator[Stage]:
+    return _in_step([learner.detectors(table, seed)], np.zeros(1), np.ones(1))
+
+
 STAGES: dict[str, Callable[..., Iterator[Stage]]] = {
     "classes": class_stages,
     "tasks": multi_label_stages,
     "values": value_stages,
+    "anomaly": anomaly_stages,
 }
 """By the kind of target. Each takes the training graphs' features and labels."""
 

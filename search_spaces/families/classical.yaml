@@ -4,7 +4,7 @@ wl: &wl
   ignores: &neural [
     lr, weight_decay, batch_size, patience, lr_step, lr_decay, cosine, averaging, clip, standardise,
     without_statistics, hidden_channels, num_layers, readout, dropout, norm, heads, scaling,
-    train_eps, optimizer, warmup_epochs, class_weights,
+    train_eps, optimizer, warmup_epochs, class_weights, lr_unit,
   ]
   default: &depths {depth: [3, 1, 5, 2, 4, 0]}
   paper: *depths
@@ -36,6 +36,18 @@ graphlet:
 
 majority:
   ignores: *neural
+
+node-count:
+  ignores: *neural
+  default: &sides {side: [larger, smaller, either]}
+  paper: *sides
+
+wl-isolation-forest:
+  ignores: *neural
+  default: &isolation
+    depth: [3, 1, 5, 0]
+    normalize: [false, true]
+  paper: *isolation
 
 mlp:
   default:
