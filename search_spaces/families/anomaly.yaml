@@ -1,11 +1,13 @@
 # `paper` follows each method's released code. The first default values are its settings, at a size
-# that a laptop can afford. Weight averaging has been tried on classifiers only.
+# that a laptop can afford, but with a score that adds up over the nodes. Weight averaging has been
+# tried on classifiers only.
 ocgin: &one_class
   ignores: [dropout]
   default:
     lr: [0.001, 0.003, 0.0003]
     averaging: 0.0
     weight_decay: 5e-4
+    size_power: &powers [1.0, 0.0, -1.0]
   paper:
     batch_size: 32
     hidden_channels: 128
@@ -22,9 +24,12 @@ glocalkd: &distillation
     dropout: [0.1, 0.0]
     standardise: [false, true]
     clip: 0.1
+    size_power: *powers
   paper:
+    released: true
     lr: 1e-4
     lr_step: 50
+    lr_unit: steps
     lr_decay: 0.5
     weight_decay: 0.0
     batch_size: 300
@@ -33,6 +38,23 @@ glocalkd: &distillation
     standardise: false
     clip: 0.1
 glocalkd-cos-gcn: *distillation
+
+# Its readout is a sum already.
+ocgtl:
+  ignores: [dropout, readout]
+  default:
+    lr: [0.001, 0.003, 0.0003]
+    averaging: 0.0
+    hidden_channels: [32, 16]
+    num_layers: [4, 2, 3]
+    size_power: [0.0, 1.0, -1.0]
+  paper:
+    batch_size: 128
+    hidden_channels: 32
+    num_layers: 4
+    weight_decay: 0.0
+    lr_step: 100
+    lr_decay: 0.5
 
 cos-gcn-ablation:
   like: cos-gcn

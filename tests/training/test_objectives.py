@@ -101,7 +101,10 @@ def test_regression_learns_in_the_labels_units(metric):
     [
         ("tasks", "auprc", "gcn"),
         ("values", "rmse", "gcn"),
-        *(("anomaly", "auroc", f"cosgnn.nn.{path}") for path in DETECTORS),
+        *(
+            ("anomaly", "auroc", f"cosgnn.nn.{path}")
+            for path in [*DETECTORS, "anomaly.ocgtl:OCGTL"]
+        ),
     ],
 )
 def test_captured_fits_follow_plain_ones(gpu, objective, metric, method):

@@ -5,6 +5,7 @@ from functools import partial
 from bench.methods.method import Method
 
 _detector = partial(Method, target_kinds=("anomaly",))
+_classical = partial(_detector, trainer="bench.methods.classical:ClassicalTrainer")
 
 METHODS = [
     _detector(
@@ -29,5 +30,23 @@ METHODS = [
         network="cosgnn.nn.anomaly.glocalkd:CoSGLocalKD",
         uses_structure=True,
         cost=4.0,
+    ),
+    _detector(
+        name="ocgtl",
+        summary="Anomalies lie far from a centre in several GINs' views, or blur those views",
+        network="cosgnn.nn.anomaly.ocgtl:OCGTL",
+        cost=3.0,
+    ),
+    _classical(
+        name="wl-isolation-forest",
+        summary="Isolation forest on the Weisfeiler-Lehman subtree kernel",
+        network="cosgnn.classical.anomaly.isolation:WLIsolationForest",
+        cost=0.05,
+    ),
+    _classical(
+        name="node-count",
+        summary="The number of nodes alone, as an anomaly score",
+        network="cosgnn.classical.anomaly.node_count:NodeCount",
+        cost=0.001,
     ),
 ]

@@ -4,25 +4,29 @@ A student learns to copy a frozen random teacher on normal graphs, and fails on 
 """
 
 import math
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Mapping
 from itertools import pairwise
-from typing import Any
+from typing import Annotated, Any
 
 import torch
+from pydantic import Field
 from torch import Tensor, nn
-from torch.nn.functional import layer_norm, normalize
+from torch.nn.functional import normalize
 
 from cosgnn import ops
+from cosgnn.nn.anomaly.detector import Detector, SizePower
+from cosgnn.nn.anomaly.padding import Padded, Unpadded
 from cosgnn.nn.batch import GraphBatch
 from cosgnn.nn.blocks import Linear
 from cosgnn.nn.cos import ReadsStatistics, Scaling, StreamInput
 from cosgnn.nn.network import GraphNetwork
-from cosgnn.options import Count, Dropout
+from cosgnn.options import Count, Dropout, Flag, checked
+
+MaxNodes = Annotated[int, Field(ge=1, le=100_000)]
 
 
 class _Encoder(nn.Module):
-    """Layers of (A + I) H W + b, each row scaled to length 1, with ReLU and a layer norm between.
+    """Layers of (A + I) H W + b, each row scaled to length 1, with ReLU and a norm between.
 
     With statistics, a second stream reads them, linked to the first as in CoS-GCN, and the graph
     vector also gets a map of the graph statistics. The last layer has half the width.
@@ -37,6 +41,7 @@ class _Encoder(nn.Module):
         depth: int,
         stats: tuple[int, int] | None,
         dropout: float,
+        by_outputs: bool,
     ) -> None:
         super().__init__()
         self.streams, self.dropout = 2 if stats else 1, dropout
@@ -53,28 +58,26 @@ class _Encoder(nn.Module):
             [Linear(stats[1], width), Linear(width, widths[-1])] if stats else []
         )
         for weight in self.parameters():
-            weight.data *= math.sqrt(6)  # Kaiming's uniform bound
+            _, inputs, outputs = weight.shape
+            weight.data *= math.sqrt(6 * inputs / outputs if by_outputs else 6)  # Kaiming's bound
         self.biases = nn.ParameterList(torch.zeros(self.streams * size) for size in widths)
         self.register_buffer("key", torch.randint(2**31, (1,)))
 
     def forward(
-        self, x: Any, graph_stats: Tensor | None, batch: GraphBatch
+        self, x: Any, graph_stats: Tensor | None, layout: Unpadded
     ) -> tuple[Tensor, Tensor]:
         """Returns node and graph vectors."""
         for depth, (linear, bias) in enumerate(zip(self.linears, self.biases, strict=True)):
             if depth:
                 noisy = depth == 1 and self.training and self.dropout
                 noise = (self.dropout, self.key.add_(1)) if noisy else ()
-                x = ops.bias_relu(
-                    x.flatten(1), x.new_zeros(x.shape[1] * x.shape[2]), *noise
-                ).view_as(x)
-                x = layer_norm(x, x.shape[2:]).flatten(1)
+                x = layout.activate(x, *noise).flatten(1)
             x = ops.neighbour_sum(
-                linear(x), batch.adjacency, self_loops=True, cross_streams=self.streams == 2
+                linear(x), layout.adjacency, self_loops=True, cross_streams=self.streams == 2
             )
             x = normalize((x + bias).unflatten(1, (self.streams, -1)), dim=2, eps=1e-6)
         nodes = x.flatten(1)
-        graphs = ops.pool(nodes, batch.segments, "max")
+        graphs = layout.maximum(nodes)
         if graph_stats is not None:
             first, second = self.graph_linears
             mapped = normalize(second(first(graph_stats).relu()), dim=1, eps=1e-6)
@@ -82,12 +85,15 @@ class _Encoder(nn.Module):
         return nodes, graphs
 
 
-class GLocalKD(GraphNetwork):
-    """Scores the student's mean squared error on the graph vector plus that on the nodes."""
+class GLocalKD(Detector):
+    """The error is the student's mean squared one on the graph vector, plus that on the nodes.
 
-    capturable = True
-    rounds_products = False  # The score is a small difference of large vectors.
+    With `released` it computes what the authors' code does. Graphs are `Padded` to `max_nodes`, or
+    to the largest training graph if that is larger; a weight's bound comes from its layer's output
+    width; and the gradient is multiplied by the loss.
+    """
 
+    @checked
     def __init__(
         self,
         in_channels: int,
@@ -96,30 +102,57 @@ class GLocalKD(GraphNetwork):
         *,
         num_layers: Count = 3,
         dropout: Dropout = 0.1,
+        size_power: SizePower = 0.0,
+        released: Flag = False,
+        max_nodes: MaxNodes = 1,
     ) -> None:
         super().__init__(hidden_channels, num_layers, "max", dropout)
-        self._build(partial(_Encoder, in_channels, hidden_channels, num_layers, None), dropout)
+        self.size_power, self.released, self.max_nodes = size_power, released, max_nodes
+        self._build(in_channels, None, dropout)
 
-    def _build(self, encoder: Callable[[float], _Encoder], dropout: float) -> None:
-        self.teacher, self.student = encoder(0.0).requires_grad_(False), encoder(dropout)
+    def _build(self, in_channels: int, stats: tuple[int, int] | None, dropout: float) -> None:
+        shape = in_channels, self.hidden_channels, self.num_layers, stats
+        self.teacher = _Encoder(*shape, 0.0, self.released).requires_grad_(False)
+        self.student = _Encoder(*shape, dropout, self.released)
 
-    def _inputs(self, batch: GraphBatch) -> tuple[Any, Tensor | None]:
-        return batch.x, None
+    def adapt(self, training: GraphBatch) -> None:
+        super().adapt(training)
+        if self.released:
+            self.max_nodes = max(self.max_nodes, int(training.segments.ptr.diff().max()))
+
+    def sizes(self) -> dict[str, Any]:
+        return {"max_nodes": self.max_nodes} if self.released else {}
+
+    def resize(self, sizes: Mapping[str, Any]) -> None:
+        self.max_nodes = sizes.get("max_nodes", self.max_nodes)
+
+    def _layout(self, batch: GraphBatch) -> Unpadded:
+        return Padded(batch, self.max_nodes, self.training) if self.released else Unpadded(batch)
+
+    def _inputs(self, batch: GraphBatch, layout: Unpadded) -> tuple[Any, Tensor | None]:
+        return layout.rows(batch.x), None
 
     def embed(self, batch: GraphBatch) -> Tensor:
-        return self.student(*self._inputs(batch), batch)[1]
+        layout = self._layout(batch)
+        return self.student(*self._inputs(batch, layout), layout)[1]
 
-    def forward(self, data: Any) -> Tensor:
-        batch = self.convert(data)
-        inputs = self._inputs(batch)
-        pairs = zip(self.student(*inputs, batch), self.teacher(*inputs, batch), strict=True)
+    def error(self, batch: GraphBatch) -> Tensor:
+        layout = self._layout(batch)
+        inputs = self._inputs(batch, layout)
+        pairs = zip(self.student(*inputs, layout), self.teacher(*inputs, layout), strict=True)
         nodes, graphs = ((a - b).square().mean(dim=1, keepdim=True) for a, b in pairs)
-        return graphs + ops.pool(nodes, batch.segments, "mean")
+        return graphs + layout.mean(nodes)
+
+    def loss(self, batch: GraphBatch, criterion: Callable[[Tensor], Tensor]) -> Tensor:
+        loss = super().loss(batch, criterion)
+        value = loss.detach()
+        return value + value * (loss - value) if self.released else loss
 
 
 class CoSGLocalKD(GLocalKD, ReadsStatistics):
     """`GLocalKD` with both networks in CoS-GCN's two-stream form."""
 
+    @checked
     def __init__(
         self,
         in_channels: int,
@@ -128,15 +161,19 @@ class CoSGLocalKD(GLocalKD, ReadsStatistics):
         *,
         num_layers: Count = 3,
         dropout: Dropout = 0.1,
+        size_power: SizePower = 0.0,
+        released: Flag = False,
+        max_nodes: MaxNodes = 1,
         scaling: Scaling = "log",
         num_node_stats: int = 7,
         num_graph_stats: int = 6,
     ) -> None:
         GraphNetwork.__init__(self, hidden_channels, num_layers, "max", dropout)
+        self.size_power, self.released, self.max_nodes = size_power, released, max_nodes
         self.add_scalers(scaling, num_node_stats, num_graph_stats)
-        stats = (num_node_stats, num_graph_stats)
-        self._build(partial(_Encoder, in_channels, hidden_channels, num_layers, stats), dropout)
+        self._build(in_channels, (num_node_stats, num_graph_stats), dropout)
 
-    def _inputs(self, batch: GraphBatch) -> tuple[Any, Tensor | None]:
+    def _inputs(self, batch: GraphBatch, layout: Unpadded) -> tuple[Any, Tensor | None]:
         node_stats, graph_stats = self._statistics(batch)
-        return (batch.x, self.node_scaler(node_stats)), self.graph_scaler(graph_stats)
+        streams = layout.rows(batch.x), layout.rows(self.node_scaler(node_stats))
+        return streams, self.graph_scaler(graph_stats)

@@ -6,28 +6,27 @@ from typing import Any, ClassVar
 import torch
 from torch import Tensor, nn
 
+from cosgnn.nn.anomaly.detector import Detector, SizePower
 from cosgnn.nn.batch import GraphBatch
 from cosgnn.nn.blocks import Linear
 from cosgnn.nn.models.gcn import GCNLayer
 from cosgnn.nn.models.gin import GINLayer
-from cosgnn.nn.network import GraphNetwork
 from cosgnn.ops import Readout
-from cosgnn.options import Count
+from cosgnn.options import Count, checked
 
 
-class OneClass(GraphNetwork):
-    """Scores |g - c|^2, where g adds the readouts of every depth.
+class OneClass(Detector):
+    """The error is |g - c|^2, where g adds the readouts of every depth.
 
     The centre c is the mean g of the untrained network over the training graphs, and never moves.
     """
 
     merges_twins = True
-    capturable = True
-    rounds_products = False  # The score is a small difference of large vectors.
     make_layer: ClassVar[Any]
 
     centre: Tensor
 
+    @checked
     def __init__(
         self,
         in_channels: int,
@@ -36,8 +35,10 @@ class OneClass(GraphNetwork):
         *,
         num_layers: Count = 5,
         readout: Readout = "mean",
+        size_power: SizePower = 0.0,
     ) -> None:
         super().__init__(hidden_channels, num_layers, readout, dropout=0.0)
+        self.size_power = size_power
         self.input = Linear(in_channels, hidden_channels)
         make_layer = type(self).make_layer
         self.layers = nn.ModuleList(
@@ -49,8 +50,8 @@ class OneClass(GraphNetwork):
         pooled = self.pool_layers(self.layers, self.input(batch.x), batch, with_input=True)
         return pooled.unflatten(1, (-1, self.hidden_channels)).sum(dim=1)
 
-    def forward(self, data: GraphBatch) -> Tensor:
-        return (self.embed(self.convert(data)) - self.centre).square().sum(dim=1, keepdim=True)
+    def error(self, batch: GraphBatch) -> Tensor:
+        return (self.embed(batch) - self.centre).square().sum(dim=1, keepdim=True)
 
     @torch.no_grad()
     def adapt(self, training: GraphBatch) -> None:

@@ -1,0 +1,3 @@
+from tests.training.conftest import gpu
+
+__all__ = ["gpu"]
