@@ -1,5 +1,5 @@
 # `paper` follows each method's released code. The first default values are its settings, at a size
-# that a laptop can afford, but with a score that adds up over the nodes. Weight averaging has been
+# that a laptop can afford, but with a score that also sees a graph's size. Weight averaging has been
 # tried on classifiers only.
 ocgin: &one_class
   ignores: [dropout]
@@ -7,7 +7,7 @@ ocgin: &one_class
     lr: [0.001, 0.003, 0.0003]
     averaging: 0.0
     weight_decay: 5e-4
-    size_power: &powers [1.0, 0.0, -1.0]
+    size_prior: [true, false]
   paper:
     batch_size: 32
     hidden_channels: 128
@@ -24,7 +24,7 @@ glocalkd: &distillation
     dropout: [0.1, 0.0]
     standardise: [false, true]
     clip: 0.1
-    size_power: *powers
+    size_prior: [true, false]
   paper:
     released: true
     lr: 1e-4
@@ -39,7 +39,7 @@ glocalkd: &distillation
     clip: 0.1
 glocalkd-cos-gcn: *distillation
 
-# Its readout is a sum already.
+# Its sum over the nodes sees a graph's size already.
 ocgtl:
   ignores: [dropout, readout]
   default:
@@ -47,7 +47,7 @@ ocgtl:
     averaging: 0.0
     hidden_channels: [32, 16]
     num_layers: [4, 2, 3]
-    size_power: [0.0, 1.0, -1.0]
+    size_prior: [false, true]
   paper:
     batch_size: 128
     hidden_channels: 32

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import pytest
 import torch
-from torch.nn.functional import batch_norm, cosine_similarity, normalize, pad
+from scipy.stats import lognorm
+from torch.nn.functional import batch_norm, cosine_similarity, normalize
 from torch.testing import assert_close
 from torch_geometric.data import Batch
 from torch_geometric.nn import GraphNorm
@@ -119,7 +120,16 @@ def test_ocgtl_equals_separate_dense_gins():
 
 
 @pytest.mark.parametrize("kind", [OCGIN, GLocalKD, CoSGLocalKD, OCGTL])
-def test_the_size_scales_a_score_and_leaves_training_alone(kind):
-    plain, sized = (shaken(kind, size_power=power).eval() for power in (0.0, 1.0))
-    assert_close(sized(DATA)[:, 0], plain(DATA)[:, 0] * SIZES)
+def test_the_size_prior_is_log_normal_and_leaves_training_alone(kind):
+    plain, sized = (shaken(kind, size_prior=prior).eval() for prior in (False, True))
+    surprise = -torch.from_numpy(lognorm.logpdf(SIZES, *lognorm.fit(SIZES, floc=0)))
+    constant = sized(DATA)[:, 0] - plain(DATA)[:, 0].log() - surprise
+    assert_close(constant, constant[:1].expand_as(constant))
     assert_close(*(n.loss(n.convert(DATA), torch.mean) for n in (plain, sized)))
+
+
+def test_the_size_prior_stays_finite_if_all_training_graphs_have_one_size():
+    network = shaken(OCGIN, size_prior=True)
+    network.adapt(network.convert(Batch.from_data_list(DATA[:1] * 3)))
+    scores = network.eval()(DATA)
+    assert scores.isfinite().all() and scores.argmin() == 0

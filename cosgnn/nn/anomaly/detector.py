@@ -1,28 +1,42 @@
 """What the neural anomaly detectors share."""
 
 from collections.abc import Callable
-from typing import Annotated, Any
+from typing import Any
 
-from pydantic import Field
+import torch
 from torch import Tensor
 
 from cosgnn import ops
 from cosgnn.nn.batch import GraphBatch
 from cosgnn.nn.network import GraphNetwork
+from cosgnn.ops import Readout
+from cosgnn.options import Flag, checked
 
-SizePower = Annotated[float, Field(ge=-2, le=2)]
+MIN_DEVIATION = 0.01
+"""That of the sizes' logarithms, which is 0 where all training graphs have one size."""
 
 
 class Detector(GraphNetwork):
-    """Training lowers a subclass's `error`. A graph of n nodes scores error * n^size_power.
+    """Training lowers a subclass's `error`, which is also the score.
 
-    An error that is pooled over nodes is the noisier the fewer they are, so by itself it flags
-    small graphs and passes large ones. With a power of 1, each node adds its evidence.
+    An error that is pooled over the nodes says how strange a graph is for its size, but not how
+    strange that size is, and it is noisier in small graphs. So large anomalies pass as normal.
+    With `size_prior`, a graph of n nodes scores log(error) - log p(n), up to a constant, where p
+    is the log-normal density of the training graphs' sizes.
     """
 
     capturable = True
     rounds_products = False  # The error is a small difference of large vectors.
-    size_power: float = 0.0
+
+    log_sizes: Tensor | None
+    """Their mean and deviation."""
+
+    @checked
+    def __init__(
+        self, width: int, depth: int, readout: Readout, dropout: float, size_prior: Flag
+    ) -> None:
+        super().__init__(width, depth, readout, dropout)
+        self.register_buffer("log_sizes", torch.tensor([0.0, 1.0]) if size_prior else None)
 
     def error(self, batch: GraphBatch) -> Tensor:
         """Return [graphs, 1]."""
@@ -31,7 +45,20 @@ class Detector(GraphNetwork):
     def loss(self, batch: GraphBatch, criterion: Callable[[Tensor], Tensor]) -> Tensor:
         return criterion(self.error(batch))
 
+    def adapt(self, training: GraphBatch) -> None:
+        super().adapt(training)
+        if self.log_sizes is not None:
+            deviation, mean = torch.std_mean(_log_size(training), correction=0)
+            self.log_sizes.copy_(torch.stack([mean, deviation.clamp(min=MIN_DEVIATION)]))
+
     def forward(self, data: Any) -> Tensor:
         batch = self.convert(data)
-        nodes = ops.pool(batch.x.new_ones((len(batch.x), 1)), batch.segments, "sum")
-        return self.error(batch) * nodes.clamp(min=1) ** self.size_power
+        if self.log_sizes is None:
+            return self.error(batch)
+        (mean, deviation), size = self.log_sizes, _log_size(batch)
+        surprise = size + ((size - mean) / deviation).square() / 2
+        return self.error(batch).clamp(min=1e-30).log() + surprise
+
+
+def _log_size(batch: GraphBatch) -> Tensor:
+    return ops.pool(batch.x.new_ones((len(batch.x), 1)), batch.segments, "sum").clamp(min=1).log()

@@ -14,12 +14,11 @@ from torch import Tensor, nn
 from torch.nn.functional import normalize
 
 from cosgnn import ops
-from cosgnn.nn.anomaly.detector import Detector, SizePower
+from cosgnn.nn.anomaly.detector import Detector
 from cosgnn.nn.anomaly.padding import Padded, Unpadded
 from cosgnn.nn.batch import GraphBatch
 from cosgnn.nn.blocks import Linear
 from cosgnn.nn.cos import ReadsStatistics, Scaling, StreamInput
-from cosgnn.nn.network import GraphNetwork
 from cosgnn.options import Count, Dropout, Flag, checked
 
 MaxNodes = Annotated[int, Field(ge=1, le=100_000)]
@@ -102,12 +101,12 @@ class GLocalKD(Detector):
         *,
         num_layers: Count = 3,
         dropout: Dropout = 0.1,
-        size_power: SizePower = 0.0,
+        size_prior: Flag = False,
         released: Flag = False,
         max_nodes: MaxNodes = 1,
     ) -> None:
-        super().__init__(hidden_channels, num_layers, "max", dropout)
-        self.size_power, self.released, self.max_nodes = size_power, released, max_nodes
+        super().__init__(hidden_channels, num_layers, "max", dropout, size_prior)
+        self.released, self.max_nodes = released, max_nodes
         self._build(in_channels, None, dropout)
 
     def _build(self, in_channels: int, stats: tuple[int, int] | None, dropout: float) -> None:
@@ -161,15 +160,15 @@ class CoSGLocalKD(GLocalKD, ReadsStatistics):
         *,
         num_layers: Count = 3,
         dropout: Dropout = 0.1,
-        size_power: SizePower = 0.0,
+        size_prior: Flag = False,
         released: Flag = False,
         max_nodes: MaxNodes = 1,
         scaling: Scaling = "log",
         num_node_stats: int = 7,
         num_graph_stats: int = 6,
     ) -> None:
-        GraphNetwork.__init__(self, hidden_channels, num_layers, "max", dropout)
-        self.size_power, self.released, self.max_nodes = size_power, released, max_nodes
+        Detector.__init__(self, hidden_channels, num_layers, "max", dropout, size_prior)
+        self.released, self.max_nodes = released, max_nodes
         self.add_scalers(scaling, num_node_stats, num_graph_stats)
         self._build(in_channels, (num_node_stats, num_graph_stats), dropout)
 

@@ -9,12 +9,12 @@ from torch import Tensor, nn
 from torch.nn.functional import normalize
 
 from cosgnn import ops
-from cosgnn.nn.anomaly.detector import Detector, SizePower
+from cosgnn.nn.anomaly.detector import Detector
 from cosgnn.nn.batch import GraphBatch
 from cosgnn.nn.blocks import Linear
 from cosgnn.ops import Readout
 from cosgnn.ops.norm import EPSILON
-from cosgnn.options import Count, checked
+from cosgnn.options import Count, Flag, checked
 
 
 class _Layer(nn.Module):
@@ -62,10 +62,10 @@ class OCGTL(Detector):
         num_layers: Count = 4,
         readout: Readout = "sum",
         views: Annotated[int, Field(ge=1, le=64)] = 5,
-        size_power: SizePower = 0.0,
+        size_prior: Flag = False,
     ) -> None:
-        super().__init__(hidden_channels, num_layers, readout, dropout=0.0)
-        self.streams, self.size_power = views + 1, size_power
+        super().__init__(hidden_channels, num_layers, readout, 0.0, size_prior)
+        self.streams = views + 1
         firsts = [Linear(in_channels, self.streams * hidden_channels)]
         firsts += (
             Linear(hidden_channels, hidden_channels, self.streams) for _ in range(num_layers - 1)

@@ -6,13 +6,13 @@ from typing import Any, ClassVar
 import torch
 from torch import Tensor, nn
 
-from cosgnn.nn.anomaly.detector import Detector, SizePower
+from cosgnn.nn.anomaly.detector import Detector
 from cosgnn.nn.batch import GraphBatch
 from cosgnn.nn.blocks import Linear
 from cosgnn.nn.models.gcn import GCNLayer
 from cosgnn.nn.models.gin import GINLayer
 from cosgnn.ops import Readout
-from cosgnn.options import Count, checked
+from cosgnn.options import Count, Flag
 
 
 class OneClass(Detector):
@@ -26,7 +26,6 @@ class OneClass(Detector):
 
     centre: Tensor
 
-    @checked
     def __init__(
         self,
         in_channels: int,
@@ -35,10 +34,9 @@ class OneClass(Detector):
         *,
         num_layers: Count = 5,
         readout: Readout = "mean",
-        size_power: SizePower = 0.0,
+        size_prior: Flag = False,
     ) -> None:
-        super().__init__(hidden_channels, num_layers, readout, dropout=0.0)
-        self.size_power = size_power
+        super().__init__(hidden_channels, num_layers, readout, 0.0, size_prior)
         self.input = Linear(in_channels, hidden_channels)
         make_layer = type(self).make_layer
         self.layers = nn.ModuleList(
@@ -55,6 +53,7 @@ class OneClass(Detector):
 
     @torch.no_grad()
     def adapt(self, training: GraphBatch) -> None:
+        super().adapt(training)
         self.centre.copy_(self.embed(training).mean(dim=0))
 
 
