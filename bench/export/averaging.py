@@ -9,6 +9,7 @@ import torch
 
 from bench.export.description import Member
 from bench.methods.trainer import FittedModel
+from bench.search.ensembling import ranked
 from cosgnn.cache import bypassed
 from cosgnn.cpus import usable_cores
 from cosgnn.data.graphs import Graphs
@@ -86,7 +87,8 @@ class AveragedModel:
         folds, vectors = np.zeros((len(self._folds), count, self._outputs)), []
         for member, model in zip(self.members, self.models, strict=True):
             predicted, vector = np.hsplit(model.predict(workspace, embeddings), [self._outputs])
-            folds[self._folds.index(member.fold)] += member.weight * predicted.astype(np.float64)
+            predicted = ranked(predicted.astype(np.float64), member.reference)
+            folds[self._folds.index(member.fold)] += member.weight * predicted
             vectors.append(vector)
         spread = folds.std(axis=0, ddof=1) if len(folds) > 1 else np.full_like(folds[0], np.nan)
         mean = folds.mean(axis=0)

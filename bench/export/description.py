@@ -62,6 +62,8 @@ class Member(_Section):
     """The hash of a user's own model; empty for a shipped method."""
     weight: float = 1.0
     """Its share of its fold."""
+    reference: list[float] = []
+    """Sorted scores. If there are any, its outputs count by their ranks among these."""
     fold: int
     seed: int
     epoch: int

@@ -182,11 +182,15 @@ def _describe(
 ) -> tuple[Description, bytes]:
     key, record, models = row[0].key, run.record, [refit.model for refit in refits]
     details, tensors = zip(*(model.save() for model in models), strict=True)
+    entries = {entry.key.fold: entry for entry in row}
     members = [
         Member(
             method=fit.search.method,
             code=record.methods[fit.search.method].code,
             weight=weight,
+            reference=entries[fit.search.fold].reference(
+                refit.selection.probabilities[row[0].selected_on]
+            ),
             fold=fit.search.fold,
             seed=refit.seed,
             epoch=refit.selection.epoch,
