@@ -7,14 +7,17 @@ tables, `load_predictions` and an export are all made from entries.
 import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+import numpy as np
 
 from bench.fits import Arrays, Outcome, SearchKey
 from bench.run.reached import Shown
 from bench.run.record import Record
 from bench.run.storage.ledger import Ledger
-from bench.search.ensembling import Rule, blend
+from bench.search.ensembling import Rule, blend, ranked
 from bench.search.search import Search
+from bench.tasks import Task
 
 
 @dataclass(frozen=True)
@@ -34,15 +37,32 @@ class Entry:
         """What the ledger keeps of the predictions for these sets, named as a fit's are."""
         return ledger.fit_arrays(self.members[0][0])
 
+    def reference(self, predicted: np.ndarray) -> list[float]:
+        """What a member's outputs are `ranked` in, from those on its validation graphs."""
+        return []
 
+
+@dataclass(frozen=True)
 class Blend(Entry):
+    task: Task
+    labels: np.ndarray = field(compare=False)
+    """Those of the validation graphs."""
+
+    def reference(self, predicted: np.ndarray) -> list[float]:
+        return self.task.reference(self.labels, predicted)
+
     def arrays(self, ledger: Ledger, sets: Sequence[str]) -> Arrays:
         """A set is left out unless the ledger keeps it for every member."""
-        stored = [(ledger.fit_arrays(fit), weight) for fit, weight in self.members]
+        prefix, stored = f"predictions/{self.selected_on}/", []
+        for fit, weight in self.members:
+            arrays = ledger.fit_arrays(fit)
+            known = prefix + self.selected_on
+            own = self.reference(arrays[known]) if self.task.blends_ranks else []
+            stored.append((arrays, own, weight))
         return {
-            name: blend((arrays[name], weight) for arrays, weight in stored)
-            for name in (f"predictions/{self.selected_on}/{each}" for each in sets)
-            if all(name in arrays for arrays, _ in stored)
+            name: blend((ranked(arrays[name], own), weight) for arrays, own, weight in stored)
+            for name in (prefix + each for each in sets)
+            if all(name in arrays for arrays, *_ in stored)
         }
 
 
@@ -60,8 +80,8 @@ def find_entries(ledger: Ledger, record: Record, shown: Shown) -> list[Entry]:
         for key, searches in candidates(record, name, shown.pooled).items():
             if any(search.scored for search in searches):
                 if key.dataset not in datasets:
-                    datasets[key.dataset] = ledger.dataset_arrays(key.dataset)
-                entries += _blends(key, searches, rule, datasets[key.dataset], record.study.seed)
+                    datasets[key.dataset] = dict(ledger.dataset_arrays(key.dataset))
+                entries += _blends(key, searches, rule, datasets[key.dataset], record)
     return entries
 
 
@@ -89,7 +109,7 @@ def candidates(
 
 
 def _blends(
-    key: SearchKey, searches: list[Search], rule: Rule, dataset: Arrays, seed: int
+    key: SearchKey, searches: list[Search], rule: Rule, dataset: Arrays, record: Record
 ) -> Iterator[Blend]:
     """One for each validation set. It is charged the training of every fit that it could use."""
     fits = [
@@ -98,13 +118,15 @@ def _blends(
         for fit in (*search.searched, *(further for further in search.scored if further.repeat))
     ]
     done = [fit for fit in fits if fit.status == "done"]
+    task, seed, labels = record.task(key.dataset), record.study.seed, dataset["labels"]
     for name in searches[0].protocol.validation_sets:
-        losses = [fit.validation_result(name)[1] for fit in done]
-        graphs = len(dataset[f"{key.fold}/validation/{name}"])
-        weights = rule.weights(losses, [fit.search.method for fit in done], graphs)
+        losses = [task.ensemble_loss(*fit.validation_result(name)) for fit in done]
+        graphs = dataset[f"{key.fold}/validation/{name}"]
+        weights = rule.weights(losses, [fit.search.method for fit in done], len(graphs))
         if members := [(fit, float(w)) for fit, w in zip(done, weights, strict=True) if w]:
             config = json.dumps({_member_name(fit, seed): round(w, 4) for fit, w in members})
-            yield Blend(key, name, 0, members, config, sum(fit.train_seconds for fit in fits))
+            seconds = sum(fit.train_seconds for fit in fits)
+            yield Blend(key, name, 0, members, config, seconds, task, labels[graphs])
 
 
 def _member_name(fit: Outcome, seed: int) -> str:

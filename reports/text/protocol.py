@@ -179,10 +179,16 @@ def _search(source: Source) -> Iterator[str]:
         )
     if rule := source.record.get(AUTO):
         fits = counted(rule["fits_per_method"], "finished fit")
+        averaged, weights = "predictions", "picked and weighted by that fold's validation loss"
+        if study.get("task") == "anomaly":
+            averaged = "scores, as ranks among those of the normal validation graphs,"
+            weights = weights.replace("loss", "score")
+        if study.get("anomaly_validation") == "unlabelled":
+            weights = "weighted equally"
         yield (
-            f"In each fold, auto averaged the predictions of up to {fits} of each method, picked "
-            "and weighted by that fold's validation loss under a rule fixed beforehand. Its "
-            "training time is that of all the fits it chose from."
+            f"In each fold, auto averaged the {averaged} of up to {fits} of each method, {weights} "
+            "under a rule fixed beforehand. Its training time is that of all the fits it chose "
+            "from."
         )
         if source.other_budgets:
             yield "It left out any method that lacks fits at the budget of the rest."

@@ -41,10 +41,11 @@ def fit_archive(
         return archive
     needed = needed_sets(outcome, search, record)
     # The errors of values and anomaly scores may be tiny beside their range, so those stay exact.
-    may_round = record.task(outcome.search.dataset).predicts_probabilities
+    task = record.task(outcome.search.dataset)
+    may_round = task.predicts_probabilities
     for name, array in predictions.items():
         _, selected_on, split = name.split("/", 2)
-        if selected_on in needed and split != selected_on:
+        if selected_on in needed and (split != selected_on or task.blends_ranks):
             rounds = may_round and array.size and 0 <= array.min() <= array.max() <= 1
             arrays |= round_probabilities(name, array) if rounds else {name: array}
     return pack(arrays)
@@ -55,16 +56,17 @@ def needed_sets(outcome: Outcome, search: Iterable[Outcome], record: Record) -> 
     if outcome.status != "done":
         return []
     protocol = record.protocol(outcome.search.dataset)
+    ensemble_loss = record.task(outcome.search.dataset).ensemble_loss
     start = outcome.number // ROUND * ROUND
     rivals = [o for o in search if o.number < start and o.status == "done" and not o.repeat]
     # An ensemble may be added to the run later.
     places = max(rule.fits_per_method for rule in record.ensembles.values() or [Rule()])
 
     def is_needed(name: str) -> bool:
-        merit, loss = protocol.merit(outcome, name), outcome.validation_result(name)[1]
+        merit, loss = protocol.merit(outcome, name), ensemble_loss(*outcome.validation_result(name))
         if outcome.repeat or all(protocol.merit(rival, name) < merit for rival in rivals):
             return True
-        losses = (rival.validation_result(name)[1] for rival in rivals)
+        losses = (ensemble_loss(*rival.validation_result(name)) for rival in rivals)
         return sum(math.isfinite(other) and other <= loss for other in losses) < places
 
     return [name for name in protocol.validation_sets if is_needed(name)]
