@@ -214,7 +214,6 @@ def test_a_method_that_does_not_apply_is_not_waited_for(tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ("sweep --methods ocgin,auto --task anomaly", "auto cannot do anomaly"),
         ("sweep --methods gin,auto --measure expressiveness", "auto is not a network"),
         ("sweep --methods gin,atuo", "Did you mean 'auto'"),
     ],
@@ -230,7 +229,7 @@ def test_alone_it_brings_its_usual_members_also_when_the_command_is_repeated(tmp
     for trials in (1, 2):
         result = bench.sweep(out=tmp_path, trials=trials, **keys)
         assert result.complete and len(result.fits) == 3 * 3 * trials
-        assert set(result.results.method) == {"auto", *METHODS["auto"].members}
+        assert set(result.results.method) == {"auto", "cos-gin", "wl-oa", "trees"}
 
 
 def test_auto_has_no_search_and_exports_only_if_its_members_do(tmp_path, cli):

@@ -157,7 +157,7 @@ def test_optuna_samples_the_methods_own_space(name, space):
     for number in range(5):
         config = search.suggest(str(number))
         assert isinstance(config, dict)
-        for member in METHODS[name].members or [name]:
+        for member in config if METHODS[name].members else [name]:
             axes, own = load_spaces(space).of(member).axes, config.get(member, config)
             assert all(own[key] in axis for key, axis in axes.items() if axis.size > 1)
 

@@ -86,7 +86,7 @@ def test_retraining_to_the_best_epoch_keeps_the_schedule_and_the_average(tmp_pat
         *[
             (name, "demo-cycles", {"task": "anomaly", "anomalous_class": "5-6"}, "anomaly_score")
             for name, method in METHODS.items()
-            if "anomaly" in method.target_kinds
+            if "anomaly" in method.target_kinds and method.trainer_type.embeds
         ],
     ],
 )

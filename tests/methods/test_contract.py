@@ -124,7 +124,8 @@ def assert_resumes_as_in_the_sweep(name, task, data, stored):
             assert_equal([report[key] for report in reports], stored[f"curves/{key}"])
     else:  # An ensemble has no curve in a sweep, but it ends where the sweep's does.
         predicted, labels = stored["predictions/validation/validation"], data.labels
-        scorer = task.scorer(data.classes, trial._job.data.metric, 2).fitted(labels[:17])
+        own = trial._job.data
+        scorer = own.scorer.fitted(own.dataset.labels[own.splits[0].train])
         assert reports[-1]["validation_score"] == scorer.score(predicted, labels[17:23])
 
 
