@@ -3,10 +3,10 @@
 In a sweep the members' own searches train the fits, and `bench.run.entries` weighs them.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import ExitStack, closing
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,7 @@ from bench.data.training_data import TrainingData
 from bench.fits import Fit
 from bench.methods.method import Method
 from bench.methods.trainer import Epoch, Fitting, Setup, Timed, Trainer
-from bench.search.ensembling import Rule, blend
+from bench.search.ensembling import Rule, blend, ranked
 from cosgnn.errors import InputError
 from cosgnn.training.history import History
 from cosgnn.training.spec import FitResult, Selection
@@ -49,6 +49,16 @@ class EnsembleTrainer(Trainer):
             return EnsembleFitting(self.data, fit, members, rule, stack.pop_all())
 
 
+class _Weighed(NamedTuple):
+    predicted: np.ndarray
+    reference: list[float]
+    weight: float
+
+
+def _blend(members: Iterable[_Weighed]) -> np.ndarray:
+    return blend((ranked(own.predicted, own.reference), own.weight) for own in members)
+
+
 class EnsembleFitting(Fitting):
     """Each epoch advances every member, and scores the blend of their best epochs so far."""
 
@@ -62,8 +72,9 @@ class EnsembleFitting(Fitting):
     ) -> None:
         self._fit, self._members, self._rule, self._closers = fit, members, rule, closers
         self._split, labels = data.splits[fit.search.fold], data.dataset.labels
-        known = {name: labels[graphs] for name, graphs in self._split.validation.items()}
-        self._history = History(data.scorer.fitted(labels[self._split.train]), known, np.inf)
+        self._task = data.task
+        self._known = {name: labels[graphs] for name, graphs in self._split.validation.items()}
+        self._history = History(data.scorer.fitted(labels[self._split.train]), self._known, np.inf)
 
     @property
     def is_over(self) -> bool:
@@ -76,41 +87,48 @@ class EnsembleFitting(Fitting):
         self.epochs += 1
         weighed = {name: self._weighed(name) for name in self._split.validation}
         if all(weighed.values()):
-            self._history.add({n: blend(own.values()) for n, own in weighed.items()}, lambda: None)
+            self._history.add({n: _blend(own.values()) for n, own in weighed.items()}, lambda: None)
 
     @property
     def latest(self) -> Epoch:
         name, curves = next(iter(self._split.validation)), self._history.curves
         if not (weighed := self._weighed(name)):
             return Epoch()
-        train_loss = sum(w * self._members[m].latest.train_loss for m, (_, w) in weighed.items())
+        train_loss = sum(w.weight * self._members[m].latest.train_loss for m, w in weighed.items())
         return Epoch(train_loss, curves[f"{name}_loss"][-1], curves[f"{name}_score"][-1])
 
-    def _weighed(self, validation: str) -> dict[str, tuple[np.ndarray, float]]:
-        """The validation predictions and the weight of each member that counts."""
+    def _weighed(self, validation: str) -> dict[str, _Weighed]:
+        """Each member that counts."""
         best = {name: b for name, m in self._members.items() if (b := m.best(validation))}
-        losses, graphs = [loss for loss, _ in best.values()], self._split.validation[validation]
-        weights = self._rule.weights(losses, list(best), len(graphs))
-        return {name: (best[name][1], w) for name, w in zip(best, weights, strict=True) if w}
+        task, labels, score = self._task, self._known[validation], self._history.scorer.score
+        losses = [task.ensemble_loss(score(own, labels), loss) for loss, own in best.values()]
+        weights = self._rule.weights(losses, list(best), len(labels))
+        return {
+            name: _Weighed(own, task.reference(labels, own), weight)
+            for (name, (_, own)), weight in zip(best.items(), weights, strict=True)
+            if weight
+        }
 
     def best(self, validation: str) -> tuple[float, np.ndarray] | None:
         if not (weighed := self._weighed(validation)):
             return None
-        return self._history.curves[f"{validation}_loss"][-1], blend(weighed.values())
+        return self._history.curves[f"{validation}_loss"][-1], _blend(weighed.values())
 
     def result(self) -> FitResult:
         """The blend of the members' final choices is the one that counts, so it is the last."""
         results = {name: member.result() for name, member in self._members.items()}
         curves, selections = dict(self._history.curves), {}
         for name in self._split.validation:
-            if not (weights := {member: w for member, (_, w) in self._weighed(name).items()}):
+            if not (weighed := self._weighed(name)):
                 return FitResult(key=self._fit.key, status="diverged", reason="All members did.")
-            chosen = [(results[m].selections[name].probabilities, w) for m, w in weights.items()]
+            chosen = [(results[m].selections[name].probabilities, w) for m, w in weighed.items()]
             selections[name] = Selection(
                 epoch=self.epochs,
                 score=curves[f"{name}_score"][-1],
                 loss=curves[f"{name}_loss"][-1],
-                probabilities={s: blend((p[s], w) for p, w in chosen) for s in chosen[0][0]},
+                probabilities={
+                    s: _blend(w._replace(predicted=p[s]) for p, w in chosen) for s in chosen[0][0]
+                },
             )
         return FitResult(key=self._fit.key, status="done", selections=selections, curves=curves)
 

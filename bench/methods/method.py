@@ -32,7 +32,8 @@ class Method:
             or "anomaly".
         cost: The rough time of a fit, relative to GIN's. It only decides what starts first.
         rule: For an ensemble, how it weighs the fits of other methods.
-        members: For an ensemble, those methods, unless the study names others.
+        members: For an ensemble, those methods, unless the study names others. Of these, a study
+            takes the ones that suit its task.
 
     Example:
         >>> method = Method(name="my-gin", network="cosgnn:CoSGIN", uses_structure=True)
@@ -75,10 +76,13 @@ class Method:
         """Its part of a study's spaces."""
         return layers.of(self.name).unquoted()
 
-    def check(self, task: Task) -> None:
-        """Refuse a study of a sort that it can never take part in."""
+    def suits(self, task: Task) -> bool:
+        """Whether it can take part in a study of this sort, on some data set."""
         alike = (other for other in TASKS if other.is_supervised == task.is_supervised)
-        if not any(other.targets in self.target_kinds for other in alike):
+        return any(other.targets in self.target_kinds for other in alike)
+
+    def check(self, task: Task) -> None:
+        if not self.suits(task):
             raise InputError(f"{self.name} cannot do {task.name}. Leave it out of --methods.")
 
     def check_code(self) -> None:

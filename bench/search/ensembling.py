@@ -1,4 +1,4 @@
-"""Which fits an ensemble averages, and how much each counts, from validation losses alone."""
+"""Which fits an ensemble averages, and how much each counts, from validation results alone."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+
+_ROUNDING = 1e-5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,3 +44,19 @@ class Rule:
 def blend(members: Iterable[tuple[NDArray, float]]) -> NDArray:
     """The weighted sum of predictions, in double precision."""
     return sum((weight * predicted.astype(float) for predicted, weight in members), np.zeros(()))
+
+
+def ranked(scores: NDArray, reference: Sequence[float]) -> NDArray:
+    """Each score's rank in a sorted reference, from 0 to 1. Without one, the scores as they are.
+
+    Ranks are interpolated, and go on rising past the reference's ends, so no two scores merge.
+    """
+    if not (count := len(reference)):
+        return scores
+    known = np.array(reference)
+    # Copies of a graph may differ by rounding, and must still count as a tie.
+    starts = np.flatnonzero(np.diff(known, prepend=-np.inf) > _ROUNDING * np.abs(known))
+    knots, ranks = known[starts], (starts + 1 + np.append(starts[1:], count)) / 2
+    beyond = scores - scores.astype(float).clip(knots[0], knots[-1])
+    unit = np.ptp(knots) or abs(knots[0]) or 1
+    return (np.interp(scores, knots, ranks) + beyond / (np.abs(beyond) + unit)) / (count + 1)

@@ -228,9 +228,10 @@ def _methods(
     ensembles = {name: method for name, method in named.items() if method.rule}
     methods = {name: method for name, method in named.items() if name not in ensembles}
     # An ensemble by itself brings its usual members, unless it joins a run of other methods.
-    usual = dict.fromkeys(name for ensemble in ensembles.values() for name in ensemble.members)
+    members = (METHODS[name] for ensemble in ensembles.values() for name in ensemble.members)
+    usual = {member.name: member for member in members if member.suits(task)}
     if not methods and (not record or (record.ensembles and record.methods.keys() == usual.keys())):
-        methods = {name: METHODS[name] for name in usual}
+        methods = usual
     uses_structure = any(method.uses_structure for method in methods.values())
     return methods, {
         name: replace(ensemble, members=tuple(methods), uses_structure=uses_structure)

@@ -20,6 +20,8 @@ FIRST_GRAPH = "first-graph"
 """As an anomalous class, it means that of the data set's first graph, which GLocalKD uses."""
 NORMAL_SHARE = 0.95
 """This share of the normal validation graphs scores below an exported model's threshold."""
+REFERENCE_SIZE = 256
+"""So many quantiles stand for the scores of more normal validation graphs than that."""
 
 
 class AnomalyDetection(Task):
@@ -29,6 +31,7 @@ class AnomalyDetection(Task):
     metrics = (METRICS["auroc"], METRICS["auprc"])
     scorer_type = AnomalyScorer
     is_supervised = False
+    blends_ranks = True
 
     def scorer(self, classes: Sequence[str], metric: str, version: int) -> Scorer:
         return self.scorer_type(1, self.find_metric(metric))
@@ -69,6 +72,15 @@ class AnomalyDetection(Task):
                 "anomalies to select on. Lower --folds, or pass --anomaly-validation unlabelled."
             )
         return replace(split, train=normal(split.train))
+
+    def ensemble_loss(self, score: float, loss: float) -> float:
+        """Detectors' losses share no scale. Without labelled anomalies, all fits count the same."""
+        return 1.0 if np.isnan(score) else 1 - score
+
+    def reference(self, labels: np.ndarray, predicted: np.ndarray) -> list[float]:
+        normal = predicted[labels == 0]
+        shares = np.linspace(0, 1, min(len(normal), REFERENCE_SIZE))
+        return np.quantile(normal, shares, method="nearest").tolist()
 
     def thresholds(self, labels: np.ndarray, predicted: np.ndarray, metric: str) -> list[float]:
         return [float(np.quantile(predicted[labels == 0], NORMAL_SHARE))]

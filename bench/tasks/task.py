@@ -52,6 +52,8 @@ class Task(ABC):
     """If so, the ledger may round large predictions."""
     weighs_classes: ClassVar[bool] = False
     """Whether its scorer has `class_weights`."""
+    blends_ranks: ClassVar[bool] = False
+    """Whether it has a `reference`, for which the ledger must keep validation predictions."""
 
     def find_metric(self, name: str) -> Metric:
         """Find one by any usual spelling, such as "F1-score" or "R²"."""
@@ -103,6 +105,14 @@ class Task(ABC):
         """Refuse a user's network whose last activation would silently spoil the loss."""
         if np.allclose(np.logaddexp.reduce(outputs, axis=1), 0, atol=1e-6):
             raise InputError("It ends in log_softmax, which suits classes only. Remove that.")
+
+    def ensemble_loss(self, score: float, loss: float) -> float:
+        """What an ensemble weighs a fit by, from its validation results. Less is better."""
+        return loss
+
+    def reference(self, labels: np.ndarray, predicted: np.ndarray) -> list[float]:
+        """From a fit's validation outputs, those in which an ensemble ranks its outputs, if any."""
+        return []
 
     def thresholds(self, labels: np.ndarray, predicted: np.ndarray, metric: str) -> list[float]:
         """From a fold's validation graphs, the outputs above which an export says yes."""

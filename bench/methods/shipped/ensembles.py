@@ -6,9 +6,13 @@ from bench.search.ensembling import Rule
 METHODS = [
     Method(
         name="auto",
-        summary="An ensemble of the other methods' fits, weighted in each fold by validation loss",
+        summary="An ensemble of the other methods' fits, weighted in each fold by validation",
         trainer="bench.methods.ensemble:EnsembleTrainer",
         rule=Rule(),
-        members=("cos-gin", "wl-oa", "trees"),
+        target_kinds=("classes", "tasks", "values", "anomaly"),
+        members=(
+            *("cos-gin", "wl-oa", "trees"),
+            *("glocalkd", "ocgtl", "wl-isolation-forest", "node-count"),
+        ),
     )
 ]
