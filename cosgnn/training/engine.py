@@ -22,7 +22,7 @@ from cosgnn.training.device.randomness import Randomness
 from cosgnn.training.device.settings import fit_settings, usable_device
 from cosgnn.training.device.store import DeviceStore
 from cosgnn.training.device.streams import Stream, stream_pool
-from cosgnn.training.loop import Clock, FitLoop, T, Turns
+from cosgnn.training.loop import Clock, FitLoop, Turns
 from cosgnn.training.model.adam import FlatAdam
 from cosgnn.training.model.building import Claims, Model, build_model, find_network, is_shipped
 from cosgnn.training.model.claims import check_claims
@@ -110,7 +110,7 @@ class Engine:
         with self.settings():
             return self._start(spec, time.perf_counter)
 
-    def perform(self, loop: FitLoop, work: Turns[T]) -> T:
+    def perform[T](self, loop: FitLoop, work: Turns[T]) -> T:
         """Run a part of that fit, such as `loop.epoch()`, to its end. Its errors are raised."""
         with self.settings():
             result = finish(loop.in_turns(work))
@@ -212,7 +212,8 @@ class Engine:
     def _build(self, spec: FitSpec) -> Model:
         """The model, with those of its network's claims that this fit will rely on."""
         network, train = find_network(spec.network), spec.split.train
-        claims, shipped = Claims.of(network).within(self._allowed), is_shipped(network)
+        claims = Claims.of(network, spec.options).within(self._allowed)
+        shipped = is_shipped(network)
         store = self.store(spec, shipped and claims.merges_twins)
         model = build_model(
             spec.network, spec.options, store.exact_batch(train), self._scorer(spec),
@@ -294,7 +295,8 @@ def _architecture(spec: FitSpec) -> str:
 
 
 def _shape(spec: FitSpec, model: Model) -> Hashable:
-    sizes = [tuple(model.encoder.sizes), *(value.shape for value in model.state_dict().values())]
+    sizes = [tuple(encoder.sizes) for encoder in (model.encoder, model.edge_encoder) if encoder]
+    sizes += [value.shape for value in model.state_dict().values()]
     config = spec.config
     step = (config.batch_size, config.clip, config.averaging)
     data = (config.without_statistics, repr(model.network.sizes()))
