@@ -6,6 +6,7 @@ test graphs' scores with their sizes.
 
 import argparse
 import json
+import math
 from pathlib import Path
 from typing import Any
 
@@ -19,9 +20,9 @@ import bench
 from cosgnn.data.dataset import Dataset
 from cosgnn.data.loading import load_dataset
 from search_spaces.documents import shipped
+from search_spaces.space import load_spaces
 
-SHORTENED = ("AIDS", "COIL-RAG", "Letter-high", "Letter-low", "Letter-med")
-"""In 60 epochs these take at least 300 steps, by when GLocalKD's rate has halved six times."""
+RELEASED = load_spaces("paper").of("glocalkd").first
 
 
 def released_folds(dataset: Dataset) -> list[dict]:
@@ -50,17 +51,27 @@ def main() -> None:
     parser = argparse.ArgumentParser("python -m experiments.table_8", description=__doc__)
     parser.add_argument("--datasets", nargs="+", default=list(study["per_dataset"]))
     parser.add_argument("--methods", nargs="+", default=study["methods"])
-    parser.add_argument("--width", type=int, help="Also shortens the sets with the most steps.")
+    parser.add_argument("--folds", type=int, default=5, help="Run only the first so many.")
+    parser.add_argument("--steps", type=int, help="Stop GLocalKD after about so many batches.")
+    parser.add_argument("--width", type=int, help="Narrow GLocalKD, and raise its rate to match.")
     parser.add_argument("--out", type=Path, required=True)
     asked = parser.parse_args()
     if asked.width:
-        study["space"] = {"base": "paper", "hidden_channels": asked.width}
-        for name in SHORTENED:
-            study["per_dataset"][name]["epochs"] = 60
+        # Adam then changes a layer's output by about the same share in each step.
+        rate = RELEASED["lr"] * math.sqrt(RELEASED["hidden_channels"] / asked.width)
+        narrow = {"hidden_channels": asked.width, "lr": rate}
+        methods = dict.fromkeys(["glocalkd", "glocalkd-cos-gcn"], narrow)
+        study["space"] = {"base": "paper", "methods": methods}
     data, splits = {name: load_dataset(name) for name in asked.datasets}, asked.out / "splits"
     splits.mkdir(parents=True, exist_ok=True)
     for name, dataset in data.items():
-        (splits / f"{name}_splits.json").write_text(json.dumps(released_folds(dataset)))
+        (splits / f"{name}_splits.json").write_text(
+            json.dumps(released_folds(dataset)[: asked.folds])
+        )
+        if asked.steps:
+            trained = 0.8 * np.sum(dataset.labels != dataset.labels[0])
+            epochs = math.ceil(asked.steps / math.ceil(trained / RELEASED["batch_size"]))
+            study["per_dataset"][name]["epochs"] = min(epochs, study["epochs"])
     keys = {"methods": asked.methods, "datasets": asked.datasets, "splits": splits}
     run = bench.sweep(study, **keys, out=asked.out / "run", serial=True, report=False)
     groups = run.results.query("metric == 'auroc'").groupby(["dataset", "method"])
