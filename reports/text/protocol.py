@@ -182,9 +182,8 @@ def _search(source: Source) -> Iterator[str]:
         averaged, weights = "predictions", "picked and weighted by that fold's validation loss"
         if study.get("task") == "anomaly":
             averaged = "scores, as ranks among those of the normal validation graphs,"
-            weights = weights.replace("loss", "score")
-        if study.get("anomaly_validation") == "unlabelled":
-            weights = "weighted equally"
+            is_labelled = study["anomaly_validation"] == "labelled"
+            weights = weights.replace("loss", "score") if is_labelled else "weighted equally"
         yield (
             f"In each fold, auto averaged the {averaged} of up to {fits} of each method, {weights} "
             "under a rule fixed beforehand. Its training time is that of all the fits it chose "
