@@ -39,18 +39,15 @@ glocalkd: &distillation
     clip: 0.1
 glocalkd-cos-gcn: *distillation
 
-# A sum over the nodes favours large graphs as anomalies, so validation may choose the mean.
 ocgtl:
-  ignores: [dropout]
+  ignores: [dropout, readout]
   default:
     lr: [0.001, 0.003, 0.0003]
     averaging: 0.0
     hidden_channels: [32, 16]
     num_layers: [4, 2, 3]
-    readout: [sum, mean]
     size_prior: [true, false]
   paper:
-    readout: sum
     batch_size: 128
     hidden_channels: 32
     num_layers: 4
