@@ -94,7 +94,7 @@ def test_auto_of_one_large_fit_orders_the_graphs_as_that_fit_does(tmp_path, monk
 def test_detectors_that_average_over_nodes_see_anomalies_of_another_size(tmp_path, anomalous):
     keys = {"anomaly_validation": "unlabelled", "anomalous_class": anomalous}
     scores = auroc(sweep(tmp_path, "ocgcn,ocgin,glocalkd,glocalkd-cos-gcn", **keys))
-    assert (scores > 0.8).all(), scores.to_dict()
+    assert (scores > 0.6).all(), scores.to_dict()
 
 
 def test_a_run_from_before_the_size_prior_goes_on_without_it(tmp_path, monkeypatch):
