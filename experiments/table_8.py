@@ -43,7 +43,8 @@ def cell(run: bench.SweepResult, rows: pd.DataFrame, sizes: np.ndarray) -> str:
         return spearmanr(table.score, sizes[table.graph]).statistic
 
     rho = np.mean([correlation(row) for row in rows.itertuples()])
-    return f"{100 * rows.value.mean():.1f} ± {100 * rows.value.std():.1f}, {rho:.2f}"
+    deviation = f" ± {100 * rows.value.std():.1f}" if len(rows) > 1 else ""
+    return f"{100 * rows.value.mean():.1f}{deviation}, {rho:.2f}"
 
 
 def main() -> None:
@@ -57,7 +58,7 @@ def main() -> None:
     parser.add_argument("--out", type=Path, required=True)
     asked = parser.parse_args()
     if asked.width:
-        # Adam then changes a layer's output by about the same share in each step.
+        # A step of Adam should then change a layer's output by about the same share.
         rate = RELEASED["lr"] * math.sqrt(RELEASED["hidden_channels"] / asked.width)
         narrow = {"hidden_channels": asked.width, "lr": rate}
         methods = dict.fromkeys(["glocalkd", "glocalkd-cos-gcn"], narrow)

@@ -1,7 +1,7 @@
 """OCGTL (Qiu, Kloft, Mandt and Rudolph, 2022): one-class learning on several learnt views."""
 
 import math
-from typing import Annotated
+from typing import Annotated, Any
 
 import torch
 from pydantic import Field
@@ -75,6 +75,7 @@ class OCGTL(Detector):
 
     def embed(self, batch: GraphBatch) -> Tensor:
         x, pooled = batch.x, []
+        layer: Any
         for layer in self.layers:
             x = layer(x, batch)
             pooled.append(layer.project(x, batch, self.readout).unflatten(1, (self.streams, -1)))
