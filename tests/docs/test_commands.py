@@ -70,7 +70,7 @@ def ranked(run):
 def test_the_tutorial_ends_with_a_table_in_a_paper(follow):
     follow("docs/tutorial.md")
     paper = subprocess.check_output(["pdftotext", "paper.pdf", "-"], text=True)
-    assert all(name in paper for name in ("cos-gin", "wl-oa", "trees", "auto", "MUTAG", "BZR"))
+    assert all(name in paper for name in ("cos-gin", "wl-oa", "trees", "auto", "MUTAG", "PTC_MR"))
 
 
 def test_compare_your_model(follow):
