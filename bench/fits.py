@@ -6,6 +6,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
+from zlib import crc32
 
 import numpy as np
 from numpy.typing import NDArray
@@ -78,6 +79,8 @@ class Outcome:
     parameters: int = 0
     others: Mapping[str, Sequence[float]] = field(default_factory=dict)
     """The best score and its loss on each further validation set."""
+    preprocessing: Mapping[str, float] = field(default_factory=dict)
+    """The seconds of each piece of it. Fits that share a piece have it under the same name."""
 
     @property
     def config_text(self) -> str:
@@ -114,6 +117,11 @@ def report_result(fit: Fit, result: FitResult, validation: str) -> FinishedFit:
         scores=scores,
         train_seconds=result.train_seconds,
         inference_seconds=result.inference_seconds,
+        # The names are stored with every fit, so they are cut to a hash.
+        preprocessing={
+            name and f"{crc32(name.encode()):x}": round(seconds, 6)
+            for name, seconds in result.preprocessing.items()
+        },
         parameters=int(result.parameters),
         others={
             name: [float(chosen.score), float(chosen.loss)]

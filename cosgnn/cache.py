@@ -18,9 +18,12 @@ from filelock import FileLock
 from numpy.typing import NDArray
 from platformdirs import user_cache_path
 
+from cosgnn.metering import charge, metering
+
 Arrays = dict[str, NDArray[Any]]
 
 _BLOCK_BYTES = 1 << 20
+_SECONDS = ":seconds"
 _bypassed = ContextVar("bypassed", default=False)
 
 
@@ -117,11 +120,23 @@ def bypassed() -> Iterator[None]:
 def cached_arrays(kind: str, key: str, build: Callable[[], Arrays]) -> Arrays:
     """Load the entry `kind/key`, which is built and stored first if it is missing or damaged.
 
-    If the cache is read-only or full, the result is still returned, with a warning.
+    If the cache is read-only or full, the result is still returned, with a warning. Either way,
+    the current meter is charged the time that the entry took to build.
     """
     if _bypassed.get():
         return build()
-    path = cache_folder() / kind / f"{key}.npz"
+
+    def build_timed() -> Arrays:
+        with metering() as seconds:
+            arrays = build()
+        return arrays | {_SECONDS: np.array(sum(seconds.values()))}
+
+    arrays = _entry(cache_folder() / kind / f"{key}.npz", build_timed)
+    charge({f"{kind}/{key}": float(arrays.pop(_SECONDS))})
+    return arrays
+
+
+def _entry(path: Path, build: Callable[[], Arrays]) -> Arrays:
     if (arrays := _read(path)) is not None:
         return arrays
     with building(path):
@@ -145,7 +160,7 @@ def _read(path: Path) -> Arrays | None:
     with suppress(OSError):
         if is_intact(path):
             with np.load(path, allow_pickle=False) as archive:
-                return dict(archive)
+                return dict(archive) if _SECONDS in archive else None
     return None
 
 

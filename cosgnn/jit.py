@@ -20,6 +20,7 @@ from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
 from cosgnn.cache import building, content_hash, is_intact, spare_folder, write_checked
+from cosgnn.metering import off_the_clock
 
 
 def jit(signature: str | None = None, **options: Any) -> Callable[[Callable[..., Any]], Any]:
@@ -115,6 +116,7 @@ def _share_cache(dispatcher: Any) -> None:
         # Numba's lock comes first, or two threads could each hold one and wait for the other.
         with (
             global_compiler_lock,
+            off_the_clock(),
             nullcontext() if cache.holds(signature, dispatcher.targetctx) else building(entry),
         ):
             return load_or_compile(signature)

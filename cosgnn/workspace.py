@@ -4,6 +4,7 @@ from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
 
 from cosgnn.data.graphs import Graphs
+from cosgnn.metering import Shared
 from cosgnn.structure.table import Structure
 
 SHARED_BYTES = 2**30
@@ -22,13 +23,13 @@ class Workspace:
         self, graphs: Graphs, structure: Structure | None = None, *, many_fits: bool = True
     ) -> None:
         self.graphs, self.structure, self.many_fits = graphs, structure, many_fits
-        self._kept: dict[Hashable, Any] = {}
+        self._kept: dict[Hashable, Shared[Any]] = {}
 
     def shared(self, key: Hashable, build: Callable[[], T]) -> T:
         """Build something, or reuse it. Past `SHARED_BYTES`, the least recently used go first."""
         if (found := self._kept.pop(key, None)) is None:
-            while sum(getattr(item, "nbytes", 0) for item in self._kept.values()) > SHARED_BYTES:
+            while sum(getattr(k.value, "nbytes", 0) for k in self._kept.values()) > SHARED_BYTES:
                 del self._kept[next(iter(self._kept))]
-            found = build()
+            found = Shared(repr(key), build)
         self._kept[key] = found
-        return found
+        return found.use()

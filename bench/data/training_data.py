@@ -28,12 +28,15 @@ from cosgnn.data.options import DATA_VERSION, DataOptions
 from cosgnn.data.sources.tu_names import tu_name
 from cosgnn.data.splits import Split, splits_fingerprint
 from cosgnn.errors import InputError
+from cosgnn.metering import metering
 from cosgnn.structure.cache import cached_structure
 from cosgnn.structure.table import Structure
 from cosgnn.training.scorers import Scorer
 from search_spaces.fields import InMemory
 from search_spaces.study import DataSettings, Study
 from search_spaces.variants import Variant
+
+STATISTICS = ":statistics"
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -68,6 +71,9 @@ class TrainingData:
     fields_read: Mapping[str, str] = field(default_factory=dict)
     """The hash of each further field that a model of the run reads. `fingerprint` leaves them out,
     so that a run may take on a model that reads more."""
+    preprocessing: Mapping[str, float] = field(default_factory=dict)
+    """The seconds that the driver's work takes without a cache: under `STATISTICS`, and under the
+    name of each method that has a transform."""
 
     def reading_fields(self, names: Iterable[str]) -> "TrainingData":
         hashes = {name: self.dataset.graphs.fields[name].fingerprint for name in sorted(names)}
@@ -84,6 +90,9 @@ class TrainingData:
                     "were, or sweep into a new folder."
                 )
         return replace(self, fields_read=read)
+
+    def charged(self, name: str, seconds: Mapping[str, float]) -> "TrainingData":
+        return replace(self, preprocessing={**self.preprocessing, name: sum(seconds.values())})
 
     def form(self, variant: str) -> "TrainingData":
         return self.forms.get(variant, self)
@@ -195,14 +204,15 @@ def with_structure(
     name, done = data.dataset.name, {}
     for form in dict.fromkeys(map(data.form, variants)):
         try:
-            structure = cached_structure(
-                form.dataset.graphs,
-                cliques=cliques,
-                progress=lambda done, total: progress(f"Statistics of {name}", done, total),
-            )
+            with metering() as seconds:
+                structure = cached_structure(
+                    form.dataset.graphs,
+                    cliques=cliques,
+                    progress=lambda done, total: progress(f"Statistics of {name}", done, total),
+                )
         except InputError as error:
             raise InputError(f"{name}: {error}") from None
-        done[form] = replace(form, structure=structure)
+        done[form] = replace(form, structure=structure).charged(STATISTICS, seconds)
     forms = {variant: done.get(form, form) for variant, form in data.forms.items()}
     return replace(done.get(data, data), forms=forms)
 

@@ -10,7 +10,7 @@ from importlib import import_module
 from typing import Any
 
 from bench.custom.loading import extend_import_path
-from bench.data.training_data import TrainingData
+from bench.data.training_data import STATISTICS, TrainingData
 from bench.environment import describe_worker
 from bench.errors import SweepError
 from bench.execution.stalls import watched
@@ -73,6 +73,10 @@ class Worker:
             for result in trainers[group].run(list(pending.values())):
                 fit = pending[result.key]
                 validation = next(iter(data.splits[fit.search.fold].validation))
+                method = self._setup.methods[fit.search.method]
+                used = {method.name, *[STATISTICS] * method.uses_structure}
+                earlier = {name: s for name, s in data.preprocessing.items() if name in used}
+                result = replace(result, preprocessing=earlier | dict(result.preprocessing))
                 report = report_result(fit, result, validation)
                 del pending[result.key]
                 self._machine_faults = 0

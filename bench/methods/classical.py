@@ -1,7 +1,6 @@
 """The trainer of kernels, trees and the constant baseline."""
 
 import math
-import time
 from collections.abc import Mapping
 from dataclasses import asdict, fields
 from pkgutil import resolve_name
@@ -17,6 +16,7 @@ from bench.methods.trainer import Epoch, FittedModel, Fitting, Setup, Timed, Tra
 from cosgnn.classical.learner import Features, Learner
 from cosgnn.classical.stages import STAGES, Stage, one_thread
 from cosgnn.errors import InputError, suggest
+from cosgnn.metering import clock, metering
 from cosgnn.training.history import History
 from cosgnn.training.scorers import Scorer
 from cosgnn.training.spec import FitResult
@@ -127,7 +127,7 @@ class ClassicalFitting(Fitting, Timed):
         self._split = self._data.splits[fit.search.fold]
         self._labels = self._data.dataset.labels[self._split.train]
         self._learner: Learner = resolve_name(self._method.network)(**fit.config)
-        with one_thread():
+        with one_thread(), metering() as self._preprocessing:
             self._features = self._learner.fit_features(self._workspace, self._split.train)
         self._reset()
 
@@ -142,7 +142,7 @@ class ClassicalFitting(Fitting, Timed):
         return self._is_over
 
     def step(self) -> None:
-        started, history = time.perf_counter(), self._history
+        started, history = clock(), self._history
         with one_thread():
             if not self.epochs:
                 self._begin()
@@ -154,7 +154,7 @@ class ClassicalFitting(Fitting, Timed):
             # Only the attempt to fit a further stage shows whether this one is the last.
             self._upcoming = stage if history.out_of_patience else next(self._stages, stage)
         self.epochs, self._is_over = history.epoch, self._upcoming is stage
-        self._seconds += time.perf_counter() - started
+        self._seconds += clock() - started
 
     def _begin(self) -> None:
         split, rows, space = self._split, self._features.rows, self._workspace
@@ -181,7 +181,7 @@ class ClassicalFitting(Fitting, Timed):
         return best.loss, best.predictions
 
     def result(self) -> FitResult:
-        started, selections = time.perf_counter(), {}
+        started, selections = clock(), {}
         with one_thread():
             for name, best in self._history.best.items():
                 tests = {
@@ -195,7 +195,8 @@ class ClassicalFitting(Fitting, Timed):
             selections=selections,
             curves=dict(self._history.curves),
             train_seconds=self._seconds,
-            inference_seconds=(time.perf_counter() - started) / len(selections),
+            inference_seconds=(clock() - started) / len(selections),
+            preprocessing=self._preprocessing,
             parameters=self.parameters,
         )
 

@@ -20,6 +20,7 @@ from cosgnn.data.fields import Field
 from cosgnn.data.graphs import Graphs
 from cosgnn.data.prepared import Transformed
 from cosgnn.errors import InputError
+from cosgnn.metering import metering
 
 # Raise the number whenever a transform would be given other graphs or seeds.
 _CACHE_KIND = "transforms-1"
@@ -43,11 +44,14 @@ def with_transforms(
         if (name := network.needs.transform_name) not in dataset.graphs.transformed:
             activity = f"Transforming {dataset.name} for {method.name}"
             try:
-                made = _cached(network.needs, dataset.graphs, partial(progress, activity))
+                with metering() as seconds:
+                    made = _cached(network.needs, dataset.graphs, partial(progress, activity))
             except InputError as error:
                 raise InputError(f"{method.name} cannot run on {dataset.name}. {error}") from error
             graphs = replace(dataset.graphs, transformed={**dataset.graphs.transformed, name: made})
-            form = replace(form, dataset=replace(dataset, graphs=graphs))
+            form = replace(form, dataset=replace(dataset, graphs=graphs)).charged(
+                method.name, seconds
+            )
     if before is data or form is before:
         return form if before is data else data
     return replace(data, forms={v: form if own is before else own for v, own in data.forms.items()})

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from cosgnn.cache import Arrays, cached_arrays, content_hash
 from cosgnn.data.graphs import Graphs
+from cosgnn.metering import off_the_clock
 from cosgnn.structure.table import Structure, statistic_names
 
 # Raise the number whenever a statistic's value would change.
@@ -31,7 +32,8 @@ def cached_structure(
 
     def build() -> Arrays:
         # Imported here so that a hit does not pay for starting Numba.
-        from cosgnn.structure.compute import compute_structure
+        with off_the_clock():
+            from cosgnn.structure.compute import compute_structure
 
         structure = compute_structure(graphs, cliques, progress)
         return {"node": structure.node, "graph": structure.graph}

@@ -5,6 +5,7 @@ import time
 import weakref
 from collections.abc import Hashable, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
@@ -14,6 +15,7 @@ from cosgnn.data.prepared import Prepared
 from cosgnn.errors import InputError
 from cosgnn.gpu.levels import Level
 from cosgnn.gpu.verdict import limited_to
+from cosgnn.metering import Shared, metering, off_the_clock
 from cosgnn.structure.subsets import parse_statistics, without
 from cosgnn.structure.table import Structure
 from cosgnn.training.device.memory import find_memory
@@ -78,7 +80,7 @@ class Engine:
         self.structure, self.precision, self._level = structure, precision, level
         self._allowed = Claims(merge_twins, record)
         self._streams = stream_pool(self.device)
-        self._stores: dict[Hashable, DeviceStore] = {}
+        self._stores: dict[Hashable, Shared[DeviceStore]] = {}
         self._warm: set[str] = set()
         self._cache = TrainerCache(self._memory.idle_bytes)
         self._caches.add(self._cache)
@@ -146,9 +148,9 @@ class Engine:
             while len(self._stores) >= MAX_STORES:
                 del self._stores[next(iter(self._stores))]
                 self.release()  # Idle trainers would keep that store alive.
-            store = self._upload(self._data(spec), spec, merged)
+            store = Shared(repr(key), lambda: self._upload(self._data(spec), spec, merged))
         self._stores[key] = store
-        return store
+        return store.use()
 
     def _data(self, spec: FitSpec) -> Prepared:
         if self.structure is None or not find_network(spec.network).uses_structure:
@@ -166,7 +168,8 @@ class Engine:
         with building.active(), Randomness(spec.seed, self.device).active():
             model = self._build(spec)
             store = self.store(spec, model.claims.merges_twins)
-            self._warm_up(spec, model, store)
+            with off_the_clock():
+                self._warm_up(spec, model, store)
             padded = model.claims.capturable
             store, synthetic = self._synthesise(spec, store, model.claims.merges_twins)
             building.drain()
@@ -276,7 +279,8 @@ class Engine:
         return loop
 
     def _work(self, spec: FitSpec, clock: Clock) -> Turns[FitResult]:
-        loop = self._start(spec, clock)
+        with metering() as preprocessing:
+            loop = self._start(spec, clock)
         try:
             result = yield from loop.in_turns(loop.run())
             loop.trainer.stream.drain()
@@ -284,7 +288,7 @@ class Engine:
             loop.trainer.stream.close()
             raise
         self.retire(loop)
-        return result
+        return replace(result, preprocessing=preprocessing)
 
 
 def _architecture(spec: FitSpec) -> str:

@@ -119,6 +119,8 @@ class FitResult:
     """Wall time of all epochs, validation included, shared out among the fits running at once."""
     inference_seconds: float = 0.0
     """Wall time of predicting the test graphs once, shared out likewise."""
+    preprocessing: Mapping[str, float] = field(default_factory=dict)
+    """The seconds of each piece of work before the first epoch, from `cosgnn.metering`."""
     parameters: int = 0
     recorded: bool = False
     """Whether training steps were replayed from a recording."""

@@ -35,6 +35,8 @@ LEDGER = "ledger.sqlite"
 
 _DERIVED = ("state", "failures", "failed_fits", "reached")
 """The keys that run.json adds to the record."""
+_PREPROCESSING = ":preprocessing"
+"""Its key in the column `others`, beside the names of validation sets."""
 _AT_PLACE = " AND ".join(f"{name} = ?" for name in PLACE)
 _IN_SEARCH = " AND ".join(f"{name} = ?" for name in SearchKey._fields)
 _HEADER = b"SQLite format 3\0" + PAGE.to_bytes(2) + bytes([1, 1, 0, 64, 32, 32])
@@ -240,6 +242,7 @@ def parse_outcome(row: Row) -> Outcome:
     fit = dict(zip(FIT_COLUMNS[5:], row[5:], strict=False))
     fit |= {name: json.loads(fit[name]) for name in ("config", "others")}
     fit |= {name: math.nan for name in ("score", "loss") if fit[name] is None}
+    fit["preprocessing"] = fit["others"].pop(_PREPROCESSING, {})
     fit["scores"] = np.frombuffer(fit["scores"], dtype="<f8")
     return Outcome(search=SearchKey(*row[1:5]), **fit)
 
@@ -256,7 +259,7 @@ def _row(outcome: Outcome) -> Row:
         *map(int, (outcome.epoch, outcome.epochs)),
         *map(real, (outcome.train_seconds, outcome.inference_seconds)),
         int(outcome.parameters),
-        json.dumps(outcome.others),
+        json.dumps({**outcome.others, _PREPROCESSING: outcome.preprocessing}),
     )
 
 
