@@ -60,6 +60,10 @@ class ClassicalTrainer(Trainer):
                 except InputError as error:
                     raise InputError(f"{place}: for {method.name}, {error}") from None
 
+    @staticmethod
+    def epoch_settings(method: Method, config: Mapping[str, Any], epoch: int) -> dict[str, Any]:
+        return resolve_name(method.network)(**config).stage_settings(epoch)
+
     def start(self, fit: Fit) -> Fitting:
         return ClassicalFitting(self, fit)
 

@@ -175,6 +175,11 @@ class Trainer:
     def check(method: "Method", space: Space) -> None:
         """Raise `InputError` if the method cannot take some setting of the space."""
 
+    @staticmethod
+    def epoch_settings(method: "Method", config: Mapping[str, Any], epoch: int) -> dict[str, Any]:
+        """What validation chose by picking this epoch, under the names that a user knows."""
+        return {"epoch": epoch}
+
     def run(self, fits: Sequence[Fit]) -> Iterator[FitResult]:
         """Train many fits, and yield a result under each one's `key` as it ends."""
         for fit in fits:

@@ -78,6 +78,14 @@ class AnomalyDetection(Task):
         called = np.array(names)[(score > thresholds[0]).astype(int)]
         return {"prediction": called, "anomaly_score": score, "spread": spread}
 
+    def misses(self, labels: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+        """The share of the other class that is ranked on the graph's wrong side."""
+        scores = predicted[:, 0]
+        normal, anomalous = (np.sort(scores[labels == label]) for label in (0, 1))
+        above = (len(normal) - normal.searchsorted(scores)) / max(len(normal), 1)
+        below = anomalous.searchsorted(scores, "right") / max(len(anomalous), 1)
+        return np.where(labels == 1, above, below)
+
     def labelled(self, names: list[str], labels: np.ndarray, predicted: np.ndarray) -> Columns:
         return {"label": [names[label] for label in labels], "score": predicted[:, 0]}
 

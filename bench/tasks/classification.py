@@ -53,6 +53,10 @@ class Classification(Task):
             "spread": spread[np.arange(len(called)), called],
         }
 
+    def misses(self, labels: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+        """The probability that went to the wrong classes."""
+        return 1 - predicted[np.arange(len(labels)), labels].astype(float)
+
     def labelled(self, names: list[str], labels: np.ndarray, predicted: np.ndarray) -> Columns:
         return {"label": [names[label] for label in labels]} | _probabilities(names, predicted)
 

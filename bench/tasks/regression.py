@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from bench.tasks.task import Columns, Predicted, Task, by_column
 from cosgnn.training.metrics import METRICS
 from cosgnn.training.scorers import ValueScorer
@@ -16,6 +18,11 @@ class Regression(Task):
 
     def scorer(self, classes: Sequence[str], metric: str, version: int) -> ValueScorer:
         return self.scorer_type(len(classes), self.find_metric(metric), raw_units=version == 1)
+
+    def misses(self, labels: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+        """In standard deviations of each column's labels."""
+        deviation = np.ma.masked_invalid(labels).std(axis=0).filled(0)
+        return abs(predicted - labels) / np.where(deviation > 0, deviation, 1)
 
     def answers(self, names: list[str], predicted: Predicted, thresholds: list[float]) -> Columns:
         mean, spread = predicted

@@ -112,6 +112,10 @@ class Task(ABC):
     def answers(self, names: list[str], predicted: Predicted, thresholds: list[float]) -> Columns:
         """The columns that an exported model gives for new graphs."""
 
+    def misses(self, labels: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+        """How far off each prediction is, in the shape of `labels`. Columns can be compared."""
+        return abs(predicted - labels)
+
     def labelled(self, names: list[str], labels: np.ndarray, predicted: np.ndarray) -> Columns:
         """The columns in which a run shows its stored predictions beside the labels."""
         parts = (("label", labels), ("prediction", predicted))

@@ -79,6 +79,10 @@ class Learner(ABC):
     def reads_edge_features(self) -> bool:
         return False
 
+    def stage_settings(self, stage: int) -> dict[str, Any]:
+        """What validation chose by picking this stage, which counts from 1."""
+        return {"stage": stage}
+
     @abstractmethod
     def fit_features(self, workspace: Workspace, train: Indices) -> Features:
         """Whatever is fitted here must see the graphs `train` only."""

@@ -39,6 +39,9 @@ class Trees(Learner):
     patience = 2
     estimators = (Forest, ForestClassifier)
 
+    def stage_settings(self, stage: int) -> dict[str, int]:
+        return {"rounds": ROUNDS[stage - 1]}
+
     def fit_features(self, workspace: Workspace, train: Indices) -> Features:
         return PooledFeatures.fitted(workspace, train)
 

@@ -57,6 +57,9 @@ class GraphKernel(Learner):
         settings = repr(replace(self, cost="auto", normalize=True))
         return content_hash(settings, *(scaling[name] for name in sorted(scaling)))
 
+    def stage_settings(self, stage: int) -> dict[str, float]:
+        return {"cost": self._costs[stage - 1]}
+
     def fit_features(self, workspace: Workspace, train: Indices) -> Features:
         from cosgnn.classical.kernels.matrix import TrainingKernel
 
