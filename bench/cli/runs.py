@@ -50,7 +50,7 @@ def report(
     figures: Annotated[bool, Option(help="Draw the figures.")] = True,
 ) -> None:
     """Rank and test the methods of runs, finished or not, and of published tables."""
-    from bench.run.tables import current_tables
+    from bench.run.tables.current import current_tables
 
     check_lasting(out)
     with tempfile.TemporaryDirectory(prefix="cosgnn-report-") as scratch:

@@ -261,7 +261,7 @@ def _thresholds(
 
 
 def _scores(run: OpenRun, row: list[Entry]) -> list[Score]:
-    from bench.run.tables import score_entries
+    from bench.run.tables.scores import score_entries
 
     values = score_entries(run, row)[0].groupby(["split", "metric"], sort=False).value
     summary = values.agg(mean="mean", deviation="std", count="count").reset_index()

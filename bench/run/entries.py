@@ -5,8 +5,9 @@ tables, `load_predictions` and an export are all made from entries.
 """
 
 import json
+import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from bench.fits import Arrays, Outcome, SearchKey
@@ -15,6 +16,7 @@ from bench.run.record import Record
 from bench.run.storage.ledger import Ledger
 from bench.search.ensembling import Rule, blend
 from bench.search.search import Search
+from cosgnn.metering import OWN
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,16 @@ class Entry:
     """Each fit, with its weight."""
     config: str
     train_seconds: float
+    preprocess_seconds: float
+    search_seconds: float = math.nan
+    """All that the fold's search spent, with each piece of preprocessing once."""
+
+    @property
+    def is_done(self) -> bool:
+        return all(fit.status == "done" for fit, _ in self.members)
+
+    def validation_score(self, record: Record, arrays: Arrays, dataset: Arrays) -> float:
+        return self.members[0][0].validation_result(self.selected_on)[0]
 
     def arrays(self, ledger: Ledger, sets: Sequence[str]) -> Arrays:
         """What the ledger keeps of the predictions for these sets, named as a fit's are."""
@@ -36,6 +48,15 @@ class Entry:
 
 
 class Blend(Entry):
+    def validation_score(self, record: Record, arrays: Arrays, dataset: Arrays) -> float:
+        fold, name, about = self.key.fold, self.selected_on, record.datasets[self.key.dataset]
+        if (predicted := arrays.get(f"predictions/{name}/{name}")) is None:
+            return math.nan
+        labels = dataset["labels"]
+        scorer = record.task(self.key.dataset).scorer(about.classes, about.metric, about.version)
+        scorer = scorer.fitted(labels[dataset[f"{fold}/train"]])
+        return scorer.score(predicted, labels[dataset[f"{fold}/validation/{name}"]])
+
     def arrays(self, ledger: Ledger, sets: Sequence[str]) -> Arrays:
         """A set is left out unless the ledger keeps it for every member."""
         stored = [(ledger.fit_arrays(fit), weight) for fit, weight in self.members]
@@ -49,7 +70,7 @@ class Blend(Entry):
 def find_entries(ledger: Ledger, record: Record, shown: Shown) -> list[Entry]:
     """Those of the finished searches, and then those of the ensembles."""
     entries = [
-        single_entry(fit, selected_on)
+        single_entry(fit, selected_on, _all_seconds(search.searched))
         for search in shown.searches
         for fit in search.scored
         for selected_on, winner in search.winners.items()
@@ -65,10 +86,25 @@ def find_entries(ledger: Ledger, record: Record, shown: Shown) -> list[Entry]:
     return entries
 
 
-def single_entry(fit: Outcome, selected_on: str) -> Entry:
-    return Entry(
-        fit.search, selected_on, fit.repeat, [(fit, 1.0)], fit.config_text, fit.train_seconds
-    )
+def single_entry(fit: Outcome, selected_on: str, search_seconds: float = math.nan) -> Entry:
+    costs = (fit.train_seconds, _preprocess_seconds([fit]), search_seconds)
+    return Entry(fit.search, selected_on, fit.repeat, [(fit, 1.0)], fit.config_text, *costs)
+
+
+def _preprocess_seconds(fits: Iterable[Outcome]) -> float:
+    """A piece that the fits share counts once. It is NaN if none of them recorded any."""
+    pieces = {
+        index if name == OWN else name: seconds
+        for index, fit in enumerate(fits)
+        for name, seconds in fit.preprocessing.items()
+    }
+    return sum(pieces.values()) if pieces else math.nan
+
+
+def _all_seconds(fits: Sequence[Outcome]) -> float:
+    preprocessing = _preprocess_seconds(fits)
+    spent = sum(fit.train_seconds + fit.inference_seconds for fit in fits)
+    return spent + (0 if math.isnan(preprocessing) else preprocessing)
 
 
 def candidates(
@@ -91,7 +127,7 @@ def candidates(
 def _blends(
     key: SearchKey, searches: list[Search], rule: Rule, dataset: Arrays, seed: int
 ) -> Iterator[Blend]:
-    """One for each validation set. It is charged the training of every fit that it could use."""
+    """One for each validation set. It is charged the cost of every fit that it could use."""
     fits = [
         fit
         for search in sorted(searches, key=lambda search: search.key)
@@ -104,7 +140,8 @@ def _blends(
         weights = rule.weights(losses, [fit.search.method for fit in done], graphs)
         if members := [(fit, float(w)) for fit, w in zip(done, weights, strict=True) if w]:
             config = json.dumps({_member_name(fit, seed): round(w, 4) for fit, w in members})
-            yield Blend(key, name, 0, members, config, sum(fit.train_seconds for fit in fits))
+            costs = (sum(fit.train_seconds for fit in fits), _preprocess_seconds(fits))
+            yield Blend(key, name, 0, members, config, *costs, _all_seconds(fits))
 
 
 def _member_name(fit: Outcome, seed: int) -> str:

@@ -49,7 +49,14 @@ class Predictions:
                 stacklevel=3,
             )
         table = pd.concat(frames).sort_values(["graph", "fold"], ignore_index=True)
-        rows, ids = _sources(stored, about, dataset)
+        rows, ids = graph_sources(stored, about)
+        if "rows" not in stored:
+            lost = "rows and ids" if rows is None else "ids"
+            warnings.warn(
+                f"An earlier release stored {dataset} without its {lost}. A sweep of this run "
+                "that names the data set adds them, and trains nothing again.",
+                stacklevel=3,
+            )
         graphs = table["graph"].to_numpy()
         table.insert(
             0, "row", pd.array([None] * len(table), "Int64") if rows is None else rows[graphs]
@@ -75,7 +82,7 @@ class Predictions:
         entries = [
             entry
             for entry in find_entries(ledger, record, own)
-            if entry.key.method == method and all(f.status == "done" for f, _ in entry.members)
+            if entry.key.method == method and entry.is_done
         ]
         if not entries:
             raise InputError(f"{method} has no score on {dataset}; `cosgnn status` says why.")
@@ -99,23 +106,30 @@ class Predictions:
         return [entry for _, entry in found]
 
     def _columns(self, ledger: Ledger, entry: Entry, stored: Arrays) -> Iterator[Columns]:
-        """The columns of each of the entry's test sets."""
-        fold, validation, labels = entry.key.fold, entry.selected_on, stored["labels"]
-        task, about = self.record.task(entry.key.dataset), self.record.datasets[entry.key.dataset]
-        tests = set_names(stored, fold, "test")
-        arrays = entry.arrays(ledger, [validation, *tests])
-        # A class is called as the task's usual metric calls it, so that the table gives that score.
-        thresholds = []
-        if (predicted := arrays.get(f"predictions/{validation}/{validation}")) is not None:
-            known = labels[stored[f"{fold}/validation/{validation}"]]
-            thresholds = task.thresholds(known, predicted, task.metrics[0].name)
-        for split in tests:
-            graphs = stored[f"{fold}/test/{split}"]
-            mean = arrays[f"predictions/{validation}/{split}"]
-            answers = task.answers(about.classes, Predicted(mean, mean), thresholds)
-            answers = {name: v for name, v in answers.items() if not name.startswith("spread")}
-            place = {"graph": graphs, "fold": fold, "split": split}
-            yield place | _label_columns(about.classes, labels[graphs], answers) | answers
+        arrays = entry.arrays(
+            ledger, [entry.selected_on, *set_names(stored, entry.key.fold, "test")]
+        )
+        return (columns for columns, _ in split_columns(self.record, entry, arrays, stored))
+
+
+def split_columns(
+    record: Record, entry: Entry, arrays: Arrays, stored: Arrays
+) -> Iterator[tuple[Columns, np.ndarray]]:
+    """The columns of each of the entry's test sets, and the outputs that they were made from."""
+    fold, validation, labels = entry.key.fold, entry.selected_on, stored["labels"]
+    task, about = record.task(entry.key.dataset), record.datasets[entry.key.dataset]
+    # A class is called as the task's usual metric calls it, so that the table gives that score.
+    thresholds = []
+    if (predicted := arrays.get(f"predictions/{validation}/{validation}")) is not None:
+        known = labels[stored[f"{fold}/validation/{validation}"]]
+        thresholds = task.thresholds(known, predicted, task.metrics[0].name)
+    for split in set_names(stored, fold, "test"):
+        graphs = stored[f"{fold}/test/{split}"]
+        mean = arrays[f"predictions/{validation}/{split}"]
+        answers = task.answers(about.classes, Predicted(mean, mean), thresholds)
+        answers = {name: v for name, v in answers.items() if not name.startswith("spread")}
+        place = {"graph": graphs, "fold": fold, "split": split}
+        yield place | _label_columns(about.classes, labels[graphs], answers) | answers, mean
 
 
 def _label_columns(names: list[str], labels: np.ndarray, answers: Columns) -> Columns:
@@ -127,17 +141,12 @@ def _label_columns(names: list[str], labels: np.ndarray, answers: Columns) -> Co
     return {name.replace("prediction", "label", 1): column for name, column in columns}
 
 
-def _sources(stored: Arrays, about: DatasetRecord, name: str) -> tuple[Any, Any]:
+def graph_sources(stored: Arrays, about: DatasetRecord) -> tuple[Any, Any]:
     """Each graph's row in its source, and its id; None for what is not known."""
     if "rows" in stored:
         ids = np.array(json.loads(stored["ids"].tobytes()), object) if "ids" in stored else None
         return stored["rows"], ids
     is_whole = not about.sampled and not any(note.startswith("Skipped") for note in about.notes)
-    warnings.warn(
-        f"An earlier release stored {name} without its {'ids' if is_whole else 'rows and ids'}. "
-        "A sweep of this run that names the data set adds them, and trains nothing again.",
-        stacklevel=4,
-    )
     return np.arange(about.graphs) if is_whole else None, None
 
 

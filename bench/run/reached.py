@@ -43,7 +43,8 @@ class Shown:
     pooled: list[Search] = field(default_factory=list)
     """Those that an ensemble draws on: all that have reached their data set's budget, cut to it."""
     reached: dict[str, dict[str, Any]] = field(default_factory=dict)
-    """By data set: `trials`, `repeats`, and in `others` the rows that are at another budget."""
+    """By data set: `trials`, `repeats`, and in `others` the rows that are at another budget.
+    `trials` is 0 until it has a score."""
 
 
 def outset(old: Record | None, outcomes: Mapping[SearchKey, list[Outcome]], new: Record) -> Outset:
@@ -96,6 +97,8 @@ def show(record: Record, searches: Sequence[Search]) -> Shown:
             ]
         }
         cut |= {s.key: s.cut(*budgets[row]) for row, cell in cells.items() for s in cell}
+        if cells and not any(cut[s.key].finished for cell in cells.values() for s in cell):
+            shown.reached[name] |= {"trials": 0, "others": []}
         ready = [row for row, cell in cells.items() if _has(cell, level)]
         if floors[name] or all(row in ready for row in cells if (*row, name) in asked):
             shown.pooled.extend(search.cut(*level) for row in ready for search in cells[row])

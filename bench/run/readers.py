@@ -3,11 +3,12 @@
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
 from bench.errors import SweepError
+from bench.fits import Arrays
 from bench.run.entries import Entry, find_entries
 from bench.run.folder import check_ledger, is_run, lost_ledger
 from bench.run.reached import Shown, show
@@ -27,6 +28,13 @@ class OpenRun:
     ledger: Ledger
     record: Record
     searches: list[Search]
+    _datasets: dict[str, Arrays] = field(default_factory=dict, init=False)
+
+    def dataset(self, name: str) -> Arrays:
+        """A data set's labels and splits, decoded once."""
+        if name not in self._datasets:
+            self._datasets[name] = dict(self.ledger.dataset_arrays(name))
+        return self._datasets[name]
 
     @cached_property
     def shown(self) -> Shown:

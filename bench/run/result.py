@@ -147,7 +147,7 @@ def load_run(folder: str | Path) -> SweepResult:
     """
     import pandas as pd
 
-    from bench.run.tables import make_tables, write_tables
+    from bench.run.tables.current import fresh_tables, state_of_tables
     from reports.csv_text import read_csv
 
     folder = Path(folder).expanduser().resolve()
@@ -155,11 +155,9 @@ def load_run(folder: str | Path) -> SweepResult:
         return _from_tables_alone(folder)
     stamp, source = tables_stamp(folder), folder
     with open_run(folder) as run:
-        if not _has_current_tables(folder):
+        if not state_of_tables(folder)[1]:
             scratch = tempfile.TemporaryDirectory(prefix="cosgnn-run-")
-            stamp, source = None, Path(scratch.name, folder.name)
-            source.mkdir()
-            write_tables(source, make_tables(run), run.record, "running")
+            stamp, source = None, fresh_tables(run, folder, Path(scratch.name))
     report, record = _analyse(source), run.record
     if source != folder:
         weakref.finalize(report, scratch.cleanup)  # The figures read the tables later.
@@ -212,13 +210,6 @@ def _from_tables_alone(folder: Path) -> SweepResult:
         reached=record.get("reached", {}),
         failed_fits=record.get("failed_fits", []),
     )
-
-
-def _has_current_tables(folder: Path) -> bool:
-    with suppress(OSError, ValueError, KeyError):
-        has_ended = json.loads((folder / "run.json").read_bytes())["state"] != "running"
-        return has_ended and all((folder / name).exists() for name in ("results.csv", "fits.csv"))
-    return False
 
 
 def _analyse(folder: Path) -> "reports.Report":

@@ -31,7 +31,7 @@ from cosgnn.gpu.levels import Level
 from search_spaces.study import Study
 
 if TYPE_CHECKING:
-    from bench.run.tables import Tables
+    from bench.run.tables.writing import Tables
 
 
 def drive(
@@ -177,7 +177,7 @@ def _store(ledger: Ledger, work: Work) -> None:
 
 
 def _publish(ledger: Ledger, work: Work, out: Path, state: str | None = None) -> "Tables":
-    from bench.run.tables import make_tables, write_tables
+    from bench.run.tables.writing import make_tables, write_tables
 
     tables = make_tables(OpenRun(ledger, work.record, work.searches))
     finished = all(search.finished for search in work.searches)

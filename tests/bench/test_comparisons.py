@@ -12,9 +12,10 @@ import bench
 import reports
 from bench.fits import Outcome, SearchKey
 from bench.run.readers import open_run
+from bench.run.tables.studies import recommend
 from bench.search.protocol import Protocol
 from bench.search.search import Search
-from bench.study.recommending import best_study, recommend
+from bench.study.recommending import best_study
 from cosgnn.errors import InputError
 from cosgnn.training.metrics import METRICS
 from search_spaces.space import parse_space

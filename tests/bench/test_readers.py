@@ -8,7 +8,7 @@ from optuna.visualization.matplotlib import plot_intermediate_values
 from pandas.testing import assert_frame_equal
 
 import bench
-from bench.run.tables import current_tables
+from bench.run.tables.current import current_tables
 from bench.study.plan import make_plan
 from cosgnn.errors import InputError
 from search_spaces.documents import shipped

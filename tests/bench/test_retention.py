@@ -15,7 +15,7 @@ from bench.run.readers import OpenRun, open_run
 from bench.run.storage import retention
 from bench.run.storage.compact import Expanded, round_probabilities
 from bench.run.storage.ledger import open_ledger
-from bench.run.tables import make_tables
+from bench.run.tables.writing import make_tables
 from cosgnn.errors import InputError
 from cosgnn.training.metrics import auprc, auroc
 from tests.bench.support import ALPHA, recorded, toy_sweep, write_one_fold

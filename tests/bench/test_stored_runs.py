@@ -10,7 +10,7 @@ from pandas.testing import assert_frame_equal
 
 import bench
 from bench.run.readers import read_record
-from bench.run.tables import current_tables
+from bench.run.tables.current import current_tables
 from bench.tasks import Classification, MultiLabel
 from cosgnn.errors import InputError
 from search_spaces import documents

@@ -11,7 +11,7 @@ import reports
 from bench.execution.stopping import TimeUp
 from bench.export.selection import choose_folds, choose_row
 from bench.run.readers import open_run
-from bench.run.tables import current_tables
+from bench.run.tables.current import current_tables
 from bench.search.search import Search
 from tests.bench.support import ALPHA, BETA, TOYS, scores, toy_sweep, write_study
 

@@ -32,6 +32,8 @@ from bench.run.storage.schema import (
 from cosgnn.errors import InputError
 
 LEDGER = "ledger.sqlite"
+TABLES = ("results", "copies", "fits", "curves", "bootstrap", "confusion", "mistakes", "studies")
+"""The CSV files beside it that are made from it."""
 
 _DERIVED = ("state", "failures", "failed_fits", "reached")
 """The keys that run.json adds to the record."""

@@ -14,6 +14,7 @@ from bench.run.record import Record
 from bench.run.storage.faults import Damaged
 from bench.run.storage.ledger import (
     LEDGER,
+    TABLES,
     open_ledger,
     parse_outcome,
     parse_record,
@@ -176,7 +177,7 @@ def _set_aside(folder: Path, aside: Path, message: str) -> None:
 
 
 def _tables(folder: Path) -> list[Path]:
-    names = ("results.csv", "copies.csv", "fits.csv", "curves.csv", "embeddings.csv", "run.json")
+    names = (*(f"{name}.csv" for name in TABLES), "embeddings.csv", "run.json")
     return [folder / name for name in names if (folder / name).is_file()]
 
 

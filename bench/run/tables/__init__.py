@@ -1,0 +1,1 @@
+"""The tidy tables of a run. Test labels are read here, after the searches have chosen."""
