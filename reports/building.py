@@ -12,7 +12,6 @@ from reports.render import frames, latex
 from reports.render.markdown import render_markdown
 from reports.render.page import render_page
 from reports.result import Report, analyse
-from reports.text.appendix import appendix_tables
 
 
 def build(
@@ -71,14 +70,11 @@ def _render(report: Report, with_figures: bool) -> dict[str, bytes]:
         from reports.figures.gallery import draw_figures  # Importing seaborn takes a second.
 
         images = draw_figures(report)
-    appendix = appendix_tables(report.board)
     texts = {
-        "index.html": render_page(report, images, appendix),
-        "report.md": render_markdown(report, images, appendix),
         "methods.txt": report.methods + "\n",
         "leaderboard.tex": latex.render_tables(report.score_tables[:1]),
         "tables.tex": latex.render_tables(report.further_tables),
-        "appendix.tex": latex.render_tables(appendix),
+        "appendix.tex": latex.render_tables(report.appendix),
         "report.tex": latex.render_document(report, images),
     }
     tables = {
@@ -86,10 +82,16 @@ def _render(report: Report, with_figures: bool) -> dict[str, bytes]:
         "cells.csv": frames.cells_frame(report),
         "pairs.csv": frames.pairs_frame(report.board),
         "fold-tests.csv": frames.fold_tests_frame(report.board),
+        "costs.csv": frames.costs_frame(report),
     }
-    return {
+    files = {
         **{name: text.encode() for name, text in texts.items()},
         **{name: to_csv(frame) for name, frame in tables.items()},
-        **{f"figures/{image.name}.png": image.png for image in images},
         **{f"figures/{image.name}.pdf": image.pdf for image in images},
+    }
+    return {
+        "index.html": render_page(report, images, files).encode(),
+        "report.md": render_markdown(report, images).encode(),
+        **files,
+        **{f"figures/{image.name}.png": image.png for image in images},
     }

@@ -16,6 +16,7 @@ from cosgnn.cache import atomic_write
 TEXT_COLUMNS = frozenset(
     {"task", "source", "method", "variant", "dataset", "split", "selected_on", "metric"}
     | {"config", "status", "reason", "unit", "mode", "reference", "against", "class"}
+    | {"picked", "study", "scores", "target"}
 )
 
 _FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r])")

@@ -1,25 +1,32 @@
 """The one result object, from which every form of the report is rendered."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 
 import pandas as pd
 
 from cosgnn.errors import InputError
+from reports.analysis.costs import Costs, Tradeoff, find_costs, find_tradeoffs
 from reports.analysis.grid import arrange, pool_scores
 from reports.analysis.histories import Histories, read_histories
 from reports.analysis.leaderboard import Leaderboard, compute_leaderboard
+from reports.analysis.mistakes import Mistakes, find_mistakes
 from reports.analysis.selection import choose_metrics, find_reference, on_own_metrics
-from reports.analysis.tradeoffs import Tradeoff, find_tradeoffs
 from reports.options import Options
 from reports.sources.loading import load_sources
 from reports.sources.source import Source
+from reports.text.appendix import appendix_tables
+from reports.text.comparisons import pairs_table, reference_table, within_table
 from reports.text.copies import copies_table
+from reports.text.costs import cost_table, untimed_remarks
+from reports.text.mistakes import worst_table
 from reports.text.notes import collect_notes
 from reports.text.protocol import methods_paragraph
-from reports.text.tables import TextTable, fold_table, pairs_table, reference_table, score_table
+from reports.text.tables import TextTable, score_table
+from reports.text.verdict import verdict
 
 MAX_METHODS = 300
 MAX_DATASETS = 500
@@ -47,31 +54,68 @@ class Report:
         return self.boards[0]
 
     @cached_property
+    def verdict(self) -> str:
+        """One sentence that says who won, and against whom that is significant."""
+        return verdict(self.board)
+
+    @cached_property
     def score_tables(self) -> list[TextTable]:
         """A table of scores for each of `boards`."""
-        return [
-            score_table(board, self.options, with_tests=not board.metrics[0].is_cost)
-            for board in self.boards
+        tables = list(map(score_table, self.boards))
+        for index, board in enumerate(self.boards):
+            if board.metrics[0].is_cost and not self.board.metrics[0].is_cost:
+                caption = " ".join([tables[index].caption, *untimed_remarks(self.board, board)])
+                tables[index] = replace(tables[index], caption=caption)
+        return tables
+
+    @cached_property
+    def within_tables(self) -> list[TextTable | None]:
+        """For each of `boards`, its tests within data sets, unless its own table decides."""
+        return [within_table(self.board)] + [
+            None if board.decides_across or board.only_tests else within_table(board, False)
+            for board in self.boards[1:]
         ]
 
     @cached_property
     def test_tables(self) -> list[TextTable]:
-        """The leaderboard's tests against the reference: across data sets, and within each."""
-        tables = [table(self.board, self.options) for table in (reference_table, fold_table)]
-        return [] if self.board.metrics[0].is_cost else list(filter(None, tables))
+        """The tests of the ranked metric, beginning with those that can be significant."""
+        tables = [reference_table(self.board), self.within_tables[0]]
+        return list(filter(None, tables if self.board.decides_across else tables[::-1]))
 
     @cached_property
     def copies_table(self) -> TextTable | None:
         return copies_table(self.board)
 
     @cached_property
+    def costs(self) -> Costs:
+        return find_costs(self.board)
+
+    @cached_property
+    def cost_table(self) -> TextTable | None:
+        return cost_table(self.board, self.costs)
+
+    @cached_property
     def further_tables(self) -> list[TextTable]:
         """The tables that follow the leaderboard in a document."""
-        return [*self.test_tables, *filter(None, [self.copies_table]), *self.score_tables[1:]]
+        others = zip(self.score_tables[1:], self.within_tables[1:], strict=True)
+        tables = [*self.test_tables, self.cost_table, self.copies_table, *chain(*others)]
+        return list(filter(None, tables))
 
     @cached_property
     def pairs_table(self) -> TextTable | None:
-        return pairs_table(self.board, self.options)
+        return pairs_table(self.board)
+
+    @cached_property
+    def appendix(self) -> list[TextTable]:
+        return appendix_tables(self.board)
+
+    @cached_property
+    def mistakes(self) -> list[Mistakes]:
+        return find_mistakes(self.board.grid)
+
+    @cached_property
+    def worst_tables(self) -> list[TextTable]:
+        return list(filter(None, (worst_table(self.board, own) for own in self.mistakes)))
 
     @cached_property
     def methods(self) -> str:
@@ -84,7 +128,7 @@ class Report:
 
     @cached_property
     def tradeoffs(self) -> list[Tradeoff]:
-        return find_tradeoffs(self.boards)
+        return find_tradeoffs(self.boards, self.costs)
 
     @property
     def caption(self) -> str:

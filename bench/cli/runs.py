@@ -73,13 +73,17 @@ def print_report(built: "reports.Report", folder: Path, said: tuple[str, ...] = 
     from bench.display import print_table, say
 
     timing = built.board.metrics[0].is_cost
-    for table in built.score_tables if timing else built.score_tables[:1]:
+    tables = built.score_tables if timing else built.score_tables[:1]
+    if not (built.board.decides_across or built.board.only_tests):
+        tables = [*tables, *filter(None, built.within_tables[:1])]
+    say(f"{built.verdict}\n", "bold")
+    for table in tables:
         if table.rows:
-            say(table.caption, "bold")
+            say(table.caption)
             print_table(table.header, table.rows)
             say("")
     for note in built.notes:
-        if not note.endswith(said) and note not in built.caption:
+        if not note.endswith(said) and note not in built.caption + built.verdict:
             say(note, "dim")
     say(f"Report: {folder / 'index.html'}")
 

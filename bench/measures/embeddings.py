@@ -1,6 +1,6 @@
 """Pictures of what the first fold's winners make of graphs they did not train on."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -36,17 +36,25 @@ def update_embeddings(
         return []
     frames, notes = _read(folder), []
     finished = all(search.finished for search in work.asked)
-    for search in work.asked if work.plan.study.embeddings and finished else []:
-        if search.key.fold == 0 and search.winner and (place := _place(search)) not in frames:
-            observer.preparing(f"Embedding {search.key.dataset} with {search.key.label}", 0, 0)
-            try:
-                points = _points(work, search)
-            except (InputError, NotImplementedError) as error:
-                notes.append(
-                    f"{search.key.label} is not pictured: {str(error) or 'it has no embed'}."
-                )
-            else:
-                frames[place] = points.assign(**dict(zip(_COLUMNS, place, strict=False)))
+    wanted = [
+        search
+        for search in (work.asked if work.plan.study.embeddings and finished else [])
+        if search.key.fold == 0 and search.winner and _place(search) not in frames
+    ]
+    for done, search in enumerate(wanted):
+        subject = f"{search.key.dataset} with {search.key.label} ({done + 1} of {len(wanted)})"
+
+        def progress(step: str, subject: str = subject, done: int = done) -> None:
+            observer.preparing(f"Embedding {subject}: {step}", done, len(wanted))
+
+        try:
+            points = _points(work, search, progress)
+        except (InputError, NotImplementedError) as error:
+            notes.append(f"{search.key.label} is not pictured: {str(error) or 'it has no embed'}.")
+        else:
+            frames[_place(search)] = points.assign(
+                **dict(zip(_COLUMNS, _place(search), strict=False))
+            )
     _write(frames, shown, folder)
     return list(dict.fromkeys(notes))
 
@@ -71,10 +79,11 @@ def _place(search: Search) -> Place:
     return (*search.key[:3], f"fit {search.winner.number}, loss {search.winner.loss:.9g}")
 
 
-def _points(work: Work, search: Search) -> pd.DataFrame:
+def _points(work: Work, search: Search, progress: Callable[[str], None]) -> pd.DataFrame:
     study, method = work.plan.study, work.plan.methods[search.key.method]
     if not (search.winner and method.trainer_type.embeds):
         raise InputError("it is not a network")
+    progress("training its winner again")
     data = work.data[search.key.dataset].form(search.key.variant)
     if method.uses_structure:
         data = with_structure(data, study.cliques, lambda *_: None)
@@ -90,6 +99,7 @@ def _points(work: Work, search: Search) -> pd.DataFrame:
     ]
     has_classes = dataset.target_kind == "classes"
     classes = [dataset.classes[dataset.labels[graph]] if has_classes else "" for graph in graphs]
+    progress("t-SNE")
     x, y = project(embedded).T
     return pd.DataFrame({"graph": graphs, "class": classes, "x": x, "y": y})
 

@@ -129,7 +129,7 @@ class SweepResult:
         except InputError as error:
             return render_html(None, [*self.problems, str(error)])
         unsaid = (note for note in notes if note not in table.caption)
-        return render_html(table, [*self.problems, *unsaid])
+        return render_html(table, [*self.problems, *unsaid], self._analysis.verdict)
 
 
 def load_run(folder: str | Path) -> SweepResult:

@@ -14,6 +14,9 @@ from reports.sources.metrics import MetricInfo
 from reports.sources.names import dataset_key, unify
 from reports.sources.source import KEY_PREFIX, Source, key_columns
 
+COVERAGE = 0.75
+"""A row needs this share of the data sets that the best-covered row has."""
+
 
 @dataclass(frozen=True, eq=False)
 class Entrant:
@@ -73,6 +76,11 @@ class ScoreCell:
         return [row.value for row in self.rows if not math.isnan(row.value)]
 
     @property
+    def sample(self) -> list[float]:
+        """What the mean and the deviation are over: the folds, or on one split the seeds."""
+        return list(self.folds.values()) if len(self.folds) > 1 else self.values
+
+    @property
     def is_partial(self) -> bool:
         return 0 < len(self.folds) < self.planned
 
@@ -121,7 +129,7 @@ def pool_scores(sources: list[Source]) -> pd.DataFrame:
         if len(part) or part is source.scores
     ]
     scores = pd.concat(parts, ignore_index=True)
-    text = ["variant", "fold", "seed", "reason", "config", "mode", *key_columns(scores)]
+    text = ["variant", "fold", "seed", "reason", "config", "picked", "mode", *key_columns(scores)]
     scores[text] = scores[text].astype(object).fillna("")
     scores["shared_name"] = unify(scores["dataset"], scores[["source"]], dataset_key)
     return scores
@@ -158,7 +166,8 @@ def arrange(scores: pd.DataFrame, sources: list[Source], metrics: dict[str, Metr
     scores = scores[scores["metric"].isin(list(metrics))]
     unselected = scores.drop(columns=KEY_PREFIX + "selected_on", errors="ignore")
     labels_of = partial(_column_labels, name_metric=len(metrics) > 1)
-    keys_dropped = scores.drop(columns=key_columns(scores))
+    sets = {name: scores.get(KEY_PREFIX + name, "") for name in ("split", "selected_on")}
+    keys_dropped = scores.drop(columns=key_columns(scores)).assign(**sets)
     scores = keys_dropped.assign(column=labels_of(scores), sample=labels_of(unselected))
     grouped: dict[tuple[int, str, str], dict[str, list[Any]]] = {}
     columns = {}
@@ -225,9 +234,20 @@ def _summarise(rows: list[Any], source: Source) -> ScoreCell:
         cell,
         other_budget=place in source.other_budgets,
         mean=math.fsum(sample) / len(sample),
-        std=float(np.std(sample, ddof=1)) if len(sample) > 1 else scored[0].std,
+        std=_deviation(sample) if len(sample) > 1 else scored[0].std,
         folds={fold: score for fold, score in folds.items() if fold},
     )
+
+
+def _deviation(sample: list[float]) -> float:
+    """NumPy would take ten times as long on so few numbers."""
+    mean = math.fsum(sample) / len(sample)
+    return math.sqrt(math.fsum((value - mean) ** 2 for value in sample) / (len(sample) - 1))
+
+
+def well_covered(counts: np.ndarray) -> np.ndarray:
+    """Which rows have enough data sets for an average over them to be set beside the others'."""
+    return (counts > 0) & (counts >= COVERAGE * counts.max(initial=0))
 
 
 def _mark_incomparable(entrants: list[Entrant], cells: list[list[ScoreCell]]) -> None:

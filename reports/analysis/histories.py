@@ -2,22 +2,22 @@
 
 import json
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from cosgnn.errors import InputError
 from reports.analysis.grid import Grid
-from reports.csv_text import protect, restore
+from reports.csv_text import restore
 from reports.sources.metrics import MetricInfo
-from reports.sources.source import Source
+from reports.sources.source import PLACE, Source
 from reports.stats.importance import importances
 
 MIN_CONFIGURATIONS = 8
 """With fewer, the settings change together and none can be credited."""
 
-_PLACE = ["method", "variant", "dataset"]
-_SEARCH = ["entrant", "dataset", "fold"]
+_CELL = ["entrant", "dataset"]
+_SEARCH = [*_CELL, "fold"]
 
 
 @dataclass(frozen=True)
@@ -63,27 +63,25 @@ def _selected_on(run: Source) -> MetricInfo | None:
 def _read(
     grid: Grid, runs: list[Source], name: str, numbers: list[str], texts: list[str]
 ) -> pd.DataFrame:
-    parts = []
-    types = dict.fromkeys(numbers, "float64") | dict.fromkeys(_PLACE + texts, "str")
+    types = dict.fromkeys(numbers, "float64") | dict.fromkeys(PLACE + texts, "category")
     blank = {column: ["", "nan"] for column in numbers}
+
+    def read(path: Path) -> pd.DataFrame:
+        frame = pd.read_csv(
+            path, usecols=list(types), dtype=types, keep_default_na=False, na_values=blank
+        )
+        return frame.assign(**{key: frame[key].cat.rename_categories(restore) for key in PLACE})
+
+    parts = []
     for run in runs:
-        if not (path := run.path / name).exists():
+        if (frame := run.table(name, read)) is None:
             continue
-        try:
-            frame = pd.read_csv(
-                path, usecols=list(types), dtype=types, keep_default_na=False, na_values=blank
-            )
-        except ValueError as error:
-            raise InputError(f"{path} is damaged ({error}). Restore it or remove it.") from None
-        rows = [
-            (protect(entrant.method), protect(entrant.variant), position)
-            for position, entrant in enumerate(grid.entrants)
-            if entrant.source is run
-        ]
-        frame = frame.merge(pd.DataFrame(rows, columns=["method", "variant", "entrant"]))
+        rows = {(e.method, e.variant): at for at, e in enumerate(grid.entrants) if e.source is run}
+        entrants = np.full(len(frame), -1)
+        for key, own in frame.groupby(["method", "variant"], observed=True).indices.items():
+            entrants[own] = rows.get(key, -1)
         frame[numbers] = frame[numbers].where(np.isfinite(frame[numbers]))
-        datasets = {name: restore(name) for name in frame["dataset"].unique()}
-        parts.append(frame.assign(dataset=frame["dataset"].map(datasets)))
+        parts.append(frame.assign(entrant=entrants)[entrants >= 0])
     parts = [part for part in parts if len(part)]
     empty = pd.DataFrame(columns=[*types, "entrant"]).astype(dict.fromkeys(numbers, float))
     return pd.concat(parts, ignore_index=True) if parts else empty
@@ -91,21 +89,21 @@ def _read(
 
 def _progress(fits: pd.DataFrame, higher_is_better: bool) -> pd.DataFrame:
     fits = fits.sort_values("number")
-    searches = fits.groupby(_SEARCH)
+    searches = fits.groupby(_SEARCH, observed=True)
     best = searches["score"].cummax() if higher_is_better else searches["score"].cummin()
     fits = fits.assign(score=best, fits=searches.cumcount() + 1)
-    fits["score"] = fits.groupby(_SEARCH)["score"].ffill()
+    fits["score"] = fits.groupby(_SEARCH, observed=True)["score"].ffill()
     # An average over changing folds would jump, so only steps that every fold has are kept.
-    steps = fits.groupby(["entrant", "dataset", "fits"])["score"].agg(["mean", "count"])
-    whole = steps["count"] == steps.groupby(["entrant", "dataset"])["count"].transform("max")
+    steps = fits.groupby([*_CELL, "fits"], observed=True)["score"].agg(["mean", "count"])
+    whole = steps["count"] == steps.groupby(_CELL, observed=True)["count"].transform("max")
     return steps.loc[whole, "mean"].dropna().rename("score").reset_index()
 
 
 def _mean_while_half_run(frame: pd.DataFrame, step: str, values: list[str]) -> pd.DataFrame:
     """Average each step over the fits, for as long as at least half of them still train."""
-    steps = frame.groupby(["entrant", "dataset", step])
+    steps = frame.groupby([*_CELL, step], observed=True)
     running = steps.size()
-    enough = 2 * running >= running.groupby(["entrant", "dataset"]).transform("max")
+    enough = 2 * running >= running.groupby(_CELL, observed=True).transform("max")
     return steps[values].mean()[enough].reset_index()
 
 
@@ -118,7 +116,7 @@ def _importance(fits: pd.DataFrame) -> dict[int, dict[str, float]]:
         settings = pd.json_normalize([json.loads(config or "{}") for config in configs])
         settings = settings.map(lambda value: str(value) if isinstance(value, list) else value)
         own = own.reset_index(drop=True)
-        searches = own.groupby(["dataset", "fold"]).ngroup()
+        searches = own.groupby(["dataset", "fold"], observed=True).ngroup()
         if shares := importances(settings.iloc[codes], own["score"], searches):
             found[int(entrant)] = shares
     return found

@@ -2,31 +2,19 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
 
 import numpy as np
 from numpy.typing import NDArray
 
-from reports.analysis.grid import Entrant, Grid, splits_identity
+from reports.analysis.grid import Entrant, Grid, well_covered
+from reports.analysis.within import ColumnTests, column_tests
 from reports.options import Options
 from reports.sources.metrics import MetricInfo
 from reports.stats.multiple import Friedman, friedman, holm, holm_over_pairs, indistinct_groups
-from reports.stats.resampled import corrected_t_test
 from reports.stats.ties import Floats, rank_columns
-from reports.stats.wilcoxon import SignedRank, signed_rank
-
-
-@dataclass(frozen=True)
-class FoldTest:
-    """A test of two rows on the folds of one column. All three are positions in the grid."""
-
-    column: int
-    entrant: int
-    against: int
-    folds: int
-    difference: float
-    p_value: float
-    p_holm: float
+from reports.stats.wilcoxon import SignedRank, signed_rank, smallest_p
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,7 +28,7 @@ class Leaderboard:
     metrics: list[MetricInfo]
     """There are several if each data set has a metric of its own."""
     ranks: Floats
-    """[entrants]: the average over the columns."""
+    """[entrants]: the average over the columns, or NaN for a row that has too few of them."""
     ranked_on: NDArray[np.int64]
     """[entrants]: how many columns that average is over."""
     places: Floats
@@ -57,8 +45,8 @@ class Leaderboard:
     """[entrants, entrants]: significant under either correction."""
     groups: list[list[int]]
     friedman: Friedman | None
-    fold_tests: list[FoldTest]
-    """Each entrant against the reference."""
+    within: list[ColumnTests]
+    alpha: float
 
     @property
     def title(self) -> str:
@@ -71,6 +59,34 @@ class Leaderboard:
             return int((~np.isnan(self.reference_holm)).sum())
         return int((~np.isnan(self.pairs_holm)).sum()) // 2
 
+    @cached_property
+    def most_pairs(self) -> int:
+        """The most data sets that any test of that family has."""
+        family = [self.pairs[self.reference or 0]] if self.reference_given else self.pairs
+        return max((test.n_pairs for row in family for test in row), default=0)
+
+    @property
+    def shows_wilcoxon(self) -> bool:
+        """Whether there are enough data sets for an uncorrected p-value to be small."""
+        return not self.metrics[0].is_cost and smallest_p(self.most_pairs) <= self.alpha
+
+    @property
+    def decides_across(self) -> bool:
+        """Whether Wilcoxon's test can be significant after Holm's correction too."""
+        floor = smallest_p(self.most_pairs) * self.tests_in_family
+        return self.shows_wilcoxon and floor <= self.alpha
+
+    @property
+    def decides_all_pairs(self) -> bool:
+        """Whether it can be so when corrected over all pairs, and not only the reference's."""
+        tests = np.count_nonzero(~np.isnan(self.pairs_holm)) // 2
+        return self.shows_wilcoxon and bool(smallest_p(self.most_pairs) * tests <= self.alpha)
+
+    @property
+    def only_tests(self) -> ColumnTests | None:
+        """Those of the board's column, if it has just one."""
+        return self.within[0] if self.within and len(self.grid.columns) == 1 else None
+
     def against_reference(self, entrant: int) -> SignedRank:
         return SignedRank() if self.reference is None else self.pairs[entrant][self.reference]
 
@@ -80,7 +96,10 @@ def compute_leaderboard(
 ) -> Leaderboard:
     """Rank and test the rows of `grid`. `given` is the reference, if the user named one."""
     ranks, ranked_on = _average_ranks(grid.signed_scores(), options)
-    order = np.argsort(ranks, kind="stable")
+    # A few wins on data sets of its own must not put a row above those that were tried on all.
+    covered = well_covered(ranked_on)
+    order = np.lexsort((ranks, ~covered))
+    ranks = np.where(covered, ranks, np.nan)
     grid, ranks, ranked_on = grid.reordered(order.tolist()), ranks[order], ranked_on[order]
     scores = grid.sample_scores()
     count = len(scores)
@@ -95,7 +114,7 @@ def compute_leaderboard(
 
     # A row at another budget is ranked on few data sets, so it is the last choice of reference.
     behind = [any(cell.other_budget for cell in cells) for cells in grid.cells]
-    best = min(np.flatnonzero(ranked_on).tolist(), key=behind.__getitem__, default=None)
+    best = min(np.flatnonzero(~np.isnan(ranks)).tolist(), key=behind.__getitem__, default=None)
     reference = grid.entrants.index(given) if given else best
     reference_holm = np.full(count, np.nan)
     if reference is not None:
@@ -116,7 +135,8 @@ def compute_leaderboard(
         differs=differs,
         groups=indistinct_groups(ranks, differs),
         friedman=friedman(scores),
-        fold_tests=[] if reference is None else _fold_tests(grid, reference, given is not None),
+        within=[] if reference is None else list(column_tests(grid, reference, bool(given))),
+        alpha=options.alpha,
     )
 
 
@@ -134,31 +154,3 @@ def _places(scores: Floats) -> Floats:
         present = ~np.isnan(column)
         column[present] = np.unique(column[present], return_inverse=True)[1] + 1
     return places
-
-
-def _fold_tests(grid: Grid, reference: int, given: bool) -> list[FoldTest]:
-    tests = []
-    for position, column in enumerate(grid.columns):
-        cells = [row[position] for row in grid.cells]
-        folds = cells[reference].folds
-        if len(folds) < 2 or not cells[reference].comparable:
-            continue
-        splits = splits_identity(grid.entrants[reference], cells[reference])
-        paired = [
-            index
-            for index, cell in enumerate(cells)
-            if cell.folds.keys() == folds.keys()
-            and splits_identity(grid.entrants[index], cell) == splits
-        ]
-        scores = np.array([[cells[index].folds[fold] for fold in folds] for index in paired])
-        sign = 1 if column.metric.higher_is_better else -1
-        gaps, p_values = corrected_t_test(sign * scores, cells[reference].planned)
-        np.fill_diagonal(p_values, np.nan)
-        own = paired.index(reference)
-        corrected = holm(p_values[own]) if given else holm_over_pairs(p_values)[own]
-        tests += [
-            FoldTest(position, index, reference, len(folds), gaps[i, own], p_values[i, own], holmed)
-            for i, (index, holmed) in enumerate(zip(paired, corrected, strict=True))
-            if i != own
-        ]
-    return tests

@@ -12,18 +12,21 @@ from typing import Any
 import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.colors import Colormap, LinearSegmentedColormap, to_hex, to_rgb
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
 from matplotlib.textpath import text_to_path
 from matplotlib.ticker import EngFormatter, FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
+from reports.analysis.costs import identity
+from reports.analysis.grid import Entrant
 from reports.analysis.leaderboard import Leaderboard
 from reports.text.tables import row_labels
 
 _PALETTE = sns.color_palette("colorblind").as_hex()
-COLOURS = [_PALETTE[index] for index in (0, 3, 2, 4, 1, 9)]
-MARKERS = "os^Dv<"
+COLOURS = [_PALETTE[index] for index in (0, 3, 2, 4, 1, 9, 5, 6)]
+MARKERS = "os^Dv<>p"
 BLUE, ORANGE = COLOURS[:2]
 INK, GREY, FAINT = "#22272e", "#8b949e", "#e6e9ed"
 FONT_SIZE = 8
@@ -61,6 +64,15 @@ class Plot:
     figure: Figure
 
 
+def lighter(colour: str, share: float) -> str:
+    """Mix in this share of white."""
+    return to_hex(tuple(part + share * (1 - part) for part in to_rgb(colour)))  # type: ignore[arg-type]
+
+
+def shades(colour: str) -> Colormap:
+    return LinearSegmentedColormap.from_list("", [lighter(colour, 0.95), colour])
+
+
 def shorten(name: str, limit: int = 40) -> str:
     """Cut the middle, since variants differ at the end."""
     name = " ".join(name.split())
@@ -69,6 +81,32 @@ def shorten(name: str, limit: int = 40) -> str:
 
 def method_names(board: Leaderboard) -> list[str]:
     return [shorten(str(label)) for label in row_labels(board)]
+
+
+class Styles:
+    """The colour and marker that each method has in every figure.
+
+    No palette tells thirty methods apart, so the best ranked get one, and the rest are grey. Each
+    method's best variant comes before any second one.
+    """
+
+    def __init__(self, board: Leaderboard) -> None:
+        entrants = board.grid.entrants
+        best = {e.method: e for e in reversed(entrants)}.values()
+        ordered = sorted(entrants, key=lambda entrant: entrant not in best)
+        self._own = {
+            entrant: {"color": colour, "marker": marker}
+            for entrant, colour, marker in zip(ordered, COLOURS, MARKERS, strict=False)
+        }
+        self._namesakes = {identity(e): style for e, style in reversed(self._own.items())}
+        self._labels = {e.label: self._own.get(e) for e in entrants}
+
+    def find(self, entrant: Entrant) -> dict[str, Any] | None:
+        """The row may be of another board, such as one of timings."""
+        return self._labels.get(entrant.label, self._namesakes.get(identity(entrant)))
+
+    def of(self, entrant: Entrant) -> dict[str, Any]:
+        return self.find(entrant) or {"color": GREY, "marker": "o"}
 
 
 @lru_cache(maxsize=1024)
@@ -105,6 +143,9 @@ def panels(
         row, column = divmod(index, columns)
         x, y = left + column * step_x, bottom + (rows - 1 - row) * step_y
         axes.append(figure.add_axes((x / width, y / height, size[0] / width, size[1] / height)))
+        # A label with a fixed place saves measuring every tick at each drawing.
+        axes[-1].xaxis.set_label_coords(0.5, -0.27 / size[1])
+        axes[-1].yaxis.set_label_coords(-0.48 / size[0], 0.5)
     return figure, axes
 
 
@@ -159,9 +200,11 @@ def legend_height(labels: list[str], width: float) -> float:
 
 def add_legend(figure: Figure, handles: list[Line2D], labels: list[str]) -> None:
     columns = _legend_columns(labels, figure.get_figwidth())
-    legend = figure.legend(
-        handles, [" "] * len(labels), loc="lower center", ncols=columns, columnspacing=1.4
-    )
+    put_legend(figure, handles, labels, loc="lower center", ncols=columns, columnspacing=1.4)
+
+
+def put_legend(owner: Figure | Axes, handles: list[Line2D], labels: list[str], **at: Any) -> None:
+    legend = owner.legend(handles, [" "] * len(labels), **at)
     # Passed directly, a name that starts with an underscore would be dropped.
     for text, label in zip(legend.get_texts(), labels, strict=True):
         text.set_text(label)

@@ -1,14 +1,12 @@
 """A row a method in each panel: the scores of the folds, and the measured costs."""
 
 import numpy as np
-import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from reports.analysis.grid import ScoreCell
 from reports.figures import canvas
-from reports.figures.canvas import BLUE, COLOURS, FAINT, GREY, INK, MARKERS, MAX_PANELS, Plot
+from reports.figures.canvas import FAINT, INK, MARKERS, MAX_PANELS, Plot
 from reports.result import Report
 from reports.text.formatting import scale_of
 from reports.text.tables import column_scales
@@ -16,12 +14,14 @@ from reports.text.tables import column_scales
 
 def fold_scores(report: Report) -> Plot | None:
     board = report.board
-    samples = [[_sample(cell) for cell in cells] for cells in board.grid.cells]
+    samples = [[cell.sample for cell in cells] for cells in board.grid.cells]
     rows = [row for row, own in enumerate(samples) if any(len(sample) > 1 for sample in own)]
     columns = [c for c in range(len(board.grid.columns)) if any(samples[row][c] for row in rows)]
     if not rows or board.metrics[0].is_cost:
         return None
     names, scales = canvas.method_names(board), column_scales(board)
+    styles = canvas.Styles(board)
+    colours = [styles.of(board.grid.entrants[row])["color"] for row in rows]
     figure, all_axes = _rows_of_methods([names[row] for row in rows], len(columns[:MAX_PANELS]))
     for axes, column in zip(all_axes, columns, strict=False):
         drawn = {
@@ -31,12 +31,15 @@ def fold_scores(report: Report) -> Plot | None:
         }
         low, high = np.array([np.quantile(values, [0.25, 0.75]) for values in drawn.values()]).T
         thickness = 7 if len(rows) <= 12 else 5
-        axes.hlines(list(drawn), low, high, colors=sns.light_palette(BLUE, 7)[1], lw=thickness)
-        # Folds often tie, so they are fanned out in their own order.
-        ys = [y + np.linspace(-0.2, 0.2, len(values)) for y, values in drawn.items()]
-        axes.plot(
-            np.concatenate(list(drawn.values())), np.concatenate(ys), "o", c=BLUE, ms=2.4, mew=0
-        )
+        bands = [canvas.lighter(colours[y], 0.75) for y in drawn]
+        axes.hlines(list(drawn), low, high, colors=bands, lw=thickness)
+        dots: dict[str, list[np.ndarray]] = {}
+        for y, values in drawn.items():
+            # Folds often tie, so they are fanned out in their own order.
+            fanned = y + np.linspace(-0.2, 0.2, len(values))
+            dots.setdefault(colours[y], []).append(np.stack([values, fanned]))
+        for colour, own in dots.items():
+            axes.plot(*np.hstack(own), "o", c=colour, ms=2.6, mew=0)
         means = [values.mean() for values in drawn.values()]
         axes.plot(means, list(drawn), "|", color=INK, markersize=thickness + 3, markeredgewidth=1.3)
         axes.set_title(canvas.shorten(board.grid.columns[column].label, 30))
@@ -59,45 +62,40 @@ def costs(report: Report) -> Plot | None:
         return None
     labels = list(dict.fromkeys(e.label for board in boards for e in board.grid.entrants))
     datasets = list(dict.fromkeys(c.label for board in boards for c in board.grid.columns))
-    named = len(datasets) <= len(COLOURS)
+    named, styles = len(datasets) <= len(MARKERS), canvas.Styles(report.board)
     legend = (
         [canvas.shorten(name) for name in datasets] if named else ["One data set", "Geometric mean"]
     )
     figure, all_axes = _rows_of_methods(
         [*map(canvas.shorten, labels)], len(boards), legend, width=2.5
     )
-    styles = [
-        {"marker": marker, "color": colour, "markersize": 4, "linestyle": "", "alpha": 0.9}
-        for marker, colour in zip(MARKERS, COLOURS, strict=True)
-    ]
-    if not named:
-        faint = {"marker": "o", "color": GREY, "markersize": 2.5, "linestyle": "", "alpha": 0.6}
-        styles = [faint, styles[0] | {"marker": "D"}]
     for axes, board in zip(all_axes, boards, strict=True):
         scale = scale_of(board)
         values = -board.grid.signed_scores() * scale.factor
         values[values <= 0] = np.nan
         ys = np.array([labels.index(entrant.label) for entrant in board.grid.entrants])
         axes.set_xscale("log")
+        colours = [styles.of(entrant)["color"] for entrant in board.grid.entrants]
         if named:
             for column, own in zip(board.grid.columns, values.T, strict=True):
                 index = datasets.index(column.label)
-                axes.plot(own, ys + 0.08 * (index - (len(datasets) - 1) / 2), **styles[index])
+                lifted = ys + 0.08 * (index - (len(datasets) - 1) / 2)
+                axes.scatter(own, lifted, 18, colours, marker=MARKERS[index], lw=0, alpha=0.9)
         else:
-            axes.plot(values.ravel(), np.repeat(ys, values.shape[1]), **styles[0])
+            spots = values.ravel(), np.repeat(ys, values.shape[1])
+            axes.scatter(*spots, 7, np.repeat(colours, values.shape[1]), lw=0, alpha=0.5)
             if (shared := ~np.isnan(values).any(axis=0)).any():
-                axes.plot(np.exp(np.log(values[:, shared]).mean(axis=1)), ys, **styles[1])
+                means = np.exp(np.log(values[:, shared]).mean(axis=1))
+                axes.scatter(means, ys, 20, colours, marker="D", edgecolors=INK, lw=0.5)
         axes.set_xlim(np.nanmin(values) / 1.4, np.nanmax(values) * 1.4)
         canvas.log_ticks(axes.xaxis, *axes.get_xlim())
         axes.set_title(canvas.shorten(scale.titled(board.title), 44))
-    canvas.add_legend(figure, [Line2D([], [], **style) for style in styles[: len(legend)]], legend)
+    markers = MARKERS[: len(legend)] if named else ".D"
+    keys = [Line2D([], [], marker=marker, color=INK, ms=4, linestyle="") for marker in markers]
+    canvas.add_legend(figure, keys, legend)
     caption = "Lower is better, and the axes are logarithmic. A zero or a gap has no mark."
     caption += "" if named else " The geometric mean is over the data sets that all methods have."
     return Plot("costs", "Time and memory", caption, figure)
-
-
-def _sample(cell: ScoreCell) -> list[float]:
-    return list(cell.folds.values()) if len(cell.folds) > 1 else cell.values
 
 
 def _rows_of_methods(

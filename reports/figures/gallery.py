@@ -9,7 +9,10 @@ from unittest.mock import patch
 
 import matplotlib as mpl
 import matplotlib.style
+import numpy as np
+import PIL.Image
 from fontTools import subset
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 
 from reports.figures.canvas import STYLE, Plot
 from reports.figures.critical_difference import critical_difference
@@ -18,17 +21,19 @@ from reports.figures.embeddings import embeddings
 from reports.figures.heat_maps import importance, significance
 from reports.figures.image import Image
 from reports.figures.lines import search_progress, training_curves
+from reports.figures.mistakes import confusion
 from reports.figures.pareto import score_against_time
 from reports.figures.variants import variant_curves
 from reports.result import Report
 
 OF_SCORES = [
     variant_curves,
-    embeddings,
     critical_difference,
     significance,
     fold_scores,
     score_against_time,
+    confusion,
+    embeddings,
 ]
 OF_ANY = [costs, search_progress, importance, training_curves]
 _MAX_PIXELS = 4e6
@@ -56,13 +61,22 @@ def draw_figures(
 
 def _save(plot: Plot) -> Image:
     width, height = plot.figure.get_size_inches()
+    pdf, png = io.BytesIO(), io.BytesIO()
+    plot.figure.savefig(pdf, format="pdf", dpi=200, metadata={"CreationDate": None})
+    plot.figure.set_dpi(dpi := min(200, int(math.sqrt(_MAX_PIXELS / (width * height)))))
+    (canvas := FigureCanvasAgg(plot.figure)).draw()
+    # With a palette, the file is a third of the size and quicker to compress.
+    pixels = PIL.Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
+    pixels = pixels.quantize(method=PIL.Image.Quantize.FASTOCTREE)
+    pixels.putpalette(_with_white(pixels))
+    pixels.save(png, "png", compress_level=3, dpi=(dpi, dpi))
+    return Image(
+        plot.name, plot.title, plot.caption, (width, height), png.getvalue(), pdf.getvalue()
+    )
 
-    def saved(**options: Any) -> bytes:
-        buffer = io.BytesIO()
-        plot.figure.savefig(buffer, **options)
-        return buffer.getvalue()
 
-    dpi = min(200, int(math.sqrt(_MAX_PIXELS / (width * height))))
-    png = saved(format="png", dpi=dpi, pil_kwargs={"compress_level": 3})
-    pdf = saved(format="pdf", metadata={"CreationDate": None})
-    return Image(plot.name, plot.title, plot.caption, (width, height), png, pdf)
+def _with_white(pixels: PIL.Image.Image) -> list[int]:
+    """The background's colour was averaged with its neighbours, so it is made white again."""
+    palette = np.reshape(pixels.getpalette() or [], (-1, 3))
+    palette[pixels.getpixel((0, 0))] = 255
+    return palette.ravel().tolist()

@@ -1,7 +1,6 @@
 """Pairwise significance, and the importance of hyperparameters."""
 
 import numpy as np
-import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
@@ -11,20 +10,25 @@ from reports.figures import canvas
 from reports.figures.canvas import BLUE, FAINT, INK, ORANGE, Plot
 from reports.result import Report
 from reports.text.formatting import p_text
+from reports.text.tables import within_test_names
 
 _NUMBERS_UP_TO = 10
 
 
 def significance(report: Report) -> Plot | None:
     board, alpha = report.board, report.options.alpha
-    if not board.tests_in_family:
+    if tests := board.only_tests:
+        p_values, sides, differs = tests.p_values, np.sign(tests.gaps), tests.p_holm <= alpha
+    elif board.shows_wilcoxon:
+        p_values = np.array([[test.p_value for test in row] for row in board.pairs])
+        sides = np.sign([[test.rank_biserial for test in row] for row in board.pairs])
+        differs = board.differs
+    else:
         return None
     names = canvas.method_names(board)
-    p_values = np.array([[test.p_value for test in row] for row in board.pairs])
-    sides = np.sign([[test.rank_biserial for test in row] for row in board.pairs])
-    levels = sides * ((p_values <= alpha).astype(int) + board.differs)
+    levels = np.where(np.isnan(p_values), np.nan, sides * ((p_values <= alpha) * 1 + differs))
 
-    light_blue, light_orange = (sns.light_palette(colour, 7)[2] for colour in (BLUE, ORANGE))
+    light_blue, light_orange = (canvas.lighter(colour, 0.65) for colour in (BLUE, ORANGE))
     legend = {
         "Row is better, after Holm's correction": BLUE,
         "Row is better, uncorrected only": light_blue,
@@ -48,9 +52,10 @@ def significance(report: Report) -> Plot | None:
     handles = [Patch(color=colour, label=label) for label, colour in legend.items()]
     figure.legend(handles=handles, loc="upper right", handlelength=1, borderaxespad=0.6)
     family = " (in the reference's row and column, over its own)" if board.reference_given else ""
+    test = within_test_names(board) if tests else "Wilcoxon's test"
     caption = (
-        f"Wilcoxon's test at {alpha:g} for each pair, best rank first. Holm's correction is over "
-        f"all pairs{family}. A blank pair shares no data set."
+        f"Each pair by {test} at {alpha:g}, best rank first. Holm's correction is over "
+        f"all pairs{family}. A blank pair could not be tested."
     )
     caption += " The numbers are uncorrected p-values." if numbered else ""
     return Plot("significance", "Pairwise significance", caption, figure)
@@ -74,7 +79,7 @@ def importance(report: Report) -> Plot | None:
     cell = (upright if upright * len(columns) < 6 else 0.6, 0.24)
     figure, axes = _matrix(rows, columns, cell, right=0.15)
     largest = max(float(np.nanmax(shares)), 10)
-    colours = sns.light_palette(BLUE, as_cmap=True)
+    colours = canvas.shades(BLUE)
     axes.pcolormesh(shares, cmap=colours, vmin=0, vmax=largest, edgecolors="white", linewidth=0.8)
     for row, column in np.argwhere(~np.isnan(shares)):
         share = shares[row, column]

@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 
 from cosgnn.text import natural_order
 from reports.figures import canvas
-from reports.figures.canvas import COLOURS, INK, MARKERS, MAX_PANELS, Plot
+from reports.figures.canvas import INK, MAX_PANELS, Plot
 from reports.result import Report
 
 _OTHERS = "#ccd2d9"
@@ -48,23 +48,24 @@ def _plot_by_dataset(
 ) -> tuple[Figure, str]:
     """Draw the columns in `lines`, each in its line style. Returns a remark for the caption."""
     entrants = sorted(frame["entrant"].unique())
-    # No palette tells thirty lines apart, so the best ranked get a colour and a marker.
+    known, rows = canvas.Styles(report.board), report.board.grid.entrants
     styles: dict[int, dict[str, Any]] = {
-        entrant: {"color": colour, "marker": marker, "markersize": 3, "linewidth": 1.1}
-        for entrant, colour, marker in zip(entrants, COLOURS, MARKERS, strict=False)
+        entrant: style | {"markersize": 3, "linewidth": 1.1}
+        for entrant in entrants
+        if (style := known.find(rows[entrant]))
     }
     names = canvas.method_names(report.board)
     keys = [(names[entrant], style) for entrant, style in styles.items()]
     remark = ""
     if others := len(entrants) - len(styles):
         keys.append((f"{others} more", {"color": _OTHERS}))
-        remark = f" The {len(styles)} best-ranked methods are in colour."
+        remark = " Only the best-ranked methods are in colour."
     if len(lines) > 1:
         dashed = {"color": INK, "linewidth": 0.9}
         keys += [(name.split("_")[0], dashed | {"linestyle": line}) for name, line in lines.items()]
     labels = [label for label, _ in keys]
 
-    by_dataset = dict(iter(frame.groupby("dataset")))
+    by_dataset = dict(iter(frame.groupby("dataset", observed=True)))
     datasets = sorted(by_dataset, key=natural_order)[:MAX_PANELS]
     figure, all_axes, below = canvas.line_panels(len(datasets), labels)
     for axes, dataset in zip(all_axes, datasets, strict=True):

@@ -6,9 +6,10 @@ from matplotlib.transforms import Bbox
 
 from cosgnn.text import counted, listed
 from reports.figures import canvas
-from reports.figures.canvas import BLUE, GREY, INK, Plot
+from reports.figures.canvas import GREY, INK, Plot
 from reports.result import Report
 from reports.sources.source import AUTO
+from reports.text.costs import preprocessing_remarks
 from reports.text.formatting import scale_of
 
 _LINE = 0.125
@@ -19,6 +20,7 @@ def score_against_time(report: Report) -> Plot | None:
     if not report.tradeoffs:
         return None
     names, scale = canvas.method_names(report.board), scale_of(report.board)
+    entrants, styles = report.board.grid.entrants, canvas.Styles(report.board)
     crowded = max(len(tradeoff.entrants) for tradeoff in report.tradeoffs) > 12
     size = (6.5, 4) if crowded else (3.1, 2.4)
     figure, all_axes = canvas.panels(
@@ -28,34 +30,44 @@ def score_against_time(report: Report) -> Plot | None:
         times, scores, front = tradeoff.times, tradeoff.scores * scale.factor, tradeoff.on_front
         axes.set_xscale("log")
         order = np.flatnonzero(front)[np.argsort(times[front])]
-        axes.step(times[order], scores[order], where="post", color=BLUE, linewidth=0.9, alpha=0.5)
-        axes.scatter(times[~front], scores[~front], s=18, facecolors="white", edgecolors=GREY)
-        axes.scatter(times[front], scores[front], s=24, color=BLUE, zorder=3)
+        axes.step(times[order], scores[order], where="post", color=GREY, linewidth=0.8, zorder=1)
+        for entrant, time, score, is_on in zip(
+            tradeoff.entrants, times, scores, front, strict=True
+        ):
+            fill = {} if is_on else {"markerfacecolor": "white"}
+            axes.plot(time, score, ms=5, **styles.of(entrants[entrant]), **fill)
         margin = max(np.ptp(np.log(times)) * (0.12 if crowded else 0.22), 0.1)
         axes.set_xlim(times.min() / np.exp(margin), times.max() * np.exp(margin))
         axes.margins(y=0.14)
-        axes.set(xlabel=tradeoff.label, ylabel=scale.titled(f"{report.board.title}, mean"))
+        axes.set(xlabel=tradeoff.label, ylabel=scale.titled(report.board.title))
         canvas.log_ticks(axes.xaxis, *axes.get_xlim())
         canvas.few_ticks(axes.yaxis, 6)
         labels = [names[entrant] for entrant in tradeoff.entrants]
         _label_points(axes, np.column_stack([times, scores]), labels, front)
 
     shared = listed(list(dict.fromkeys(counted(t.datasets, "data set") for t in report.tradeoffs)))
-    caption = (
-        f"Mean score against geometric mean time, over the {shared} that these methods all have. "
-        "Filled points form the Pareto front: no method is both better and faster."
-    )
-    if any(tradeoff.from_sweep for tradeoff in report.tradeoffs):
-        caption += (
-            " Times of chosen fits were taken during the sweep, where fits share a device and "
-            "differ in size; for times to publish, add a folder from cosgnn timing."
+    caption = [
+        f"Mean score against total time, over the {shared} that a panel's methods all have."
+        if len(report.board.grid.columns) > 1
+        else "Score against time.",
+        "Filled points form the Pareto front: no method is both better and faster.",
+    ]
+    if swept := [tradeoff for tradeoff in report.tradeoffs if tradeoff.from_sweep]:
+        caption.append(
+            "The search and the chosen fit are those of one fold of the sweep, and include all "
+            "preprocessing, training and inference."
         )
-    entrants = report.board.grid.entrants
-    if any(
-        entrants[i].method == AUTO for t in report.tradeoffs if t.from_sweep for i in t.entrants
-    ):
-        caption += " The training time of auto is that of all the fits it chose from."
-    return Plot("pareto", "Score against time", caption, figure)
+        caption += preprocessing_remarks(report.board, report.costs)
+    if any(entrants[index].method == AUTO for tradeoff in swept for index in tradeoff.entrants):
+        caption.append(f"{AUTO} is charged all the fits that it chose from.")
+    absent: dict[str, list[str]] = {}
+    for tradeoff in report.tradeoffs:
+        if left := [e.label for index, e in enumerate(entrants) if index not in tradeoff.entrants]:
+            absent.setdefault(listed(left, 12), []).append(f'"{tradeoff.label}"')
+    for left_out, panels in absent.items():
+        where = "" if len(panels) == len(report.tradeoffs) else f" in {listed(panels)}"
+        caption.append(f"Not shown{where}, for want of a time or a score: {left_out}.")
+    return Plot("pareto", "Score against time", " ".join(caption), figure)
 
 
 def _label_points(axes: Axes, points: np.ndarray, labels: list[str], front: np.ndarray) -> None:
@@ -77,17 +89,15 @@ def _label_points(axes: Axes, points: np.ndarray, labels: list[str], front: np.n
     for index in np.argsort(~front, kind="stable"):
         (x, y), width = spots[index], canvas.widest([labels[index]]) * 7.5 / 8
         sides = (-0.07 - width, 0.07) if front[index] else (0.07, -0.07 - width)
-        places = [
-            Bbox.from_bounds(x + shift, y + lift - _LINE / 2, width, _LINE)
-            for lift in lifts
-            for shift in (*sides, -width / 2)
-        ]
-        box = min(places, key=lambda place: _clashes(place, taken, frame))
+        starts = [(x + dx, y + lift - _LINE / 2) for lift in lifts for dx in (*sides, -width / 2)]
+        low = np.array(starts)
+        high = np.add(low, (width, _LINE))
+        best = _clashes(low, high, taken, frame).argmin()
+        box = Bbox([low[best], high[best]])
         taken = np.vstack([taken, box.extents])
         middle = to_inches.inverted().transform((box.x0 + width / 2, box.y0 + _LINE / 2))
-        colour = BLUE if front[index] else INK
         axes.text(
-            middle[0], middle[1], labels[index], ha="center", va="center", size=7.5, color=colour
+            middle[0], middle[1], labels[index], ha="center", va="center", size=7.5, color=INK
         )
         if not box.y0 - _LINE / 2 < y < box.y1 + _LINE / 2:
             edge = np.clip((x, y), box.min, box.max)
@@ -95,6 +105,7 @@ def _label_points(axes: Axes, points: np.ndarray, labels: list[str], front: np.n
             axes.plot(*leader.T, color=GREY, linewidth=0.4, scalex=False, scaley=False, zorder=0)
 
 
-def _clashes(box: Bbox, taken: np.ndarray, frame: Bbox) -> int:
-    overlaps = ((taken[:, :2] < box.max) & (taken[:, 2:] > box.min)).all(axis=1)
-    return int(overlaps.sum()) + 10 * (not (frame.contains(*box.min) and frame.contains(*box.max)))
+def _clashes(low: np.ndarray, high: np.ndarray, taken: np.ndarray, frame: Bbox) -> np.ndarray:
+    """For each box, given by its two corners, how much it would hide or stick out."""
+    overlaps = ((taken[:, :2] < high[:, None]) & (taken[:, 2:] > low[:, None])).all(axis=2)
+    return overlaps.sum(axis=1) + 10 * ((low < frame.min) | (high > frame.max)).any(axis=1)

@@ -8,11 +8,13 @@ from matplotlib.lines import Line2D
 
 from reports.analysis.grid import Grid
 from reports.figures import canvas
-from reports.figures.canvas import COLOURS, MARKERS, MAX_PANELS, Plot
+from reports.figures.canvas import MARKERS, MAX_PANELS, Plot
 from reports.result import Report
 from reports.text.formatting import scale_of
+from reports.text.tables import spread
 
 _DASHES = ("-", "--", ":")
+_MOST_LINES = 18
 _AXES = {"remove_edges": ("Edges removed (%)", 100)}
 
 
@@ -24,12 +26,17 @@ def variant_curves(report: Report) -> Plot | None:
     lines = _lines(grid, settings, axis)
     if all(len(points) < 2 for points in lines.values()):
         return None
-    labels = sorted(lines, key=_by_words_and_numbers)[: len(COLOURS) * len(_DASHES)]
-    styles: list[dict[str, Any]] = [
-        {"color": colour, "marker": marker, "linestyle": dash, "markersize": 3.5, "linewidth": 1.1}
-        for dash in _DASHES
-        for colour, marker in zip(COLOURS, MARKERS, strict=True)
-    ][: len(labels)]
+    labels, known = (
+        sorted(lines, key=_by_words_and_numbers)[:_MOST_LINES],
+        canvas.Styles(report.board),
+    )
+    styles: list[dict[str, Any]] = []
+    for label in labels:
+        # A line has the colour of its best row, and lines of one colour differ in their pattern.
+        style = known.of(grid.entrants[min(entrant for _, entrant in lines[label])])
+        earlier = sum(other["color"] == style["color"] for other in styles)
+        pattern = {"linestyle": _DASHES[earlier % 3], "marker": MARKERS[earlier % len(MARKERS)]}
+        styles.append(style | (pattern if earlier else {}) | {"markersize": 3.5, "linewidth": 1.1})
     names = [canvas.shorten(label) for label in labels]
     figure, all_axes, below = canvas.line_panels(min(len(grid.columns), MAX_PANELS), names)
     scale, (title, factor) = scale_of(report.board), _AXES.get(axis, (axis, 1))
@@ -39,7 +46,7 @@ def variant_curves(report: Report) -> Plot | None:
             x = [factor * value for value, _ in lines[label]]
             cells = [grid.cells[entrant][column] for _, entrant in lines[label]]
             y = [scale.factor * cell.mean if cell.comparable else math.nan for cell in cells]
-            error = [scale.factor * cell.std / math.sqrt(_count(cell)) for cell in cells]
+            error = [scale.factor * cell.std / math.sqrt(len(cell.sample) or 1) for cell in cells]
             axes.errorbar(x, y, error, elinewidth=0.6, capsize=1.5, **style)
         axes.set_title(canvas.shorten(grid.columns[column].label, 30))
         if ticks[0] > 0 and ticks[-1] >= 100 * ticks[0]:
@@ -49,7 +56,8 @@ def variant_curves(report: Report) -> Plot | None:
         canvas.few_ticks(axes.yaxis)
     canvas.label_figure(figure, title, scale.titled(report.board.title), above=below)
     canvas.add_legend(figure, [Line2D([], [], **style) for style in styles], names)
-    caption = "The mean test score of each variant, with its standard error over folds or seeds."
+    bars = spread(report.board).replace("mean ± std", ", with its standard error")
+    caption = f"The mean test score of each variant{bars}."
     if len(labels) < len(lines):
         caption += f" The first {len(labels)} of {len(lines)} lines are shown."
     return Plot(
@@ -61,10 +69,6 @@ def _by_words_and_numbers(label: str) -> list[Any]:
     """Unlike `natural_order`, this compares decimals, so lr=0.005 comes before lr=0.01."""
     parts = re.split(r"(\d+(?:\.\d+)?)", label)
     return [float(part) if index % 2 else part for index, part in enumerate(parts)]
-
-
-def _count(cell: Any) -> int:
-    return max(1, len(cell.folds) if len(cell.folds) > 1 else len(cell.values))
 
 
 def _axis(settings: list[dict[str, Any]]) -> str | None:

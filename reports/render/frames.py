@@ -2,11 +2,14 @@
 
 from dataclasses import asdict, fields
 
+import numpy as np
 import pandas as pd
 
+from reports.analysis.costs import FIELDS
 from reports.analysis.leaderboard import Leaderboard
 from reports.result import Report
 from reports.stats.wilcoxon import SignedRank
+from reports.text.tables import TextTable
 
 _TEST_FIELDS = [field.name for field in fields(SignedRank)]
 
@@ -46,13 +49,28 @@ def fold_tests_frame(board: Leaderboard) -> pd.DataFrame:
     labels = [entrant.label for entrant in board.grid.entrants]
     rows = [
         [
-            *(board.grid.columns[test.column].label, labels[test.entrant], labels[test.against]),
-            *(test.folds, test.difference, test.p_value, test.p_holm),
+            *(board.grid.columns[own.column].label, labels[rival], labels[own.against], own.folds),
+            *(part[rival, own.against] for part in (own.gaps, own.p_values, own.p_holm)),
+            own.test,
         ]
-        for test in board.fold_tests
+        for own in board.within
+        for rival in own.rivals
     ]
     columns = ["dataset", "method", "against", "n_folds", "difference", "p_value", "p_holm"]
-    return pd.DataFrame(rows, columns=columns)
+    return pd.DataFrame(rows, columns=[*columns, "test"])
+
+
+def costs_frame(report: Report) -> pd.DataFrame:
+    grid, costs = report.board.grid, report.costs
+    rows = [
+        [grid.entrants[row].label, grid.columns[column].label, *costs.values[row, column]]
+        for row, column in np.argwhere(costs.known)
+    ]
+    return pd.DataFrame(rows, columns=["method", "dataset", *FIELDS])
+
+
+def printed_frame(table: TextTable) -> pd.DataFrame:
+    return pd.DataFrame([list(map(str, row)) for row in table.rows], columns=table.header)
 
 
 def cells_frame(report: Report) -> pd.DataFrame:

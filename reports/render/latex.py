@@ -3,6 +3,7 @@
 import math
 import re
 import unicodedata
+from functools import cache, lru_cache
 from itertools import pairwise
 
 from reports.figures.image import Image
@@ -42,11 +43,13 @@ _GREEK = re.compile(r"GREEK (SMALL|CAPITAL) LETTER (\w+)")
 _GREEK_CAPITALS = "ΓΔΘΛΞΠΣΥΦΨΩ"
 
 
+@lru_cache(maxsize=4096)
 def escape(text: str) -> str:
     text = unicodedata.normalize("NFC", " ".join(text.split()))
     return "-{}-".join("".join(map(_character, part)) for part in text.split("--"))
 
 
+@cache
 def _character(char: str) -> str:
     if char in _SYMBOLS:
         return _SYMBOLS[char]
@@ -64,6 +67,7 @@ def _character(char: str) -> str:
 
 
 def render_tables(tables: list[TextTable]) -> str:
+    """The floats of these tables, for `\\input`."""
     needs = "% Needs \\usepackage{booktabs} and \\usepackage{graphicx}.\n"
     return needs + "\n".join(part for table in tables for part in _floats(table))
 
@@ -76,6 +80,8 @@ def render_document(report: Report, images: list[Image]) -> str:
         r"\usepackage{graphicx}",
         r"\extrafloats{200}",
         r"\begin{document}\sloppy",
+        r"\section*{Result}",
+        escape(report.verdict),
         r"\section*{Methods}",
         escape(report.methods),
     ]

@@ -13,17 +13,16 @@ def escape(text: str) -> str:
     return _SPECIAL.sub(r"\\\g<0>", " ".join(text.split()))
 
 
-def render_markdown(report: Report, images: list[Image], appendix: list[TextTable]) -> str:
-    blocks = ["# Leaderboard", _table(report.score_tables[0])]
+def render_markdown(report: Report, images: list[Image]) -> str:
+    blocks = ["# Leaderboard", escape(report.verdict), _table(report.score_tables[0])]
     if report.notes:
         blocks += ["## Notes", "\n".join(f"- {escape(note)}" for note in report.notes)]
     blocks += map(_table, report.further_tables)
     for image in images:
         link = f"![{image.title}](figures/{image.name}.png)"
         blocks += [f"## {image.title}", link, escape(image.caption)]
-    return (
-        "\n\n".join([*blocks, "## Methods", escape(report.methods), *map(_table, appendix)]) + "\n"
-    )
+    blocks += [*map(_table, report.worst_tables), "## Methods", escape(report.methods)]
+    return "\n\n".join([*blocks, *map(_table, report.appendix)]) + "\n"
 
 
 def _table(table: TextTable) -> str:

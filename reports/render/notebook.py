@@ -32,10 +32,11 @@ class Figures(dict[str, InlineImage]):
             display({"text/html": render_html(None, [f"{image.title}. {image.caption}"])}, raw=True)
 
 
-def render_html(table: TextTable | None, remarks: Iterable[str] = ()) -> str:
+def render_html(table: TextTable | None, remarks: Iterable[str] = (), verdict: str = "") -> str:
     """Return the table, if it has rows, with its legend and a paragraph for each remark."""
     parts = []
     if table and table.rows:
+        parts += [f"<p>{escape(verdict)}</p>"] * bool(verdict)
         header = "".join(f"<th>{escape(name)}</th>" for name in table.header)
         rows = "".join(f"<tr>{''.join(map(_cell, row))}</tr>" for row in table.rows)
         parts.append(f"<table><thead><tr>{header}</tr></thead><tbody>{rows}</tbody></table>")

@@ -11,19 +11,24 @@ import pandas as pd
 from cosgnn.errors import InputError
 from reports.csv_text import TEXT_COLUMNS, read_csv
 from reports.sources.metrics import MetricInfo, canonical_name, describe_metric
-from reports.sources.shortfalls import as_reached
 from reports.sources.source import FIT_FIELDS, KEY_PREFIX, TEXT_FIELDS, Source, key_columns
 
 FORMAT_VERSION = 2
 
 _TEXT_COLUMNS = {*TEXT_COLUMNS, "fold", "seed", "repeat"}
 _KEYS = {name: KEY_PREFIX + name for name in ("task", "split", "selected_on")}
+_BESIDE_SCORES = {
+    "copies.csv": {name: name for name in ("test_graphs", "copies", "value_without_copies")},
+    "bootstrap.csv": {"test_graphs": "resampled_graphs", "scores": "resampled"},
+}
+"""The columns that these files add to the scores, with the names that they get."""
 
 
 def read_run(folder: Path) -> Source:
-    """Read results.csv, with run.json and copies.csv if the folder has them."""
-    record = as_reached(_read_record(folder / "run.json"))
-    scores = _with_copies(_read_scores(folder / "results.csv"), folder / "copies.csv")
+    """Read results.csv, with run.json, copies.csv and bootstrap.csv if the folder has them."""
+    record, scores = _read_record(folder / "run.json"), _read_scores(folder / "results.csv")
+    for name, columns in _BESIDE_SCORES.items():
+        scores = _with_columns(scores, folder / name, columns)
     declared = {canonical_name(name): facts for name, facts in record.get("metrics", {}).items()}
     metrics = {name: _metric(name, declared.get(name)) for name in sorted(set(scores["metric"]))}
     run = Source(
@@ -44,6 +49,8 @@ def read_timing(folder: Path) -> Source:
     """Read timing.csv, with timing.json if the folder has it."""
     record = _read_record(folder / "timing.json")
     scores = _read_scores(folder / "timing.csv")
+    configs = {method: json.dumps(own) for method, own in record.get("configs", {}).items()}
+    scores["config"] = [configs.get(method, "") for method in scores["method"]]
     units = sorted(set(zip(scores["metric"], scores["unit"], strict=True)))
     return Source(
         name=folder.resolve().name,
@@ -89,15 +96,15 @@ def _metric(name: str, facts: dict[str, Any] | None) -> MetricInfo:
     return replace(metric, direction_assumed=False, **stated)
 
 
-def _with_copies(scores: pd.DataFrame, path: Path) -> pd.DataFrame:
-    """Add to each score its count of test graphs that have a copy, and its value without them."""
+def _with_columns(scores: pd.DataFrame, path: Path, columns: dict[str, str]) -> pd.DataFrame:
     if not path.exists() or scores.empty:
         return scores
     try:
-        copies = read_csv(path, _TEXT_COLUMNS).rename(columns=_KEYS)
-        keys = [name for name in copies if name in scores and name != "value"]
-        counts = copies[[*keys, "test_graphs", "copies", "value_without_copies"]]
-        return scores.merge(counts.astype(scores.dtypes[keys]), "left", keys, validate="m:1")
+        if (more := read_csv(path, _TEXT_COLUMNS).rename(columns=_KEYS | columns)).empty:
+            return scores
+        keys = [name for name in more if name in scores and name != "value"]
+        more = more[[*keys, *columns.values()]].astype(scores.dtypes[keys])
+        return scores.merge(more, "left", keys, validate="m:1")
     except (OSError, ValueError, KeyError) as error:
         raise InputError(f"{path} is damaged ({error}). Restore or remove it.") from None
 

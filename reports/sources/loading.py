@@ -7,9 +7,12 @@ from pathlib import Path
 from cosgnn.errors import InputError
 from reports.options import Options
 from reports.sources.folders import read_run, read_timing
+from reports.sources.joining import join_sources
 from reports.sources.metrics import UNNAMED, MetricInfo, canonical_name, describe_metric
+from reports.sources.paths import without_paths
 from reports.sources.published.scale import refuse_unlike_scales
 from reports.sources.published.table import read_table
+from reports.sources.shortfalls import as_reached
 from reports.sources.source import Source
 
 
@@ -38,7 +41,8 @@ def load_sources(paths: Sequence[Path], options: Options) -> list[Source]:
         if count == 1 and source.path.is_file():
             sources[position] = read_table(source.path, named[0])
     refuse_unlike_scales(sources)
-    return _with_distinct_names(sources)
+    joined = join_sources([without_paths(source) for source in _with_distinct_names(sources)])
+    return [replace(source, record=as_reached(source.record)) for source in joined]
 
 
 def _named(source: Source) -> list[MetricInfo]:

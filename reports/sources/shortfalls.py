@@ -19,21 +19,26 @@ def as_reached(record: Record) -> Record:
     if not (reached := record.get("reached")):
         return record
     study, datasets = record["study"], record["datasets"]
-    plain = [name for name in reached if "trials" not in datasets[name].get("budget", {})]
+    # A data set without a score keeps the budget that it is to get.
+    planned = _planned(record)
+    reached = {name: entry if entry["trials"] else planned[name] for name, entry in reached.items()}
+    scored = [name for name in reached if record["reached"][name]["trials"]] or list(reached)
+    plain = [name for name in scored if "trials" not in datasets[name].get("budget", {})]
     shared = {
         "trials": max((reached[name]["trials"] for name in plain), default=study["trials"]),
-        "repeats": max(entry["repeats"] for entry in reached.values()),
+        "repeats": max(reached[name]["repeats"] for name in scored),
     }
 
     def revised(name: str) -> Record:
         own = datasets[name].get("budget", {})
         now = {k: reached[name][k] for k in _NOUNS if k in own or reached[name][k] != shared[k]}
+        now = now if name in scored else {}
         return datasets[name] | {"budget": own | now}
 
     return record | {
         "study": study | shared,
         "datasets": {name: revised(name) for name in datasets},
-        "planned": _planned(record),
+        "planned": planned,
     }
 
 
@@ -53,13 +58,17 @@ def reached_sentences(record: Record) -> Iterator[str]:
     others: dict[str, list[str]] = {}
     for name, entry in reached.items():
         if any(entry[key] < planned[name][key] for key in _NOUNS):
-            short.setdefault(_share(entry, planned[name]), []).append(name)
+            share = _share(entry, planned[name]) if entry["trials"] else ""
+            short.setdefault(share, []).append(name)
         for other in entry["others"]:
             place = _place(other | {"dataset": name})
             others.setdefault(_share(other, planned[name]), []).append(place)
     for share, names in short.items():
         where = "" if len(names) == len(reached) else f" on {listed(names, len(names))}"
-        yield f"The sweep is unfinished: the scores{where} are those of {share}."
+        lack = (
+            f"the scores{where} are those of {share}" if share else f"it has no scores{where} yet"
+        )
+        yield f"The sweep is unfinished: {lack}."
     for share, places in others.items():
         yield f"At another budget, of {share}, and so not ranked or tested: {listed(places)}."
 

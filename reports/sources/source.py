@@ -1,5 +1,6 @@
 """The one form into which every run, timing and published table is read."""
 
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import Any, Literal
 
 import pandas as pd
 
+from cosgnn.errors import InputError
 from reports.sources.metrics import MetricInfo
 
 KEY_PREFIX = "key:"
@@ -16,7 +18,11 @@ AUTO = "auto"
 """A run's ensemble of its own fits, and the key under which it records the rule."""
 
 TEXT_FIELDS = ["method", "variant", "dataset", "metric", "fold", "seed", "reason", "config", "mode"]
-FIT_FIELDS = ["train_seconds", "inference_seconds", "epoch", "parameters"]
+TEXT_FIELDS += ["picked"]
+COST_FIELDS = ["search_seconds", "preprocess_seconds", "train_seconds", "inference_seconds"]
+FIT_FIELDS = [*COST_FIELDS, "parameters", "epoch", "validation_score"]
+PLACE = ["method", "variant", "dataset"]
+Place = tuple[str, str, str]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,6 +41,22 @@ class Source:
     notes: list[str] = field(default_factory=list)
     unnamed: frozenset[str] = frozenset()
     """The metrics that were given to scores for which the file names none."""
+    parts: dict[Path, frozenset[Place]] = field(default_factory=dict)
+    """If it was joined from several folders, the cells that each one gives."""
+
+    def table(self, name: str, read: Callable[[Path], pd.DataFrame]) -> pd.DataFrame | None:
+        """Read a further CSV file of a run, or return None if it has no such rows."""
+        frames = []
+        for folder in (self.parts or [self.path]) if self.kind == "run" else []:
+            if not (path := folder / name).exists():
+                continue
+            try:
+                frame = read(path)
+                frames.append(in_places(frame, self.parts[folder]) if self.parts else frame)
+            except (ValueError, KeyError) as error:
+                raise InputError(f"{path} is damaged ({error}). Restore it or remove it.") from None
+        frames = [frame for frame in frames if len(frame)]
+        return pd.concat(frames, ignore_index=True) if frames else None
 
     @property
     def study(self) -> dict[str, Any]:
@@ -87,6 +109,10 @@ class Source:
     def about(self, dataset: str) -> dict[str, Any]:
         """What a run recorded of a data set: fingerprints, splits and number of folds."""
         return self.record.get("datasets", {}).get(dataset, {}) if self.kind == "run" else {}
+
+
+def in_places(frame: pd.DataFrame, places: Collection[Place]) -> pd.DataFrame:
+    return frame[pd.MultiIndex.from_frame(frame[PLACE]).isin(list(places))]
 
 
 def key_columns(scores: pd.DataFrame) -> list[str]:

@@ -8,7 +8,14 @@ from cosgnn.text import listed
 from reports.analysis.grid import ScoreCell
 from reports.analysis.leaderboard import Leaderboard
 from reports.text.formatting import MISSING
-from reports.text.tables import TextCell, TextTable, column_scales, row_labels
+from reports.text.tables import (
+    TextCell,
+    TextTable,
+    column_scales,
+    higher_columns,
+    row_labels,
+    spread,
+)
 
 TITLE = "Without copies"
 
@@ -23,13 +30,14 @@ def copies_table(board: Leaderboard) -> TextTable | None:
     for label, cells in zip(row_labels(board), board.grid.cells, strict=True):
         scores = zip(scales, map(_score_without, cells), strict=True)
         rows.append([label, *(TextCell(scale.text(*score), score[0]) for scale, score in scores)])
+    title = board.title + (f", {over}," if (over := spread(board)) else "")
     caption = (
-        f"{board.title} on the test graphs that have no copy in their fold's training set. Graphs "
+        f"{title} on the test graphs that have no copy in their fold's training set. Graphs "
         "are copies if they are isomorphic with equal features, and molecules if they differ only "
         "as salts, stereoisomers or tautomers do. A fold without such a score is left out."
     )
     header = ["Method", *(column.label for column in board.grid.columns)]
-    return TextTable("copies", TITLE, caption, header, rows)
+    return TextTable("copies", TITLE, caption, header, rows, descending=higher_columns(board))
 
 
 def copy_notes(board: Leaderboard) -> Iterator[str]:

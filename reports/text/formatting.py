@@ -18,6 +18,11 @@ def fixed(value: float, decimals: int) -> str:
     return f"{rounded if rounded else abs(rounded):f}"
 
 
+def spoken(label: str) -> str:
+    """A metric's label as it stands within a sentence."""
+    return " ".join(word.lower() if word[1:].islower() else word for word in label.split())
+
+
 def p_text(p_value: float) -> str:
     return "<0.0001" if p_value < 0.0001 else fixed(p_value, 4)
 

@@ -1,11 +1,12 @@
 """What makes results incomparable or a test powerless, said in words."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
 
 from cosgnn.text import counted, listed
-from reports.analysis.grid import ScoreCell, splits_identity
+from reports.analysis.grid import COVERAGE, ScoreCell, splits_identity
 from reports.analysis.leaderboard import Leaderboard
 from reports.options import Options
 from reports.sources.names import dataset_key
@@ -15,9 +16,6 @@ from reports.stats.wilcoxon import pairs_needed, smallest_p
 from reports.text.copies import copy_notes
 from reports.text.formatting import p_text
 from reports.text.setting import data_notes, of_each_run, optimism_sentences
-
-_BUDGET = ["trials", "epochs", "repeats", "sampler", "pruning", "space", "max_parameters"]
-_SETTING = ["task", "metric", "anomaly_validation", "features", "cliques"]
 
 
 def collect_notes(sources: list[Source], boards: list[Leaderboard], options: Options) -> list[str]:
@@ -32,10 +30,11 @@ def collect_notes(sources: list[Source], boards: list[Leaderboard], options: Opt
         *copy_notes(main),
         *_origins(main),
         *_splits(main),
-        *_budgets(main),
         *_hardware(sources),
         *_untested_rows(main),
         *_gaps(main, options),
+        *_unranked(main),
+        *_single_seeds(main),
         *_too_few_datasets(main, options),
         *(note for board in boards for note in _assumptions(board)),
         *_dependence(main),
@@ -139,24 +138,23 @@ def _splits(board: Leaderboard) -> Iterator[str]:
             )
 
 
-def _budgets(board: Leaderboard) -> Iterator[str]:
-    runs = {
-        source.name: source.record.get("sources", {}) | source.study
-        for source in _sources(board)
-        if source.study
-    }
-    unequal = [
-        f"{key} ({', '.join(f'{name}: {run.get(key)}' for name, run in runs.items())})"
-        for key in _BUDGET + _SETTING
-        if len({str(run.get(key)) for run in runs.values()}) > 1
-    ]
-    unequal += [
-        f"the budget of {column.label}"
-        for column, *cells in zip(board.grid.columns, *board.grid.cells, strict=True)
-        if len({str(cell.about.get("budget", {})) for cell in cells if cell.about}) > 1
-    ]
-    if unequal:
-        yield f"Not comparable: the runs' budgets or settings differ in {listed(unequal)}."
+def _unranked(board: Leaderboard) -> Iterator[str]:
+    most = int(board.ranked_on.max(initial=0))
+    rows = zip(board.grid.entrants, board.ranks, board.ranked_on, strict=True)
+    if few := [f"{e.label} ({count})" for e, rank, count in rows if count and np.isnan(rank)]:
+        yield (
+            f"No average rank for {listed(few)}: it takes {math.ceil(COVERAGE * most)} data sets "
+            f"where others have {most}, and these have only as many as in brackets."
+        )
+
+
+def _single_seeds(board: Leaderboard) -> Iterator[str]:
+    tests = (own for own in board.within if own.test == "paired bootstrap" and own.seeds == 1)
+    if names := list(dict.fromkeys(board.grid.columns[own.column].dataset for own in tests)):
+        yield (
+            f"With one seed on {listed(names)}, a test compares the trained models and cannot see "
+            "the luck of training. Use --repeats to compare the methods."
+        )
 
 
 def _hardware(sources: list[Source]) -> Iterator[str]:
@@ -188,10 +186,7 @@ def _untested_rows(board: Leaderboard) -> Iterator[str]:
     }
     if len(labels) > 1 and (untested := [label for label in untested if label in labels]):
         rival = "another row" if board.reference is None else "the reference"
-        text = f"Not tested, for want of a data set shared with {rival}: {listed(untested)}."
-        if len(_sources(board)) > 1:
-            text += " Each source has rows of its own; to join them, put their scores in one CSV."
-        yield text
+        yield f"Not tested, for want of a data set shared with {rival}: {listed(untested)}."
 
 
 def _gaps(board: Leaderboard, options: Options) -> Iterator[str]:
@@ -212,17 +207,16 @@ def gap_treatment(options: Options) -> str:
 def _too_few_datasets(board: Leaderboard, options: Options) -> Iterator[str]:
     """Say if there are too few data sets for any test to be significant."""
     tests, alpha = board.tests_in_family, options.alpha
-    if not tests or board.metrics[0].is_cost:
+    if not tests or board.metrics[0].is_cost or board.only_tests:
         return
-    family = [board.pairs[board.reference or 0]] if board.reference_given else board.pairs
-    pairs = max(test.n_pairs for row in family for test in row)
+    pairs = board.most_pairs
     floor = smallest_p(pairs)
     start = f"Too few data sets for significance at {alpha:g}: with {pairs}, Wilcoxon's"
     needed = pairs_needed(alpha, tests)
     if floor > alpha:
         advice = f"It takes at least {pairs_needed(alpha)}"
         advice += f", or {needed} after Holm's correction." if tests > 1 else "."
-        advice += " See the tests within each data set instead." if board.fold_tests else ""
+        advice += " See the tests within each data set instead." if board.within else ""
         yield f"{start} p-value cannot fall below {p_text(floor)}. {advice}"
     elif floor * tests > alpha:
         advice = "" if board.reference_given else ", or a reference named beforehand"
@@ -249,9 +243,9 @@ def _assumptions(board: Leaderboard) -> Iterator[str]:
 def _dependence(board: Leaderboard) -> Iterator[str]:
     datasets = {dataset_key(column.dataset) for column in board.grid.columns}
     samples = len({column.sample for column in board.grid.columns})
-    if samples < len(board.grid.columns) and board.tests_in_family:
+    if samples < len(board.grid.columns) and board.shows_wilcoxon:
         yield "The tests average columns that differ only in the validation set that chose them."
-    if len(datasets) < samples and board.tests_in_family:
+    if len(datasets) < samples and board.shows_wilcoxon:
         yield (
             f"The {samples} columns come from {counted(len(datasets), 'data set')}."
             " The tests count them as independent, so their p-values may be too small."

@@ -11,7 +11,7 @@ from reports.sources.shortfalls import reached_sentences
 from reports.sources.source import AUTO, Source
 from reports.stats.wilcoxon import EXACT_UP_TO
 from reports.text.copies import copy_sentences
-from reports.text.formatting import p_text
+from reports.text.formatting import p_text, spoken
 from reports.text.notes import gap_treatment
 from reports.text.setting import (
     About,
@@ -118,14 +118,13 @@ def _scheme(about: About, study: dict[str, Any]) -> str:
 
 
 def _selection(source: Source) -> Iterator[str]:
-    def spoken(name: str) -> str:
-        label = describe_metric(name).label
-        return label if label.isupper() else label.lower()
+    def said(name: str) -> str:
+        return spoken(describe_metric(name).label)
 
     metrics = datasets_by(source, lambda about: about.get("metric"))
-    selected = spoken(source.study.get("metric") or "score")
+    selected = said(source.study.get("metric") or "score")
     if len(metrics) > 1:
-        selected += f" ({'; '.join(f'{spoken(m)} on {names}' for m, names in metrics.items())})"
+        selected += f" ({'; '.join(f'{said(m)} on {names}' for m, names in metrics.items())})"
     yield (
         f"The configuration and the epoch were chosen by that fold's validation {selected} alone, "
         "and the test set was scored afterwards."
@@ -179,9 +178,10 @@ def _search(source: Source) -> Iterator[str]:
         )
     if rule := source.record.get(AUTO):
         fits = counted(rule["fits_per_method"], "finished fit")
+        members = f"of {listed(rule['members'], 99)}" if "members" in rule else "method"
         yield (
-            f"In each fold, auto averaged the predictions of up to {fits} of each method, picked "
-            "and weighted by that fold's validation loss under a rule fixed beforehand. Its "
+            f"In each fold, auto averaged the predictions of up to {fits} of each {members}, "
+            "picked and weighted by that fold's validation loss under a rule fixed beforehand. Its "
             "training time is that of all the fits it chose from."
         )
         if source.other_budgets:
@@ -226,18 +226,33 @@ def _analysis(board: Leaderboard, options: Options) -> Iterator[str]:
         return
     if board.friedman:
         yield friedman_sentence(board)
-    reference = board.grid.entrants[board.reference].label
-    exact = "exact " if max(board.ranked_on) <= EXACT_UP_TO else ""
-    chosen = "" if board.reference_given else ", the best ranked,"
-    yield (
-        f"Each method was compared with {reference}{chosen} by the {exact}two-sided Wilcoxon "
-        "signed-rank test on the data sets that both have, dropping zero differences."
-    )
-    if board.tests_in_family > 1:
+    if board.shows_wilcoxon:
+        reference = board.grid.entrants[board.reference].label
+        exact = "exact " if max(board.ranked_on) <= EXACT_UP_TO else ""
+        chosen = "" if board.reference_given else ", the best ranked,"
+        yield (
+            f"Each method was compared with {reference}{chosen} by the {exact}two-sided Wilcoxon "
+            "signed-rank test on the data sets that both have, dropping zero differences."
+        )
+    if board.decides_across and board.tests_in_family > 1:
         yield f"P-values were corrected by Holm's method over {holm_family(board)}."
-    yield f"The significance level is {options.alpha:g}."
-    if board.fold_tests:
+    yield from _within(board)
+    if board.shows_wilcoxon or board.within:
+        yield f"The significance level is {options.alpha:g}."
+
+
+def _within(board: Leaderboard) -> Iterator[str]:
+    used = {tests.test for tests in board.within}
+    if "corrected t" in used:
         yield (
             "Within a data set, folds were compared by the corrected resampled t-test of Nadeau "
             "and Bengio."
         )
+    if "paired bootstrap" in used:
+        yield (
+            "On a single split, methods were compared by a t-test whose variance is that of a "
+            "paired bootstrap over the test graphs, plus that of each method's mean over its seeds."
+        )
+    if used:
+        family = "the comparisons with the reference" if board.reference_given else "all pairs"
+        yield f"Within each data set, Holm's method corrected the p-values over {family}."

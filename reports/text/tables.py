@@ -1,12 +1,14 @@
 """The report's tables as plain text with emphasis, which each form only has to escape."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 
-from cosgnn.text import counted
-from reports.analysis.grid import ScoreCell
+import numpy as np
+
+from cosgnn.text import counted, listed
+from reports.analysis.grid import Entrant, ScoreCell
 from reports.analysis.leaderboard import Leaderboard
-from reports.options import Options
 from reports.text.formatting import MISSING, Scale, fixed, p_text, scale_of
 from reports.text.setting import caption_remarks
 
@@ -26,7 +28,7 @@ class TextCell:
     """best, second, significant or empty."""
     mark: str = ""
     cell: tuple[int, int] | None = None
-    """The position in the board's grid of the cell that it shows."""
+    """The position in the board's grid of the cell that it shows, if that has more to tell."""
 
     def __str__(self) -> str:
         return self.text + self.mark
@@ -43,6 +45,8 @@ class TextTable:
     """How many columns on the left name the row."""
     summary_columns: int = 0
     """How many columns on the right sum up the others."""
+    descending: Collection[int] = ()
+    """The columns that are first sorted from high to low, since that puts the best first."""
 
     def legend(self, second: str) -> str:
         """The caption, with what the emphasis means; `second` is how a form marks second place."""
@@ -65,42 +69,40 @@ def row_labels(board: Leaderboard) -> list[TextCell]:
     ]
 
 
-def score_table(board: Leaderboard, options: Options, with_tests: bool = True) -> TextTable:
+def score_table(board: Leaderboard) -> TextTable:
     grid = board.grid
-    scales = column_scales(board)
     modes = {row.mode for cells in grid.cells for cell in cells for row in cell.rows}
     mark_eager = {"eager", "captured"} <= modes
-    with_tests = with_tests and board.tests_in_family > 0
-    ranks = sorted({rank for rank in board.ranks if not math.isnan(rank)})
-    rows = []
-    for index, label in enumerate(row_labels(board)):
-        row = [label]
-        for column, cell in enumerate(grid.cells[index]):
-            eager = mark_eager and any(row.mode == "eager" for row in cell.rows)
-            flags = {
-                PARTIAL_MARK: cell.is_partial,
-                EAGER_MARK: eager,
-                SHORT_MARK: cell.short and (cell.is_scored or not cell.failures),
-                BUDGET_MARK: cell.other_budget,
-            }
-            row.append(
-                TextCell(
-                    _cell_text(cell, scales[column]),
-                    cell.mean,
-                    _emphasis(board.places[index, column], len(grid.entrants)),
-                    "".join(mark for mark, flag in flags.items() if flag),
-                    (index, column),
-                )
-            )
-        rank = board.ranks[index]
-        place = math.nan if math.isnan(rank) else ranks.index(rank) + 1
-        row.append(TextCell(fixed(rank, 2), rank, _emphasis(place, len(grid.entrants))))
-        if with_tests:
-            p_value = board.against_reference(index).p_value
-            row += _p_entries(p_value, board.reference_holm[index], options)
-        rows.append(row)
 
-    header = ["Method", *(column.label for column in grid.columns), "Rank"]
+    def score(index: int, column: int, scale: Scale) -> TextCell:
+        cell = grid.cells[index][column]
+        flags = {
+            PARTIAL_MARK: cell.is_partial,
+            EAGER_MARK: mark_eager and any(row.mode == "eager" for row in cell.rows),
+            SHORT_MARK: cell.short and (cell.is_scored or not cell.failures),
+            BUDGET_MARK: cell.other_budget,
+        }
+        marks = "".join(mark for mark, flag in flags.items() if flag)
+        opens = grid.entrants[index].source.kind != "published" and (cell.rows or cell.failures)
+        place = (index, column) if opens else None
+        return TextCell(_cell_text(cell, scale), cell.mean, "", marks, place)
+
+    everyone, signed = range(len(grid.entrants)), grid.signed_scores()
+    columns = [
+        _with_emphasis([score(index, at, scale) for index in everyone], signed[:, at].tolist())
+        for at, scale in enumerate(column_scales(board))
+    ]
+    columns.append(_with_emphasis(rank_entries(board), (-board.ranks).tolist()))
+    rows = [list(row) for row in zip(row_labels(board), *columns, strict=True)]
+    for index, row in enumerate(rows):
+        if tests := board.only_tests:
+            pair = index, tests.against
+            row += p_entries(board, tests.p_values[pair], tests.p_holm[pair])
+        else:
+            p_value = board.against_reference(index).p_value
+            row += p_entries(board, p_value, board.reference_holm[index])
+
+    header = ["Method", *(column.label for column in grid.columns), "Rank", *p_header(board)]
     marks = "".join(entry.mark for row in rows for entry in row)
     legend = {
         PARTIAL_MARK: "Not all folds have a score.",
@@ -109,12 +111,26 @@ def score_table(board: Leaderboard, options: Options, with_tests: bool = True) -
         SHORT_MARK: "Some configurations gave no score, so the search was short of them.",
         BUDGET_MARK: "At another budget.",
     }
-    caption = [summary_line(board, with_tests), *caption_remarks(board)]
+    caption = [summary_line(board), *caption_remarks(board)]
     caption += [f"{mark} {meaning}" for mark, meaning in legend.items() if mark in marks]
-    name = "-".join(metric.name for metric in board.metrics)
-    header += ["p", "p (Holm)"] if with_tests else []
-    summaries = len(header) - 1 - len(grid.columns)
-    return TextTable(name, board.title, " ".join(caption), header, rows, summary_columns=summaries)
+    return TextTable(
+        "-".join(metric.name for metric in board.metrics),
+        board.title,
+        " ".join(caption),
+        header,
+        rows,
+        summary_columns=len(header) - 1 - len(grid.columns),
+        descending=higher_columns(board),
+    )
+
+
+def rank_entries(board: Leaderboard) -> list[TextCell]:
+    return [TextCell(fixed(rank, 2), rank) for rank in board.ranks]
+
+
+def higher_columns(board: Leaderboard) -> list[int]:
+    """In a table with a column for each of the board's, those in which higher is better."""
+    return [at for at, c in enumerate(board.grid.columns, 1) if c.metric.higher_is_better]
 
 
 def column_scales(board: Leaderboard) -> list[Scale]:
@@ -123,17 +139,19 @@ def column_scales(board: Leaderboard) -> list[Scale]:
     return [scales[column.metric] for column in board.grid.columns]
 
 
-def summary_line(board: Leaderboard, with_tests: bool = True) -> str:
-    text = scale_of(board).titled(board.title)
-    if any(not math.isnan(cell.std) for row in board.grid.cells for cell in row):
-        text += ", mean ± std"
+def summary_line(board: Leaderboard) -> str:
+    text = ", ".join(filter(None, [scale_of(board).titled(board.title), spread(board)]))
     if len({metric.higher_is_better for metric in board.metrics}) == 1:
         text += f"; {'higher' if board.metrics[0].higher_is_better else 'lower'} is better"
-    text += f". Rank is the average over {extent(board)}"
-    if 0 < board.ranked_on[board.ranked_on > 0].min(initial=10**9) < len(board.grid.columns):
-        text += ", or those that a method has"
-    if with_tests and board.tests_in_family:
-        text += f"; p is from Wilcoxon's signed-rank test against {_reference(board)}"
+    if tests := board.only_tests:
+        against = board.grid.entrants[tests.against].label
+        return f"{text}. p is from {within_test_names(board)}, against {against}."
+    if len(board.grid.columns) > 1:
+        text += f". Rank is the average over {extent(board)}"
+        if (board.ranked_on[~np.isnan(board.ranks)] < len(board.grid.columns)).any():
+            text += ", or those that a method has"
+    if board.shows_wilcoxon:
+        text += f"; p is from Wilcoxon's signed-rank test against {reference_label(board)}"
     return text + "."
 
 
@@ -150,70 +168,7 @@ def extent(board: Leaderboard) -> str:
     return counted(len(columns), "data set" if whole else "column")
 
 
-def reference_table(board: Leaderboard, options: Options) -> TextTable | None:
-    if not board.tests_in_family:
-        return None
-    labels = row_labels(board)
-    assert board.reference is not None
-    scale = scale_of(board)
-    rows = [
-        [label, *_test_entries(board, scale, index, board.reference, holm, options)]
-        for index, (label, holm) in enumerate(zip(labels, board.reference_holm, strict=True))
-        if index != board.reference
-    ]
-    caption = f"Each method against {_reference(board)}, across data sets. {_EFFECTS}"
-    if board.tests_in_family > 1:
-        caption += f" Holm's correction is over {holm_family(board)}."
-    header = ["Method", *_test_header(scale, options)]
-    return TextTable("reference", f"Against {_reference(board)}", caption, header, rows)
-
-
-def pairs_table(board: Leaderboard, options: Options) -> TextTable | None:
-    labels = row_labels(board)
-    scale = scale_of(board)
-    rows = [
-        [labels[a], labels[b], *_test_entries(board, scale, a, b, board.pairs_holm[a, b], options)]
-        for a in range(len(labels))
-        for b in range(a + 1, len(labels))
-        if board.pairs[a][b].n_pairs
-    ]
-    caption = f"{_EFFECTS} Holm's correction is over all {len(rows)} pairs."
-    header = ["Method", "Against", *_test_header(scale, options)]
-    return TextTable("pairs", "All pairs", caption, header, rows, 2) if len(rows) > 1 else None
-
-
-def fold_table(board: Leaderboard, options: Options) -> TextTable | None:
-    if not board.fold_tests:
-        return None
-    labels, scales = row_labels(board), column_scales(board)
-    tests = {(test.entrant, test.column): test for test in board.fold_tests}
-    columns = sorted({column for _, column in tests})
-
-    def entry(entrant: int, column: int) -> TextCell:
-        if not (test := tests.get((entrant, column))):
-            return TextCell(MISSING)
-        text = f"{scales[column].signed(test.difference)} ({p_text(test.p_holm)})"
-        return TextCell(text, test.difference, "significant" * bool(test.p_holm <= options.alpha))
-
-    rows = [
-        [labels[entrant], *(entry(entrant, column) for column in columns)]
-        for entrant in sorted({entrant for entrant, _ in tests})
-    ]
-    caption = (
-        f"Mean advantage over {_reference(board)} on the same folds, and in brackets the p-value "
-        "of the corrected resampled t-test, Holm-corrected within each data set."
-    )
-    header = ["Method", *(board.grid.columns[column].label for column in columns)]
-    return TextTable("folds", "Within each data set", caption, header, rows)
-
-
-_EFFECTS = (
-    "W/T/L counts the method's wins, ties and losses. Its advantage is the Hodges-Lehmann "
-    "estimate (above zero is better), and r the rank-biserial correlation."
-)
-
-
-def _reference(board: Leaderboard) -> str:
+def reference_label(board: Leaderboard) -> str:
     return "" if board.reference is None else board.grid.entrants[board.reference].label
 
 
@@ -228,32 +183,73 @@ def _cell_text(cell: ScoreCell, scale: Scale) -> str:
     return "failed" if reasons else MISSING
 
 
-def _emphasis(place: float, entrants: int) -> str:
-    """Emphasise the first and the second place, unless that is also the last place."""
-    return {1.0: "best", 2.0: "second"}.get(place, "") if place < entrants else ""
+def _with_emphasis(entries: list[TextCell], scores: Sequence[float]) -> list[TextCell]:
+    """Mark the first and the second place in a column, unless that is also the last.
 
-
-def _p_entries(p_value: float, p_holm: float, options: Options) -> list[TextCell]:
-    emphasis = "significant" if p_holm <= options.alpha else ""
-    return [TextCell(p_text(p_value), p_value), TextCell(p_text(p_holm), p_holm, emphasis)]
-
-
-def _test_header(scale: Scale, options: Options) -> list[str]:
-    advantage = "Advantage (points)" if scale.unit == "%" else scale.titled("Advantage")
-    interval = f"{100 * (1 - options.alpha):g}% interval"
-    return ["Pairs", "W/T/L", advantage, interval, "r", "p", "p (Holm)"]
-
-
-def _test_entries(
-    board: Leaderboard, scale: Scale, entrant: int, against: int, p_holm: float, options: Options
-) -> list[TextCell]:
-    test = board.pairs[entrant][against]
-    interval = f"[{scale.signed(test.ci_low)}, {scale.signed(test.ci_high)}]"
+    Entries that print the same share a place. Higher `scores` are better, and NaN has no place.
+    """
+    printed = [entry.text.partition(" ± ")[0] for entry in entries]
+    best: dict[str, float] = {}
+    for text, score in zip(printed, scores, strict=True):
+        if not math.isnan(score):
+            best[text] = max(score, best.get(text, score))
+    placed = [math.nan if math.isnan(s) else best[t] for t, s in zip(printed, scores, strict=True)]
+    levels = sorted((score for score in placed if not math.isnan(score)), reverse=True)
+    # After a tie for first there is no second, as the next place is the third.
+    marks = {
+        s: mark
+        for s, mark in zip(levels[1::-1], ("second", "best"), strict=False)
+        if s > levels[-1]
+    }
     return [
-        TextCell(str(test.n_pairs), test.n_pairs),
-        TextCell(f"{test.wins}/{test.ties}/{test.losses}", test.wins - test.losses),
-        TextCell(scale.signed(test.difference), test.difference),
-        TextCell(MISSING if math.isnan(test.ci_low) else interval, test.ci_low),
-        TextCell(fixed(test.rank_biserial, 2), test.rank_biserial),
-        *_p_entries(test.p_value, p_holm, options),
+        replace(entry, emphasis=marks[score]) if score in marks else entry
+        for entry, score in zip(entries, placed, strict=True)
     ]
+
+
+def p_entries(board: Leaderboard, p_value: float, p_holm: float) -> list[TextCell]:
+    """The columns of `p_header`."""
+    corrected = TextCell(p_text(p_holm), p_holm, "significant" * bool(p_holm <= board.alpha))
+    return [TextCell(p_text(p_value), p_value), corrected][: len(p_header(board))]
+
+
+def p_header(board: Leaderboard) -> list[str]:
+    """A column of p-values is shown only if it could hold a small one."""
+    if board.decides_across or board.only_tests:
+        return ["p", "p (Holm)"]
+    return ["p"] if board.shows_wilcoxon else []
+
+
+def within_test_names(board: Leaderboard) -> str:
+    """Name the tests within data sets, and where each is used if there are both."""
+    names = {
+        "corrected t": ("the corrected resampled t-test over the folds", ""),
+        "paired bootstrap": ("a paired bootstrap over the test graphs", "on a single split "),
+    }
+    used = [names[test] for test in names if any(own.test == test for own in board.within)]
+    return ", or ".join(where * (len(used) > 1) + name for name, where in used)
+
+
+def spread(board: Leaderboard) -> str:
+    """Say what the deviations are over, or nothing if there are none."""
+    found: dict[str, dict[str, None]] = {}
+    for entrant, cells in zip(board.grid.entrants, board.grid.cells, strict=True):
+        for column, cell in zip(board.grid.columns, cells, strict=True):
+            if not math.isnan(cell.std):
+                found.setdefault(spread_of(entrant, cell), {})[column.dataset] = None
+    kinds = sorted(found, key=lambda kind: ("source" in kind, -len(found[kind]), kind))
+    if not kinds:
+        return ""
+    others = (
+        f"in quoted rows {kind}" if "source" in kind else f"{kind} on {listed([*found[kind]])}"
+        for kind in kinds[1:]
+    )
+    return f"mean ± std {kinds[0]}" + (f" ({'; '.join(others)})" if kinds[1:] else "")
+
+
+def spread_of(entrant: Entrant, cell: ScoreCell) -> str:
+    if len(cell.folds) > 1:
+        return "over folds"
+    if len(cell.values) > 1:
+        return "over repeats" if entrant.source.kind == "timing" else "over seeds"
+    return "as the source gives it, which may be over folds or seeds"

@@ -1,4 +1,4 @@
-"""Scores on resampled test graphs, for the data sets that have one split and so no folds to test."""
+"""Scores on resampled test graphs, for the data sets that have one split and so no folds."""
 
 import numpy as np
 import pandas as pd

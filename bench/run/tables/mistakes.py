@@ -1,4 +1,4 @@
-"""Where each row of the leaderboard goes wrong: labels against predictions, and the worst graphs."""
+"""Where each method goes wrong: labels against predictions, and the worst graphs."""
 
 from collections.abc import Iterator
 from typing import Any

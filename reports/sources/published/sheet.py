@@ -26,7 +26,7 @@ _ROLES = {
     "std": ["std", "sd", "stdev", "stddev", "std_dev", "standard_deviation"],
     "seed": ["seed", "repeat", "repetition", "run"],
     "reason": ["reason", "status"],
-    **{name: [name] for name in ["metric", "variant", "fold", "config", "mode", "unit"]},
+    **{name: [name] for name in ["metric", "variant", "fold", "config", "picked", "mode", "unit"]},
     **{name: [name] for name in FIT_FIELDS},
 }
 _ROLE_OF = {word: role for role, words in _ROLES.items() for word in words}
