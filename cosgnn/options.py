@@ -7,13 +7,11 @@ or a union that has one of these. Values are never converted.
 import inspect
 from collections.abc import Callable
 from functools import cache, wraps
-from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
 
 from pydantic import BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationError
 
 from cosgnn.errors import InputError
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 Count = Annotated[int, Field(ge=1)]
 NonNegativeInt = Annotated[int, Field(ge=0)]
@@ -32,7 +30,7 @@ _BOUNDS = {
 }
 
 
-def checked(function: Function) -> Function:
+def checked[Function: Callable[..., Any]](function: Function) -> Function:
     """Make a function or constructor check its arguments. Its signature stays as it is.
 
     Example:
@@ -67,6 +65,12 @@ def check_option(name: str, value: Any, annotation: Any) -> None:
     except ValidationError:
         rule = _describe(adapter.json_schema())
         raise InputError(f"{name} must be {rule}, got {value!r}.") from None
+
+
+def extended_signature(base: Callable[..., Any], own: Callable[..., Any]) -> inspect.Signature:
+    """The parameters of `base`, with the keyword-only ones of `own` added or put in their place."""
+    added = {n: p for n, p in inspect.signature(own).parameters.items() if p.kind is p.KEYWORD_ONLY}
+    return inspect.Signature(list(({**inspect.signature(base).parameters} | added).values()))
 
 
 def _check_values(owner: Any, values: dict[str, Any]) -> None:

@@ -1,14 +1,13 @@
 """Graphs without their labels, and what has lately been computed from them."""
 
 from collections.abc import Callable, Hashable
-from typing import Any, TypeVar
+from typing import Any
 
 from cosgnn.data.graphs import Graphs
 from cosgnn.metering import Shared
 from cosgnn.structure.table import Structure
 
 SHARED_BYTES = 2**30
-T = TypeVar("T")
 
 
 class Workspace:
@@ -25,7 +24,7 @@ class Workspace:
         self.graphs, self.structure, self.many_fits = graphs, structure, many_fits
         self._kept: dict[Hashable, Shared[Any]] = {}
 
-    def shared(self, key: Hashable, build: Callable[[], T]) -> T:
+    def shared[T](self, key: Hashable, build: Callable[[], T]) -> T:
         """Build something, or reuse it. Past `SHARED_BYTES`, the least recently used go first."""
         if (found := self._kept.pop(key, None)) is None:
             while sum(getattr(k.value, "nbytes", 0) for k in self._kept.values()) > SHARED_BYTES:

@@ -3,11 +3,10 @@
 import inspect
 from collections.abc import Mapping
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 from cosgnn.nn.network import GraphNetwork
-
-T = TypeVar("T")
+from cosgnn.options import extended_signature
 
 
 class AddOn(GraphNetwork):
@@ -21,7 +20,7 @@ class AddOn(GraphNetwork):
         super().__init__(*sizes, **options)
 
 
-def from_options(kind: type[T], options: Mapping[str, Any]) -> T:
+def from_options[T](kind: type[T], options: Mapping[str, Any]) -> T:
     """Build a `kind` from those of a network's options that it takes."""
     known = inspect.signature(kind).parameters
     return kind(**{name: value for name, value in options.items() if name in known})
@@ -42,14 +41,9 @@ def combine(add_on: type[AddOn], backbone: type[GraphNetwork]) -> type[GraphNetw
         >>> type(network).__name__
         'MVPoolGCN'
     """
-    own = inspect.signature(add_on).parameters.values()
-    parameters = [
-        *inspect.signature(backbone).parameters.values(),
-        *(parameter for parameter in own if parameter.kind is parameter.KEYWORD_ONLY),
-    ]
     members = {
         "__doc__": add_on.__doc__,
         "__module__": "cosgnn.augment.networks",
-        "__signature__": inspect.Signature(parameters),
+        "__signature__": extended_signature(backbone, add_on),
     }
     return type(add_on.__name__ + backbone.__name__, (add_on, backbone), members)
