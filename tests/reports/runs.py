@@ -7,9 +7,25 @@ import pandas as pd
 
 from reports.csv_text import write_csv
 
+METRICS = ["accuracy", "auroc", "auprc", "f1", "balanced_accuracy", "mcc"]
+SPACE = {
+    "lr": [0.01, 0.001, 0.0001],
+    "hidden_channels": [16, 64, 256],
+    "readout": ["max", "mean"],
+    "batch_size": [32, 64, 128],
+    "dropout": [0.0, 0.2, 0.5],
+    "num_layers": [2, 3, 4],
+}
+_SETS = {"split": "test", "selected_on": "validation"}
 
-def write_run(folder, methods, datasets, folds=5, seeds=1, trials=0, epochs=0, keep=None, **record):
-    """Earlier methods are better. `keep` filters the results; `record` overrides run.json."""
+
+def write_run(
+    folder, methods, datasets, folds=5, seeds=1, trials=0, epochs=0, keep=None, scores=3, **record
+):
+    """Earlier methods are better. `keep` filters the results, which have `scores` metrics.
+
+    `record` overrides run.json.
+    """
     folder.mkdir(parents=True)
     rng = np.random.default_rng(0)
     plan = {"method": methods, "dataset": datasets, "fold": range(folds)}
@@ -21,29 +37,40 @@ def write_run(folder, methods, datasets, folds=5, seeds=1, trials=0, epochs=0, k
         return frame, index.codes[0] / len(methods), index.codes[1] / len(datasets)
 
     def configs(count):
-        rates, widths = rng.choice([0.01, 0.001, 0.0001], count), rng.choice([16, 64, 256], count)
-        readouts = rng.choice(["max", "mean"], count)
-        texts = [
-            f'{{"lr": {rate}, "hidden_channels": {width}, "readout": "{readout}"}}'
-            for rate, width, readout in zip(rates, widths, readouts, strict=True)
-        ]
-        return texts, 0.06 * (rates == 0.001) + 0.02 * (widths == 64)
+        drawn = pd.DataFrame({name: rng.choice(values, count) for name, values in SPACE.items()})
+        gain = 0.06 * (drawn["lr"] == 0.001) + 0.02 * (drawn["hidden_channels"] == 64)
+        return list(map(json.dumps, drawn.to_dict("records"))), gain
 
-    results, weakness, hardness = product(seed=range(seeds), metric=["accuracy", "auroc", "auprc"])
+    chosen, _, hardness = product(seed=range(seeds))
     cost = np.exp(rng.normal(-1.5 * np.arange(len(methods)) / len(methods), 0.6))
-    seconds = results["method"].map(dict(zip(methods, cost, strict=True))) * (5 + 50 * hardness)
-    results = results.assign(
-        task="classification",
-        split="test",
-        selected_on="validation",
-        value=rng.normal(0.85 - 0.08 * weakness - 0.2 * hardness, 0.03).clip(0, 1),
-        config=configs(len(results))[0],
+    seconds = chosen["method"].map(dict(zip(methods, cost, strict=True))) * (5 + 50 * hardness)
+    seconds *= rng.uniform(0.9, 1.1, len(chosen))
+    epoch = rng.integers(1, 100, len(chosen))
+    chosen = chosen.assign(
+        config=configs(len(chosen))[0],
         train_seconds=seconds,
         inference_seconds=seconds**0.5 / 300,
-        epoch=7,
+        preprocess_seconds=seconds / 20,
+        search_seconds=seconds * 7,
+        epoch=epoch,
+        picked=[f'{{"epoch": {number}}}' for number in epoch],
         parameters=1234,
+        validation_score=rng.uniform(0.7, 0.9, len(chosen)),
     )
+    results, weakness, hardness = product(seed=range(seeds), metric=METRICS[:scores])
+    value = rng.normal(0.85 - 0.08 * weakness - 0.2 * hardness, 0.03).clip(0, 1)
+    results = results.assign(task="classification", **_SETS, value=value).merge(chosen)
     write_csv(results if keep is None else results[keep(results)], folder / "results.csv")
+
+    counts = product(fold=[0], label=["no", "yes"], prediction=["no", "yes"])[0]
+    count = rng.integers(5, 20, len(counts)) + 70 * (counts["label"] == counts["prediction"])
+    write_csv(counts.assign(**_SETS, target="", count=count), folder / "confusion.csv")
+    worst = product(fold=[0], row=range(10))[0].assign(**_SETS, target="", label="no")
+    worst = worst.assign(id=worst["row"].map("graph-{}".format), miss=1 - worst["row"] / 50)
+    write_csv(worst.assign(prediction="yes"), folder / "mistakes.csv")
+    cells = product(fold=[0])[0]
+    study = "methods: " + cells["method"] + "\ndatasets: " + cells["dataset"] + "\n"
+    write_csv(cells.assign(study=study + configs(len(cells))[0]), folder / "studies.csv")
 
     if trials:
         fits, weakness, hardness = product(number=range(trials))
@@ -67,6 +94,7 @@ def write_run(folder, methods, datasets, folds=5, seeds=1, trials=0, epochs=0, k
         "format_version": 1,
         "study": study | record.pop("study", {}),
         "metrics": {"accuracy": {"higher_is_better": True, "unit": "fraction"}},
+        "methods": {method: {"space": SPACE} for method in methods},
         "datasets": dict.fromkeys(datasets, about),
         "failures": [],
         "environment": {"versions": {"cosgnn": "0.1.0"}, "hardware": {"cpu": "Test CPU"}},
