@@ -4,11 +4,9 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Generic, TypeVar
 
 OWN = ""
 """The name of the work that is done anew each time, and so is shared with nothing."""
-T = TypeVar("T")
 
 _meter: ContextVar[dict[str, float] | None] = ContextVar("meter", default=None)
 _skipped = [0.0]
@@ -53,7 +51,7 @@ def charge(seconds: Mapping[str, float]) -> None:
         meter.update(seconds)
 
 
-class Shared(Generic[T]):
+class Shared[T]:
     """Something that is built once, and whose cost is charged at each use."""
 
     def __init__(self, name: str, build: Callable[[], T]) -> None:

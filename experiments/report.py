@@ -4,29 +4,26 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 from tests.reports.runs import write_run
 
 _BUILD = "import sys, reports; reports.build(*sys.argv[1:3], figures=sys.argv[3] == 'True')"
-_CASES = [(4, 2, 4, 50), (20, 12, 32, 100), (30, 30, 32, 100)]
-"""Methods, data sets, fits in a search and epochs, each with 10 folds and 3 metrics."""
+_CASES = [(4, 2, 4, 50), (30, 30, 32, 100)]
+"""Methods, data sets, fits in a search and epochs, each with 10 folds and 6 metrics."""
 
 
-def time_report(run: Path, figures: bool) -> tuple[float, float]:
-    """Wall and CPU seconds, imports included."""
+def time_report(run: Path, figures: bool) -> float:
+    """CPU seconds, imports included."""
     command = [sys.executable, "-c", _BUILD, str(run), str(run / "report"), str(figures)]
-    start, before = time.perf_counter(), os.times()
+    before = os.times()
     subprocess.run(command, check=True)
-    after = os.times()
-    cpu = sum(after[2:4]) - sum(before[2:4])
-    return time.perf_counter() - start, cpu
+    return sum(os.times()[2:4]) - sum(before[2:4])
 
 
 def main() -> None:
-    print("| methods x data sets x folds | fits | curve rows | wall | CPU | wall, no figures |")
-    print("|---|--:|--:|--:|--:|--:|")
+    print("| methods x data sets x folds | fits | CPU | CPU, no figures | index.html |")
+    print("|---|--:|--:|--:|--:|")
     for methods, datasets, trials, epochs in _CASES:
         with tempfile.TemporaryDirectory() as folder:
             run = write_run(
@@ -36,12 +33,13 @@ def main() -> None:
                 folds=10,
                 trials=trials,
                 epochs=epochs,
+                scores=6,
             )
-            (wall, cpu), (bare, _) = time_report(run, True), time_report(run, False)
-        searches = methods * datasets * 10
+            bare, whole = time_report(run, False), time_report(run, True)
+            size = (run / "report/index.html").stat().st_size
         print(
-            f"| {methods} x {datasets} x 10 | {searches * trials:,} | {searches * epochs:,} "
-            f"| {wall:.1f} s | {cpu:.1f} s | {bare:.1f} s |"
+            f"| {methods} x {datasets} x 10 | {methods * datasets * 10 * trials:,} "
+            f"| {whole:.1f} s | {bare:.1f} s | {size / 1e6:.1f} MB |"
         )
 
 

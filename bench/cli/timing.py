@@ -46,7 +46,8 @@ def timing(
     edge_attributes: flags.Numbers = None,
 ) -> None:
     """Measure each method's preprocessing, training, inference, latency and memory."""
-    from bench.display import print_table, say, show_progress
+    from bench.cli.runs import print_report
+    from bench.display import say, show_progress
     from bench.measures.timing.run import time_study
     from bench.measures.timing.study import timing_problems
     from search_spaces.study import load_study
@@ -57,12 +58,7 @@ def timing(
     with show_progress() as observer:
         timings = time_study(study, sizes, out, observer.preparing, eager=eager, repeats=repeats)
     if (timings.status == "ok").any():
-        for table in reports.build([out], out).score_tables:
-            say(table.title, "bold")
-            say(table.caption, "dim")
-            print_table(table.header, table.rows)
-            say("")
-        say(f"Report: {out / 'index.html'}")
+        print_report(reports.build([out], out), out)
     cells = timings.drop_duplicates(["method", "dataset"])
     for mode, ran in cells[cells.status == "ok"].groupby("mode"):
         say(f"Ran {mode}: {', '.join(ran.method.unique())}.", "dim")

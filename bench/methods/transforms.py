@@ -35,6 +35,7 @@ def with_transforms(
 ) -> TrainingData:
     """Add what these methods' transforms make of a variant's graphs. It then travels with them."""
     before = form = data.form(variant)
+    spent = {}
     for method in (method for method in methods if method.needs_trial_batch):
         from cosgnn.nn.pyg.adapter import PyGAdapter, as_network
 
@@ -44,14 +45,14 @@ def with_transforms(
         if (name := network.needs.transform_name) not in dataset.graphs.transformed:
             activity = f"Transforming {dataset.name} for {method.name}"
             try:
-                with metering() as seconds:
+                with metering() as spent[name]:
                     made = _cached(network.needs, dataset.graphs, partial(progress, activity))
             except InputError as error:
                 raise InputError(f"{method.name} cannot run on {dataset.name}. {error}") from error
             graphs = replace(dataset.graphs, transformed={**dataset.graphs.transformed, name: made})
-            form = replace(form, dataset=replace(dataset, graphs=graphs)).charged(
-                method.name, seconds
-            )
+            form = replace(form, dataset=replace(dataset, graphs=graphs))
+        if name in spent:
+            form = form.charged(method.name, spent[name])
     if before is data or form is before:
         return form if before is data else data
     return replace(data, forms={v: form if own is before else own for v, own in data.forms.items()})

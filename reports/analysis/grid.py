@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -14,8 +14,7 @@ from reports.sources.metrics import MetricInfo
 from reports.sources.names import dataset_key, unify
 from reports.sources.source import KEY_PREFIX, Source, key_columns
 
-COVERAGE = 0.75
-"""A row needs this share of the data sets that the best-covered row has."""
+_order = lru_cache(1024)(natural_order)
 
 
 @dataclass(frozen=True, eq=False)
@@ -209,7 +208,7 @@ def _column_labels(scores: pd.DataFrame, name_metric: bool) -> pd.Series:
 def _summarise(rows: list[Any], source: Source) -> ScoreCell:
     if not rows:
         return ScoreCell()
-    rows = sorted(rows, key=lambda row: (natural_order(row.fold), natural_order(row.seed)))
+    rows = sorted(rows, key=lambda row: (_order(row.fold), _order(row.seed)))
     about = source.about(rows[0].dataset)
     scored = [row for row in rows if not math.isnan(row.value)]
     seeds: dict[str, list[float]] = {}
@@ -246,8 +245,8 @@ def _deviation(sample: list[float]) -> float:
 
 
 def well_covered(counts: np.ndarray) -> np.ndarray:
-    """Which rows have enough data sets for an average over them to be set beside the others'."""
-    return (counts > 0) & (counts >= COVERAGE * counts.max(initial=0))
+    """Which rows have more than half as many data sets as the best-covered one."""
+    return 2 * counts > counts.max(initial=0)
 
 
 def _mark_incomparable(entrants: list[Entrant], cells: list[list[ScoreCell]]) -> None:

@@ -2,7 +2,9 @@
 
 import json
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -107,14 +109,19 @@ def _mean_while_half_run(frame: pd.DataFrame, step: str, values: list[str]) -> p
     return steps[values].mean()[enough].reset_index()
 
 
+@lru_cache(4096)
+def _settings(config: str) -> dict[str, Any]:
+    pairs = json.loads(config or "{}").items()
+    return {name: str(own) if isinstance(own, list | dict) else own for name, own in pairs}
+
+
 def _importance(fits: pd.DataFrame) -> dict[int, dict[str, float]]:
     found = {}
     for entrant, own in fits.groupby("entrant"):
         codes, configs = pd.factorize(own["config"])
         if len(configs) < MIN_CONFIGURATIONS:
             continue
-        settings = pd.json_normalize([json.loads(config or "{}") for config in configs])
-        settings = settings.map(lambda value: str(value) if isinstance(value, list) else value)
+        settings = pd.DataFrame(list(map(_settings, configs)))
         own = own.reset_index(drop=True)
         searches = own.groupby(["dataset", "fold"], observed=True).ngroup()
         if shares := importances(settings.iloc[codes], own["score"], searches):

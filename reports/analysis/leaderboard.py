@@ -45,7 +45,6 @@ class Leaderboard:
     """[entrants, entrants]: significant under either correction."""
     groups: list[list[int]]
     friedman: Friedman | None
-    within: list[ColumnTests]
     alpha: float
 
     @property
@@ -82,10 +81,17 @@ class Leaderboard:
         tests = np.count_nonzero(~np.isnan(self.pairs_holm)) // 2
         return self.shows_wilcoxon and bool(smallest_p(self.most_pairs) * tests <= self.alpha)
 
+    @cached_property
+    def within(self) -> list[ColumnTests]:
+        """The tests of each column that has paired folds or test graphs."""
+        if self.reference is None:
+            return []
+        return list(column_tests(self.grid, self.reference, self.reference_given))
+
     @property
     def only_tests(self) -> ColumnTests | None:
         """Those of the board's column, if it has just one."""
-        return self.within[0] if self.within and len(self.grid.columns) == 1 else None
+        return self.within[0] if len(self.grid.columns) == 1 and self.within else None
 
     def against_reference(self, entrant: int) -> SignedRank:
         return SignedRank() if self.reference is None else self.pairs[entrant][self.reference]
@@ -135,7 +141,6 @@ def compute_leaderboard(
         differs=differs,
         groups=indistinct_groups(ranks, differs),
         friedman=friedman(scores),
-        within=[] if reference is None else list(column_tests(grid, reference, bool(given))),
         alpha=options.alpha,
     )
 

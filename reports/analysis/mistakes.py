@@ -16,7 +16,7 @@ _KEYS = [*PLACE, "split", "selected_on"]
 _PAIR = ["target", "label", "prediction"]
 _COLUMNS = {
     "confusion.csv": [*_PAIR, "count"],
-    "mistakes.csv": ["row", "id", "fold", *_PAIR],
+    "mistakes.csv": ["row", "id", "fold", *_PAIR, "miss"],
 }
 
 
@@ -31,7 +31,7 @@ class Mistakes:
     confusion: pd.DataFrame
     """target, label, prediction, count"""
     worst: pd.DataFrame
-    """row, id, fold, target, label, prediction; the worst comes first."""
+    """row, id, fold, target, label, prediction, miss; the worst comes first."""
 
 
 def find_mistakes(grid: Grid) -> list[Mistakes]:
@@ -54,7 +54,7 @@ def _read(source: Source) -> list[tuple[pd.DataFrame, dict[Any, Any]]]:
     """Each of the two tables, with the positions of each cell's rows."""
 
     def read(columns: list[str], path: Path) -> pd.DataFrame:
-        return read_csv(path, {*TEXT_COLUMNS, *columns} - {"count"})[[*_KEYS, *columns]]
+        return read_csv(path, {*TEXT_COLUMNS, *columns} - {"count", "miss"})[[*_KEYS, *columns]]
 
     frames = (source.table(name, partial(read, own)) for name, own in _COLUMNS.items())
     return [(pd.DataFrame(), {}) if f is None else (f, f.groupby(_KEYS).indices) for f in frames]

@@ -19,6 +19,7 @@ from matplotlib.lines import Line2D
 from matplotlib.textpath import text_to_path
 from matplotlib.ticker import EngFormatter, FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
+from cosgnn.text import natural_order
 from reports.analysis.costs import identity
 from reports.analysis.grid import Entrant
 from reports.analysis.leaderboard import Leaderboard
@@ -51,6 +52,7 @@ STYLE: dict[str, Any] = {
     **{f"{axis}tick.major.width": 0.6 for axis in "xy"},
     **{f"{axis}tick.labelsize": FONT_SIZE - 0.5 for axis in "xy"},
     "text.parse_math": False,
+    "text.hinting": "no_hinting",
     # Publishers refuse Type 3 fonts, Matplotlib's default.
     "pdf.fonttype": 42,
 }
@@ -77,6 +79,11 @@ def shorten(name: str, limit: int = 40) -> str:
     """Cut the middle, since variants differ at the end."""
     name = " ".join(name.split())
     return name if len(name) <= limit else f"{name[: limit // 2]}…{name[1 - limit // 2 :]}"
+
+
+def class_order(name: str) -> tuple[float, Any]:
+    """Classes that are whole numbers come in their order, so -1 before 1."""
+    return int(name) if name.removeprefix("-").isdecimal() else math.inf, natural_order(name)
 
 
 def method_names(board: Leaderboard) -> list[str]:
@@ -169,6 +176,8 @@ def label_figure(figure: Figure, x: str = "", y: str = "", above: float = 0.0) -
 
 
 def few_ticks(axis: Axis, count: int = 5, integer: bool = False) -> None:
+    """Small panels get fewer, since ticks take most of the time of drawing them."""
+    count = min(count, 4) if len(axis.axes.figure.axes) > 9 else count
     axis.set_major_locator(MaxNLocator(count, steps=[1, 2, 5, 10], integer=integer))
 
 

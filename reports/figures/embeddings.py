@@ -75,7 +75,7 @@ def _palette(names: set[str]) -> dict[str, dict[str, Any]]:
         for turn in (0, 2)
         for index, colour in enumerate(COLOURS)
     ]
-    palette = dict(zip(sorted(names, key=natural_order), looks, strict=False))
+    palette = dict(zip(sorted(names, key=canvas.class_order), looks, strict=False))
     return palette | ({_OTHERS: {"color": GREY, "marker": "."}} if len(names) > len(looks) else {})
 
 

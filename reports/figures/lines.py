@@ -1,5 +1,6 @@
 """A line a method in each data set's panel: search progress, and training curves."""
 
+from functools import cache
 from typing import Any
 
 import pandas as pd
@@ -7,6 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.markers import MarkerStyle
+from matplotlib.path import Path
 
 from cosgnn.text import natural_order
 from reports.figures import canvas
@@ -79,21 +82,23 @@ def _plot_by_dataset(
 def _draw(
     axes: Axes, frame: pd.DataFrame, x: str, lines: dict[str, str], styles: dict[int, dict]
 ) -> None:
+    """All lines are one artist, and all markers another, as each artist costs a millisecond."""
     points = frame[[x, *lines]].to_numpy(float)
-    grey = []
-    for entrant, rows in sorted(frame.groupby("entrant").indices.items(), reverse=True):
-        own = points[rows]
-        if entrant not in styles:
-            grey.append(own[:, :2])
-            continue
-        for column, line in enumerate(lines.values(), 1):
-            (drawn,) = axes.plot(own[:, 0], own[:, column], **styles[entrant])
-            drawn.set(
-                linestyle=line, markevery=[len(own) - 1], linewidth=1.1 if column == 1 else 0.7
-            )
-    if grey:
-        axes.add_collection(LineCollection(grey, colors=_OTHERS, linewidths=0.6, zorder=1))
-        axes.autoscale_view()
+    groups = sorted(frame.groupby("entrant").indices.items(), reverse=True)
+    drawn = [(points[rows, :2], _OTHERS, "-", 0.6) for at, rows in groups if at not in styles]
+    coloured = [(points[rows], styles[at]) for at, rows in groups if at in styles]
+    drawn += [
+        (own[:, [0, column]], style["color"], line, 1.1 if column == 1 else 0.7)
+        for own, style in coloured
+        for column, line in enumerate(lines.values(), 1)
+    ]
+    paths, colours, dashes, widths = zip(*drawn, strict=True)
+    axes.add_collection(LineCollection(paths, colors=colours, linestyles=dashes, linewidths=widths))
+    if coloured:
+        ends = zip(*(own[-1, :2] for own, _ in coloured), strict=True)
+        dots = axes.scatter(*ends, s=16, c=[s["color"] for _, s in coloured], lw=0, zorder=3)
+        dots.set_paths([_marker(style["marker"]) for _, style in coloured])
+    axes.autoscale_view()
     if len(lines) > 1:
         # One early spike would flatten every other curve.
         values = frame[list(lines)].stack()
@@ -101,3 +106,9 @@ def _draw(
             axes.set_ylim(0, ceiling)
     canvas.few_ticks(axes.xaxis, integer=True)
     canvas.few_ticks(axes.yaxis)
+
+
+@cache
+def _marker(name: str) -> Path:
+    style = MarkerStyle(name)
+    return style.get_path().transformed(style.get_transform())

@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from cosgnn.text import natural_order
 from reports.figures import canvas
 from reports.figures.canvas import GREY, INK, MAX_PANELS, Plot
 from reports.result import Report
@@ -61,7 +60,7 @@ def confusion(report: Report) -> Plot | None:
 
 
 def _classes(counts: pd.DataFrame) -> list[str]:
-    return sorted({*counts["label"], *counts["prediction"]}, key=natural_order)
+    return sorted({*counts["label"], *counts["prediction"]}, key=canvas.class_order)
 
 
 def _short(names: list[str]) -> list[str]:

@@ -49,7 +49,7 @@ def score_against_time(report: Report) -> Plot | None:
     caption = [
         f"Mean score against total time, over the {shared} that a panel's methods all have."
         if len(report.board.grid.columns) > 1
-        else "Score against time.",
+        else f"On {report.board.grid.columns[0].label}.",
         "Filled points form the Pareto front: no method is both better and faster.",
     ]
     if swept := [tradeoff for tradeoff in report.tradeoffs if tradeoff.from_sweep]:
@@ -58,6 +58,8 @@ def score_against_time(report: Report) -> Plot | None:
             "preprocessing, training and inference."
         )
         caption += preprocessing_remarks(report.board, report.costs)
+    if len(swept) < len(report.tradeoffs):
+        caption.append("A measured training or inference time leaves out preprocessing.")
     if any(entrants[index].method == AUTO for tradeoff in swept for index in tradeoff.entrants):
         caption.append(f"{AUTO} is charged all the fits that it chose from.")
     absent: dict[str, list[str]] = {}
@@ -92,14 +94,17 @@ def _label_points(axes: Axes, points: np.ndarray, labels: list[str], front: np.n
         starts = [(x + dx, y + lift - _LINE / 2) for lift in lifts for dx in (*sides, -width / 2)]
         low = np.array(starts)
         high = np.add(low, (width, _LINE))
-        best = _clashes(low, high, taken, frame).argmin()
+        # A label that is nearer to another point than to its own would be read as that one's.
+        distances = np.linalg.norm(np.clip(spots, low[:, None], high[:, None]) - spots, axis=2)
+        misleads = distances.min(axis=1) < distances[:, index] - 0.005
+        best = (_clashes(low, high, taken, frame) + 0.5 * misleads).argmin()
         box = Bbox([low[best], high[best]])
         taken = np.vstack([taken, box.extents])
         middle = to_inches.inverted().transform((box.x0 + width / 2, box.y0 + _LINE / 2))
         axes.text(
             middle[0], middle[1], labels[index], ha="center", va="center", size=7.5, color=INK
         )
-        if not box.y0 - _LINE / 2 < y < box.y1 + _LINE / 2:
+        if misleads[best] or not box.y0 - _LINE / 2 < y < box.y1 + _LINE / 2:
             edge = np.clip((x, y), box.min, box.max)
             leader = to_inches.inverted().transform([(x, y), edge])
             axes.plot(*leader.T, color=GREY, linewidth=0.4, scalex=False, scaley=False, zorder=0)

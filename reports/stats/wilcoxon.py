@@ -97,4 +97,5 @@ def _hodges_lehmann(gaps: Floats, alpha: float) -> tuple[float, float, float]:
     else:
         depth = int((_null_cdf(tuple(range(1, count + 1))) <= alpha / 2).sum())
     low, high = (means[depth - 1], means[-depth]) if depth else (math.nan, math.nan)
-    return float(np.median(means)), float(low), float(high)
+    middle = (means[len(means) // 2] + means[(len(means) - 1) // 2]) / 2
+    return float(middle), float(low), float(high)

@@ -49,7 +49,9 @@ def cost_table(board: Leaderboard, costs: Costs) -> TextTable | None:
             PARTIAL_MARK * int(partial[index]),
         )
         entries = [
-            TextCell(scale.text(total), total, mark=mark)
+            TextCell(
+                "<0.001" if total * scale.factor < 0.001 else scale.text(total), total, mark=mark
+            )
             for scale, total in zip(TIMES.values(), totals, strict=True)
         ]
         entries.append(TextCell(f"{size:,.0f}" if len(sizes) else MISSING, size))

@@ -76,6 +76,7 @@ def scale_of(board: Leaderboard, column: int | None = None) -> Scale:
     if units == {"count"}:
         return Scale(decimals=0)
     unit = min(units) if len(units) == 1 else ""
+    unit = "in the label's unit" if unit == "label" else unit
     if all(entrant.source.kind == "published" for entrant in board.grid.entrants):
         # As they were typed: 0.10 ± 0.01 needs the decimals of its deviation.
         for numbers in (means + [cell.std for cell in cells if cell.std > 0], means):

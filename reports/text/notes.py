@@ -1,12 +1,11 @@
 """What makes results incomparable or a test powerless, said in words."""
 
-import math
 from collections.abc import Iterator
 
 import numpy as np
 
 from cosgnn.text import counted, listed
-from reports.analysis.grid import COVERAGE, ScoreCell, splits_identity
+from reports.analysis.grid import ScoreCell, splits_identity
 from reports.analysis.leaderboard import Leaderboard
 from reports.options import Options
 from reports.sources.names import dataset_key
@@ -143,7 +142,7 @@ def _unranked(board: Leaderboard) -> Iterator[str]:
     rows = zip(board.grid.entrants, board.ranks, board.ranked_on, strict=True)
     if few := [f"{e.label} ({count})" for e, rank, count in rows if count and np.isnan(rank)]:
         yield (
-            f"No average rank for {listed(few)}: it takes {math.ceil(COVERAGE * most)} data sets "
+            f"No average rank for {listed(few)}: it takes {most // 2 + 1} data sets "
             f"where others have {most}, and these have only as many as in brackets."
         )
 

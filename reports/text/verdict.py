@@ -22,14 +22,15 @@ def verdict(board: Leaderboard) -> str:
     names, metric = listed([labels[at] for at in leaders], _NAMED), spoken(board.title)
     if len(board.grid.columns) == 1:
         scale, column = column_scales(board)[0], board.grid.columns[0]
-        score = scale.text(cells[0][0].mean) + (
-            scale.unit if scale.unit == "%" else f" {scale.unit}"
-        )
+        unit = f" {scale.unit}" if column.metric.is_cost else "%" * (scale.unit == "%")
+        score = scale.text(cells[0][0].mean) + unit
         lead = f"{names} {'share' if leaders[1:] else 'has'} the best {metric} on {column.label}"
         lead += f" ({score.strip()})"
     else:
         verb = "share the first rank" if leaders[1:] else "ranks first"
         lead = f"{names} {verb} in {metric} over {extent(board)}"
+        if not leaders[1:] and board.ranked_on[0] < board.ranked_on.max():
+            lead += f" (it has {board.ranked_on[0]} of them)"
     if any(any(reached_sentences(source.record)) for source in board.grid.sources):
         lead = f"So far, {lead}"
     if board.metrics[0].is_cost:
@@ -53,6 +54,7 @@ def verdict(board: Leaderboard) -> str:
     ]
     if len(board.grid.columns) > 1:
         lead += ", too few for a test across them to be significant"
+        lead += " after correction" * board.shows_wilcoxon
     if not found:
         return f"{lead}; there are no paired folds or test graphs on which to test the lead."
     how = f"({within_test_names(board).partition(' ')[2]}, {level})"
@@ -86,11 +88,11 @@ def _tally(labels: list[str], sides: np.ndarray) -> str:
     for side, words in [(1, "better"), (-1, "worse")]:
         counts = (sides == side).sum(axis=0)
         order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
-        if names := [f"{labels[at]} (on {counts[at]})" for at in order]:
+        if names := [f"{labels[at]} (on {counts[at]} of {len(sides)})" for at in order]:
             parts.append(f"significantly {words} than {listed(names, _NAMED)}")
     rest = np.flatnonzero(np.nan_to_num(abs(sides)).sum(0) + np.isnan(sides).all(0) == 0)
     if len(rest):
         names = [labels[at] for at in rest]
         others = listed(names, _NAMED) if parts or len(names) == 1 else "any other method"
-        parts.append(f"on none significantly different from {others}")
+        parts.append(f"nowhere significantly different from {others}")
     return ", and ".join(parts)
