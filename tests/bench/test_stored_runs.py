@@ -84,5 +84,6 @@ def test_the_report_of_a_stored_run_gains_the_later_metrics(tmp_path, monkeypatc
     now = pd.read_csv(fresh / "results.csv")
     assert set(now.metric) - set(was.metric) == {"f1", "balanced_accuracy", "mcc"}
     assert json.loads((fresh / "run.json").read_text())["state"] == "complete"
+    assert set(bench.load_run(tmp_path / "run").results.metric) == set(now.metric)
     bench.sweep(out=tmp_path / "run", **study)
     assert list(current_tables([tmp_path / "run"], tmp_path)) == [tmp_path / "run"]

@@ -8,6 +8,7 @@ from pandas.testing import assert_frame_equal
 
 import bench
 import reports
+from bench.display import Observer
 from bench.execution.stopping import TimeUp
 from bench.export.selection import choose_folds, choose_row
 from bench.run.readers import open_run
@@ -153,10 +154,19 @@ def test_a_stopped_sweep_leaves_a_report_and_says_its_budget(
     assert sentence in shown
 
 
+def test_a_sweep_that_stopped_before_any_score_claims_none(tmp_path):
+    toy_sweep(tmp_path / "run", trials=3)
+    report = reports.build(kill(tmp_path / "run", lambda _: True), tmp_path / "out", figures=False)
+    assert "The sweep is unfinished: it has no scores yet." in report.notes
+    assert "1 of 3" not in report.caption + report.methods
+
+
 def test_export_and_embeddings_keep_the_winners_that_the_tables_show(tmp_path, monkeypatch):
-    run = tmp_path / "run"
+    run, said = tmp_path / "run", []
+    monkeypatch.setattr(Observer, "preparing", lambda _, *progress: said.append(progress))
     study = {"methods": "mlp", "small": True, "datasets": CYCLES, "report": False, "out": run}
     shown = bench.sweep(trials=2, embeddings=True, **study).results.query("metric == 'accuracy'")
+    assert (f"Embedding {CYCLES} with mlp (1 of 1): t-SNE", 0, 1) in said
     pictured = (run / "embeddings.csv").read_text()
     stop_at_once(monkeypatch, TimeUp)
     assert not bench.sweep(trials=9, **study).complete

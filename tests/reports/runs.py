@@ -7,6 +7,15 @@ import pandas as pd
 
 from reports.csv_text import write_csv
 
+NAMES = [
+    "<b>A_&_B</b>",
+    "=1+1",
+    "[x] $5 #1 100% a|b",
+    r"\input{x}~^ *c* `d`",
+    "</script><img src=x onerror=alert(1)>",
+    '(é) λ--β "q" 图',
+]
+"""Names that each form of a report must keep as text."""
 METRICS = ["accuracy", "auroc", "auprc", "f1", "balanced_accuracy", "mcc"]
 SPACE = {
     "lr": [0.01, 0.001, 0.0001],

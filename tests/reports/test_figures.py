@@ -8,7 +8,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 
 from reports.csv_text import read_csv, write_csv
 from reports.figures import gallery
-from reports.figures.canvas import STYLE
+from reports.figures.canvas import BLUE, ORANGE, STYLE
 from reports.figures.critical_difference import critical_difference
 from reports.options import Options
 from reports.result import analyse
@@ -16,11 +16,11 @@ from tests.reports.runs import write_run, write_timing
 
 
 @pytest.fixture(scope="module", params=[2, 30])
-def report(request, tmp_path_factory):
+def reports(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("figures")
     methods = [f"method-{'x' * (index % 12)}{index}" for index in range(request.param)]
     variants = {f"{depth} layers": {"num_layers": depth} for depth in (2, 3)}
-    datasets = ["MUTAG", "REDDIT-MULTI-5K"]
+    datasets = ["MUTAG", "REDDIT-MULTI-5K"][: 1 + (request.param > 2)]
     run = write_run(folder / "run", methods, datasets, 3, trials=8, epochs=5, variants=variants)
     results = read_csv(run / "results.csv")
     varied = [results[results.method == methods[0]].assign(variant=name) for name in variants]
@@ -28,13 +28,16 @@ def report(request, tmp_path_factory):
     points = results.assign(x=results.value, y=results.train_seconds, **{"class": results.metric})
     write_csv(points, run / "embeddings.csv")
     timing = write_timing(folder / "timing", methods, ["MUTAG"])
-    return analyse([run, timing], Options())
+    # Only a board of one data set, or of many, has a figure of significance.
+    others = pd.DataFrame(np.random.default_rng(0).random((len(methods), 6)), methods)
+    others.add_prefix("set").to_csv(folder / "many.csv")
+    return analyse([run, timing], Options()), analyse([folder / "many.csv"], Options())
 
 
 @pytest.mark.parametrize("draw", gallery.OF_SCORES + gallery.OF_ANY)
-def test_nothing_is_cut_off_and_no_labels_collide(report, draw):
+def test_nothing_is_cut_off_and_no_labels_collide(reports, draw):
     with mpl.rc_context(STYLE):
-        figure = draw(report).figure
+        figure = (draw(reports[0]) or draw(reports[1])).figure
         renderer = FigureCanvasAgg(figure).get_renderer()
         drawn = figure.get_tightbbox(renderer)
         labels = [text.get_window_extent(renderer) for axes in figure.axes for text in axes.texts]
@@ -56,6 +59,27 @@ def test_bars_never_join_methods_that_differ(report_of, reference):
     for low, high in bars:
         joined = np.flatnonzero((low <= board.ranks) & (board.ranks <= high))
         assert not significant[np.ix_(joined, joined)].any()
+
+
+def test_a_method_has_one_colour_and_each_data_set_its_own_classes(report_of, tmp_path):
+    run = write_run(tmp_path / "run", ["kernel", "a", "b"], [*"XY"], 9, trials=3, epochs=3)
+    write_csv(read_csv(run / "curves.csv").query("method != 'kernel'"), run / "curves.csv")
+    classes = [("X", name) for name in range(12)] + [("Y", -1), ("Y", 1)]
+    points = pd.DataFrame(classes, columns=["dataset", "class"])
+    write_csv(points.assign(method="a", variant="", x=0, y=0), run / "embeddings.csv")
+    report = report_of(run)
+
+    def colours(legend):
+        keys = zip(legend.get_texts(), legend.legend_handles, strict=True)
+        return {text.get_text(): key.get_color() for text, key in keys}
+
+    progress, curves = (
+        colours(draw(report).figure.legends[0])
+        for draw in (gallery.search_progress, gallery.training_curves)
+    )
+    assert progress["kernel"] != progress["a"] == curves["a"] != curves["b"] == progress["b"]
+    two = colours(gallery.embeddings(report).figure.axes[1].get_legend())
+    assert two == {"-1": BLUE, "1": ORANGE}
 
 
 def test_drawing_leaves_matplotlib_as_it_was_and_repeats(report_of):

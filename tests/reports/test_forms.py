@@ -12,16 +12,8 @@ from markdown_it import MarkdownIt
 import reports
 from reports.csv_text import read_csv
 from reports.render.latex import escape
-from tests.reports.runs import write_run
+from tests.reports.runs import NAMES, write_run
 
-NAMES = [
-    "<b>A_&_B</b>",
-    "=1+1",
-    "[x] $5 #1 100% a|b",
-    r"\input{x}~^ *c* `d`",
-    "</script><img src=x onerror=alert(1)>",
-    '(é) λ--β "q" 图',
-]
 DATASETS = ["_X&<i>", "@Y$"]
 
 
@@ -61,7 +53,9 @@ def test_latex_marks_the_best_and_the_second(csv_file, tmp_path):
     reports.build(csv_file("Method,X\nA,0.9\nB,0.8\nC,0.7\nD,0.9\n"), tmp_path, figures=False)
     rows = re.findall(r"\{\}(\w) & (\S+) &", (tmp_path / "leaderboard.tex").read_text())
     best = r"\textbf{90.0}"
-    assert rows == [("A", best), ("D", best), ("B", r"\underline{80.0}"), ("C", "70.0")]
+    assert rows == [("A", best), ("D", best), ("B", "80.0"), ("C", "70.0")]
+    reports.build(csv_file("Method,X\nA,0.9\nB,0.8\nC,0.7\n"), tmp_path, figures=False)
+    assert r"B & \underline{80.0}" in (tmp_path / "leaderboard.tex").read_text()
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
@@ -92,67 +86,3 @@ class TestCompiled:
         rows = [f"m{m},set{d},0.{m + 10}±0.01\n" for m in range(50) for d in range(20)]
         reports.build(csv_file("method,dataset,mean\n" + "".join(rows)), tmp_path, figures=False)
         assert not re.search("Overfull|too large", self.compile(tmp_path))
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("needs chromium")
-    offline = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
-    offline += ["--disable-quic", "--no-first-run", "--host-resolver-rules=MAP * ~NOTFOUND"]
-    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=[*offline, "--disable-gpu"])
-
-
-@pytest.fixture
-def page(browser, built, tmp_path):
-    """The page, moved away from its folder. It may load nothing and raise nothing."""
-    address = shutil.copy(built[2] / "index.html", tmp_path / "index.html").as_uri()
-    page = browser.new_page(offline=True)
-    events = []
-    for name in ("pageerror", "dialog", "console", "request"):
-        page.on(name, lambda event: events.append(getattr(event, "url", event)))
-    page.goto(address)
-    yield page
-    page.close()
-    assert events == [address]
-
-
-def test_the_page_shows_the_leaderboard_and_its_figures(built, page):
-    table = page.locator("#table-accuracy")
-    header = table.locator("thead th").all_text_contents()
-    rows = [row.locator("th, td").all_text_contents() for row in table.locator("tbody tr").all()]
-    assert rows == built[0].leaderboard()[header].to_numpy().tolist()
-    widths = page.evaluate("[...document.images].map(image => image.naturalWidth)")
-    assert len(widths) == 7
-    assert min(widths) > 0
-
-
-def test_a_heading_sorts_with_missing_cells_last(page):
-    table = page.locator("#table-accuracy")
-    position = table.locator("thead th").all_text_contents().index(DATASETS[0]) + 1
-    for descending in (False, True):
-        table.get_by_role("button", name=DATASETS[0]).click()
-        *scores, last = table.locator(f"tbody tr > :nth-child({position}) span").all_text_contents()
-        assert (scores, last) == (sorted(scores, key=float, reverse=descending), "failed")
-
-
-def test_a_cell_leads_to_its_folds_and_configurations(built, page):
-    table = page.locator("#table-accuracy")
-    table.get_by_role("button", name="Method").click()
-    table.locator("tr", has_text=NAMES[0]).locator("button").last.click()
-    dialog = page.get_by_role("dialog")
-    assert dialog.locator("h3").inner_text() == f"{NAMES[0]} on {DATASETS[0]}"
-    header = dialog.locator("th").all_text_contents()
-    shown = [row.locator("td").all_text_contents() for row in dialog.locator("tbody tr").all()]
-    results = read_csv(built[1] / "results.csv").set_index(["method", "dataset", "metric"])
-    expected = results.sort_index().loc[NAMES[0], DATASETS[0], "accuracy"]
-    for texts, row in zip(shown, expected.itertuples(), strict=True):
-        cells = dict(zip(header, texts, strict=True))
-        assert cells["Fold"] == str(row.fold)
-        assert float(cells["Accuracy (%)"]) == pytest.approx(100 * row.value, abs=0.051)
-        assert f'"lr": {cells["lr"]},' in row.config
-
-    page.keyboard.press("Escape")
-    table.get_by_role("button", name="failed").click()
-    assert "Fold 2 failed: <u>no</u> $x_1" in dialog.inner_text()

@@ -102,14 +102,15 @@ def test_seeds_of_a_fold_are_one_observation(report_of, tmp_path):
     cell = board.grid.cells[board.reference][0]
     assert (cell.mean, cell.std) == pytest.approx((folds["a"].mean(), folds["a"].std()))
     statistic = stats.ttest_rel(folds["a"], folds["b"]).statistic / np.sqrt(1 + 5 / 4)
-    (test,) = board.fold_tests
-    assert (test.folds, test.p_value) == (5, pytest.approx(2 * stats.t.sf(abs(statistic), 4)))
+    (test,) = board.within
+    assert test.folds == 5
+    assert test.p_values[0, 1] == pytest.approx(2 * stats.t.sf(abs(statistic), 4))
 
 
 def test_on_one_split_the_spread_is_over_seeds_and_there_is_no_fold_test(report_of):
     report = report_of("method,dataset,seed,value\nA,X,0,.5\nA,X,1,.7\nB,X,0,.4\nB,X,1,.5\n")
     assert shown(report).loc["A", "X"] == "60.0 ± 14.1"
-    assert not report.board.fold_tests
+    assert not report.board.within and "± std over seeds" in report.caption
 
 
 def test_a_lucky_unfinished_cell_cannot_win(report_of):
@@ -184,11 +185,11 @@ def test_runs_that_are_not_comparable_are_flagged_and_not_paired(report_of, tmp_
     same = write_run(tmp_path / "same", ["gcn"], ["X"])
     other = write_run(tmp_path / "new/run", ["gin"], ["X"], trials=9, splits_fingerprint="t")
     report = report_of(first, same, other, reference="gcn")
-    assert set(ranking(report).index) == {"gin [old/run]", "gin [new/run]", "gcn"}
+    assert set(ranking(report).index) == {"gin [old/run + same]", "gin [new/run]", "gcn"}
     assert "X" in note(report, "different splits")
-    assert "trials (new/run: 9, old/run: 1, same: 1)" in note(report, "budgets")
-    (test,) = report.board.fold_tests
-    assert report.board.grid.entrants[test.entrant].label == "gin [old/run]"
+    assert "trials (new/run: 9, old/run: 1)" in note(report, "not joined")
+    (test,) = report.board.within
+    assert [report.board.grid.entrants[at].label for at in test.rivals] == ["gin [old/run + same]"]
     with pytest.raises(InputError, match="several rows"):
         report_of(first, other, reference="gin")
 
@@ -206,13 +207,6 @@ def test_a_runs_names_are_taken_as_they_stand(report_of, tmp_path):
     assert len(means(report_of(run))) == 8
 
 
-def test_runs_on_different_data_sets_stay_apart_unless_joined(report_of, tmp_path):
-    runs = [write_run(tmp_path / name, [*"ab"], [name]) for name in "XY"]
-    assert "a [Y] and b [Y]" in note(report_of(*runs, reference="a [X]"), "Not tested")
-    joined = report_of("".join((run / "results.csv").read_text() for run in runs))
-    assert ranking(joined)["n_datasets"].to_dict() == {"a": 2, "b": 2}
-
-
 def test_results_csv_reads_as_its_run_does(report_of, tmp_path):
     run = write_run(tmp_path / "run", [*"ab"], [*"XY"], seeds=2)
     pd.testing.assert_frame_equal(shown(report_of(run / "results.csv")), shown(report_of(run)))
@@ -225,7 +219,9 @@ def test_the_default_metric_is_the_one_selected_on(report_of, tmp_path):
 
 
 def test_the_methods_paragraph_states_the_protocol_used(report_of, tmp_path):
-    run = write_run(tmp_path / "run", [*"abc"], [*"XY"], 4, 2, study={"trials": 7, "split_seed": 3})
+    run = write_run(
+        tmp_path / "run", [*"abc"], [*"UVWXYZ"], 4, 2, study={"trials": 7, "split_seed": 3}
+    )
     text = report_of(run, ties="min", reference="b").methods
     facts = ["4-fold", "split seed 3", "7 configurations", "2 seeds", "the best rank", "with b by"]
     assert [fact for fact in facts if fact not in text] == []
@@ -253,15 +249,27 @@ def test_a_timing_folder_alone(tmp_path):
     assert json.loads((folder / "timing.json").read_text())["settings"]
 
 
-def test_measured_times_replace_those_of_the_sweep(report_of, tmp_path):
+def test_measured_times_come_beside_those_of_the_sweep(report_of, tmp_path):
     run = write_run(tmp_path / "run", [*"ab"], [*"XY"])
-    timing = write_timing(tmp_path / "timing", [*"ba"], ["X"])
-    assert [tradeoff.from_sweep for tradeoff in report_of(run).tradeoffs] == [True, True]
-    report = report_of(run, timing)
-    training = report.tradeoffs[0]
+    report = report_of(run, write_timing(tmp_path / "timing", [*"ba"], ["X"]))
+    _, whole, training, _ = report.tradeoffs
+    fits = read_csv(run / "results.csv").groupby(["method", "dataset"]).median(numeric_only=True)
+    parts = fits[["preprocess_seconds", "train_seconds", "inference_seconds"]]
+    assert whole.times == pytest.approx(parts.sum(axis=1).groupby("method").sum().to_numpy())
     assert (training.from_sweep, training.datasets) == (False, 1)
     assert training.times == pytest.approx([0.04, 0.02], rel=0.05)
     assert training.scores == pytest.approx([means(report)[method, "X"] for method in "ab"])
+
+
+def test_a_winner_that_was_not_timed_keeps_its_costs(report_of, tmp_path):
+    run = write_run(tmp_path / "run", [*"abc"], ["X"], 20)
+    report = report_of(
+        run, write_timing(tmp_path / "timing", [*"bc"], ["X"]), "Method,X (Acc)\nz,0.1"
+    )
+    assert [row[0].text for row in report.cost_table.rows] == [*"abc"]
+    assert "No cost is recorded for z." in report.cost_table.caption
+    assert [tradeoff.entrants for tradeoff in report.tradeoffs] == [[0, 1, 2]] * 2
+    assert "Not measured: a and z." in report.score_tables[-1].caption
 
 
 def test_halves_round_up():

@@ -19,11 +19,14 @@ def contents(folder):
 def test_rebuilding_removes_stale_figures_and_nothing_else(csv_file, tmp_path):
     source = csv_file(TABLE)
     reports.build(source, tmp_path)
-    assert (tmp_path / "figures/significance.pdf").exists()
+    assert (tmp_path / "figures/critical-difference.pdf").exists()
     (tmp_path / "figures/mine.png").write_text("mine")
-    (tmp_path / "figures/significance.png").write_text("retouched")
+    (tmp_path / "figures/critical-difference.png").write_text("retouched")
     reports.build(source, tmp_path, figures=False)
-    assert contents(tmp_path / "figures") == {"mine.png": b"mine", "significance.png": b"retouched"}
+    assert contents(tmp_path / "figures") == {
+        "mine.png": b"mine",
+        "critical-difference.png": b"retouched",
+    }
     assert source.read_text() == TABLE
 
 

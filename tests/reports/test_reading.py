@@ -129,7 +129,9 @@ def test_extra_columns_are_part_of_the_key(report_of):
     rows = [f"{m},X,0.{5 + i},{noise}\n" for i, m in enumerate("AB") for noise in ("low", "high")]
     report = report_of("method,dataset,value,noise\n" + "".join(rows))
     assert list(shown(report))[:2] == ["X / high", "X / low"]
-    assert "independent" in note(report, "2 columns come from 1 data set")
+    rows = [f"{m},X,0.{5 + i},n{noise}\n" for i, m in enumerate("AB") for noise in range(6)]
+    report = report_of("method,dataset,value,noise\n" + "".join(rows))
+    assert "independent" in note(report, "6 columns come from 1 data set")
 
 
 def test_one_test_set_under_two_validation_sets_is_one_pair(report_of):

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
-from reports.analysis.tradeoffs import pareto_front
 from scipy import stats
 
+from reports.analysis.costs import pareto_front
 from reports.stats.importance import importances
 from reports.stats.multiple import friedman, holm, indistinct_groups
 from reports.stats.resampled import corrected_t_test
