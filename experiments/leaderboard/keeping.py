@@ -35,8 +35,10 @@ def _kept(run: bench.SweepResult) -> pd.DataFrame:
     )
     kept = (
         run.results.query("metric == 'accuracy'")
+        # The page counts the training alone.
+        .drop(columns=["preprocess_seconds", "search_seconds"])
         .join(searches, on=_SEARCH)
-        .merge(curves[[*_SEARCH, "epoch", "train_loss", "validation_score"]], "left")
+        .merge(curves[[*_SEARCH, "epoch", "train_loss"]], "left")
     )
     kept["search_seconds"] = kept.search_seconds.mask(kept.method == AUTO, kept.train_seconds)
     rounded = [name for name in kept if name.endswith(("_seconds", "_loss", "_score"))]

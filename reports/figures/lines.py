@@ -92,7 +92,7 @@ def _draw(
         for own, style in coloured
         for column, line in enumerate(lines.values(), 1)
     ]
-    paths, colours, dashes, widths = zip(*drawn, strict=True)
+    paths, colours, dashes, widths = map(list, zip(*drawn, strict=True))
     axes.add_collection(LineCollection(paths, colors=colours, linestyles=dashes, linewidths=widths))
     if coloured:
         ends = zip(*(own[-1, :2] for own, _ in coloured), strict=True)
