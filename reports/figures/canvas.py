@@ -71,8 +71,13 @@ def lighter(colour: str, share: float) -> str:
     return to_hex(tuple(part + share * (1 - part) for part in to_rgb(colour)))  # type: ignore[arg-type]
 
 
+def darker(colour: str) -> str:
+    """The colour for text, which needs more contrast than a marker."""
+    return to_hex(tuple(0.7 * part for part in to_rgb(colour)))  # type: ignore[arg-type]
+
+
 def shades(colour: str) -> Colormap:
-    return LinearSegmentedColormap.from_list("", [lighter(colour, 0.95), colour])
+    return LinearSegmentedColormap.from_list("", [lighter(colour, 0.88), colour])
 
 
 def shorten(name: str, limit: int = 40) -> str:

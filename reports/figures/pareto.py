@@ -6,7 +6,7 @@ from matplotlib.transforms import Bbox
 
 from cosgnn.text import counted, listed
 from reports.figures import canvas
-from reports.figures.canvas import GREY, INK, Plot
+from reports.figures.canvas import GREY, Plot
 from reports.result import Report
 from reports.sources.source import AUTO
 from reports.text.costs import preprocessing_remarks
@@ -34,16 +34,17 @@ def score_against_time(report: Report) -> Plot | None:
         for entrant, time, score, is_on in zip(
             tradeoff.entrants, times, scores, front, strict=True
         ):
-            fill = {} if is_on else {"markerfacecolor": "white"}
+            fill = {} if is_on else {"markerfacecolor": "none"}
             axes.plot(time, score, ms=5, **styles.of(entrants[entrant]), **fill)
-        margin = max(np.ptp(np.log(times)) * (0.12 if crowded else 0.22), 0.1)
+        margin = max(np.ptp(np.log(times)) * (0.12 if crowded else 0.16), 0.1)
         axes.set_xlim(times.min() / np.exp(margin), times.max() * np.exp(margin))
         axes.margins(y=0.14)
         axes.set(xlabel=tradeoff.label, ylabel=scale.titled(report.board.title))
         canvas.log_ticks(axes.xaxis, *axes.get_xlim())
         canvas.few_ticks(axes.yaxis, 6)
         labels = [names[entrant] for entrant in tradeoff.entrants]
-        _label_points(axes, np.column_stack([times, scores]), labels, front)
+        colours = [canvas.darker(styles.of(entrants[at])["color"]) for at in tradeoff.entrants]
+        _label_points(axes, np.column_stack([times, scores]), labels, colours, front)
 
     shared = listed(list(dict.fromkeys(counted(t.datasets, "data set") for t in report.tradeoffs)))
     caption = [
@@ -72,7 +73,9 @@ def score_against_time(report: Report) -> Plot | None:
     return Plot("pareto", "Score against time", " ".join(caption), figure)
 
 
-def _label_points(axes: Axes, points: np.ndarray, labels: list[str], front: np.ndarray) -> None:
+def _label_points(
+    axes: Axes, points: np.ndarray, labels: list[str], colours: list[str], front: np.ndarray
+) -> None:
     """Put each label in the nearest spot that hides no point, line or other label."""
     axes.autoscale_view(scalex=False)
     to_inches = axes.transData + axes.figure.dpi_scale_trans.inverted()
@@ -102,7 +105,13 @@ def _label_points(axes: Axes, points: np.ndarray, labels: list[str], front: np.n
         taken = np.vstack([taken, box.extents])
         middle = to_inches.inverted().transform((box.x0 + width / 2, box.y0 + _LINE / 2))
         axes.text(
-            middle[0], middle[1], labels[index], ha="center", va="center", size=7.5, color=INK
+            middle[0],
+            middle[1],
+            labels[index],
+            ha="center",
+            va="center",
+            size=7.5,
+            color=colours[index],
         )
         if misleads[best] or not box.y0 - _LINE / 2 < y < box.y1 + _LINE / 2:
             edge = np.clip((x, y), box.min, box.max)

@@ -152,6 +152,7 @@ def summary_line(board: Leaderboard) -> str:
             text += ", or those that a method has"
     if board.shows_wilcoxon:
         text += f"; p is from Wilcoxon's signed-rank test against {reference_label(board)}"
+        text += "" if board.decides_across else ", not corrected for multiple tests"
     return text + "."
 
 

@@ -176,7 +176,7 @@ def test_a_run_in_which_everything_failed(tmp_path):
 def test_one_method_on_one_data_set(tmp_path):
     report = reports.build(write_run(tmp_path / "run", ["a"], ["X"]), tmp_path / "out")
     assert list(report.leaderboard()) == ["Method", "X", "Rank"]
-    assert [path.name for path in (tmp_path / "out/figures").glob("*.png")] == ["folds.png"]
+    assert {path.stem for path in (tmp_path / "out/figures").iterdir()} == {"folds", "confusion"}
     assert "Wilcoxon" not in report.methods
 
 
