@@ -86,8 +86,8 @@ def within_table(board: Leaderboard, is_main: bool = True) -> TextTable | None:
     rival = "the method in the heading" if others else labels[against].text
     caption = (
         f"{scale_of(board).titled(board.title)}: the mean advantage over {rival} on the same test "
-        f"graphs, and in brackets the p-value of {within_test_names(board)}, Holm-corrected "
-        "within each data set."
+        "graphs (above zero is better), and in brackets the p-value of "
+        f"{within_test_names(board)}, Holm-corrected within each data set."
     )
     name = "folds" if is_main else f"folds-{board.metrics[0].name}"
     title = "Within each data set" if is_main else f"{board.title}, within each data set"

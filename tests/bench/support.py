@@ -56,8 +56,8 @@ def scores(folder, name="results.csv"):
 
 
 def first_metrics(folder):
-    """The scores of the metrics that runs of format 1 had."""
-    frame = scores(folder)
+    """The scores of the metrics that runs of format 1 had, in the columns that they had."""
+    frame = scores(folder).drop(columns=["validation_score", "picked"])
     return frame[frame.metric.isin(["accuracy", "auroc", "auprc"])].reset_index(drop=True)
 
 
