@@ -65,14 +65,16 @@ def _selected_on(run: Source) -> MetricInfo | None:
 def _read(
     grid: Grid, runs: list[Source], name: str, numbers: list[str], texts: list[str]
 ) -> pd.DataFrame:
-    types = dict.fromkeys(numbers, "float64") | dict.fromkeys(PLACE + texts, "category")
+    types = dict.fromkeys(numbers, "float64") | dict.fromkeys(PLACE + texts, "object")
     blank = {column: ["", "nan"] for column in numbers}
 
     def read(path: Path) -> pd.DataFrame:
         frame = pd.read_csv(
             path, usecols=list(types), dtype=types, keep_default_na=False, na_values=blank
         )
-        return frame.assign(**{key: frame[key].cat.rename_categories(restore) for key in PLACE})
+        # Read as categories at once, a name such as 007 would become a number.
+        names = {key: frame[key].astype("category").cat.rename_categories(restore) for key in PLACE}
+        return frame.assign(**names)
 
     parts = []
     for run in runs:

@@ -19,6 +19,7 @@ _OF_DATASETS = {
     "splits_fingerprint": "splits",
     **{key: key for key in ("metric", "settings", "budget")},
 }
+_REACHED = "the budget reached on"
 _MOST_NOTES = 10
 
 
@@ -57,6 +58,8 @@ def _why(one: Source, other: Source) -> str:
         is_plain = name in one.study or name in one.record.get("settings", {})
         values = f" ({one.name}: {first[name]}, {other.name}: {second[name]})"
         unequal.append(name + values * is_plain)
+    # Runs that ask for different budgets reach different ones, which is no further reason.
+    unequal = [name for name in unequal if not name.startswith(_REACHED)] or unequal
     names = f"{one.name} and {other.name}"
     if unequal:
         return f"Not comparable, and so not joined: {names} differ in {listed(unequal)}."
@@ -95,7 +98,7 @@ def _facts(source: Source) -> Iterator[tuple[str, Any]]:
             yield f"the {words} of {name}", about.get(key) or None
     for name, reached in record.get("reached", {}).items():
         if reached["trials"]:
-            yield f"the budget reached on {name}", (reached["trials"], reached["repeats"])
+            yield f"{_REACHED} {name}", (reached["trials"], reached["repeats"])
 
 
 def _disagreements(one: pd.DataFrame, other: pd.DataFrame) -> str:
