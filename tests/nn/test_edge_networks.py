@@ -250,7 +250,7 @@ def test_replayed_steps_equal_eager_ones(method, node_dropout, monkeypatch):
     replayed = run(fit, on)
     assert replayed.recorded
     (store,) = on._stores.values()
-    assert (store.spare_row == GRAPHS.num_nodes) == bool(node_dropout)
+    assert (store.value.spare_row == GRAPHS.num_nodes) == bool(node_dropout)
     monkeypatch.setattr(
         "cosgnn.training.device.streams.record", lambda step, _: step() or "refused"
     )
