@@ -22,7 +22,7 @@ def critical_difference(report: Report) -> Plot | None:
     half = math.ceil(len(ranks) / 2)
     last = max(len(ranks), math.ceil(ranks.max()))
     inch = (last - 1) / _AXIS_WIDTH
-    spans = [
+    spans: list[tuple[float, float]] = [
         (ranks[group].min(), ranks[group].max()) for group in board.groups if board.decides_across
     ]
     lanes = _lanes(spans, 0.35 * inch)

@@ -78,5 +78,5 @@ def _save(plot: Plot) -> Image:
 def _with_white(pixels: PIL.Image.Image) -> list[int]:
     """The background's colour was averaged with its neighbours, so it is made white again."""
     palette = np.reshape(pixels.getpalette() or [], (-1, 3))
-    palette[pixels.getpixel((0, 0))] = 255
+    palette[np.asarray(pixels)[0, 0]] = 255
     return palette.ravel().tolist()

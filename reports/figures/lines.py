@@ -95,8 +95,8 @@ def _draw(
     paths, colours, dashes, widths = map(list, zip(*drawn, strict=True))
     axes.add_collection(LineCollection(paths, colors=colours, linestyles=dashes, linewidths=widths))
     if coloured:
-        ends = zip(*(own[-1, :2] for own, _ in coloured), strict=True)
-        dots = axes.scatter(*ends, s=16, c=[s["color"] for _, s in coloured], lw=0, zorder=3)
+        xs, ys = zip(*(own[-1, :2] for own, _ in coloured), strict=True)
+        dots = axes.scatter(xs, ys, s=16, c=[s["color"] for _, s in coloured], lw=0, zorder=3)
         dots.set_paths([_marker(style["marker"]) for _, style in coloured])
     axes.autoscale_view()
     if len(lines) > 1:

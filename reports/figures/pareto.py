@@ -34,8 +34,8 @@ def score_against_time(report: Report) -> Plot | None:
         for entrant, time, score, is_on in zip(
             tradeoff.entrants, times, scores, front, strict=True
         ):
-            fill = {} if is_on else {"markerfacecolor": "none"}
-            axes.plot(time, score, ms=5, **styles.of(entrants[entrant]), **fill)
+            fill = "full" if is_on else "none"
+            axes.plot(time, score, ms=5, fillstyle=fill, **styles.of(entrants[entrant]))
         margin = max(np.ptp(np.log(times)) * (0.12 if crowded else 0.16), 0.1)
         axes.set_xlim(times.min() / np.exp(margin), times.max() * np.exp(margin))
         axes.margins(y=0.14)
