@@ -75,14 +75,14 @@ def _part(record: Record, row: str, methods: dict[str, str], dataset: str) -> tu
         splits=splits and _bare(splits),
         data_dir=None,
     )
-    part = {name: getattr(record, name) for name in Record.model_fields} | {
+    part: dict[str, Any] = {name: getattr(record, name) for name in Record.model_fields} | {
         "sources": bare,
         "methods": {name: record.methods[name] for name in methods},
         "datasets": {dataset: about},
     }
-    rules = {name: rule for name, rule in record.ensembles.items() if name == row}
+    part |= {name: rule for name, rule in record.ensembles.items() if name == row}
     comment = "".join(f"# {' '.join(line.split())}\n" for line in dict.fromkeys(needs))
-    return Record.model_construct(**part, **rules), comment
+    return Record.model_construct(**part), comment
 
 
 def _bare(source: str) -> str:
