@@ -32,7 +32,7 @@ class Entry:
     config: str
     train_seconds: float
     preprocess_seconds: float
-    search_seconds: float = math.nan
+    search_seconds: float
     """All that the fold's search spent, with each piece of preprocessing once."""
 
     @property
