@@ -65,7 +65,9 @@ def test_each_budget_has_its_scores_however_fits_arrive(whole, all_large, tmp_pa
         assert set(found.method) == {"alpha", "auto"}
         assert_frame_equal(found, results(tmp_path / "all", trials), check_exact=True)
     # With 50 test graphs, one pair that changes places moves the AUROC by 0.0016.
-    assert_frame_equal(found, results(whole, TRIALS), atol=4e-3, rtol=0)
+    # Without its members' validation predictions, auto has no validation score.
+    kept = [name for name in found if name != "validation_score"]
+    assert_frame_equal(found[kept], results(whole, TRIALS)[kept], atol=4e-3, rtol=0)
 
 
 def test_a_reader_is_told_what_is_not_kept(whole, all_large, tmp_path):
