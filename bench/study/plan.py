@@ -10,6 +10,7 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
+from bench.data.reading import is_regression_benchmark
 from bench.data.training_data import TrainingData
 from bench.fits import row_label
 from bench.methods import METHODS, Method, find_method
@@ -174,6 +175,8 @@ def make_plan(study: Study, record: Record | None = None) -> Plan:
         from bench.custom.snapshots import path_of
 
         study = study.model_copy(update={"methods": list(map(path_of, study.methods))})
+    if "task" not in study.model_fields_set and all(map(is_regression_benchmark, study.datasets)):
+        study = study.model_copy(update={"task": "regression"})
     task = find_task(study.task)
     methods, ensembles = _methods(study, task, record)
     if study.metric:
@@ -235,9 +238,10 @@ def _methods(
     ensembles = {name: method for name, method in named.items() if method.rule}
     methods = {name: method for name, method in named.items() if name not in ensembles}
     # An ensemble by itself brings its usual members, unless it joins a run of other methods.
-    usual = dict.fromkeys(name for ensemble in ensembles.values() for name in ensemble.members)
+    members = (METHODS[name] for ensemble in ensembles.values() for name in ensemble.members)
+    usual = {member.name: member for member in members if member.suits(task)}
     if not methods and (not record or (record.ensembles and record.methods.keys() == usual.keys())):
-        methods = {name: METHODS[name] for name in usual}
+        methods = usual
     uses_structure = any(method.uses_structure for method in methods.values())
     return methods, {
         name: replace(ensemble, members=tuple(methods), uses_structure=uses_structure)

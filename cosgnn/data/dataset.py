@@ -10,14 +10,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from cosgnn.cache import content_hash
 from cosgnn.data.graphs import Graphs
-from cosgnn.data.molecule_codes import find_coding
+from cosgnn.data.molecule_codes import ATOM_COLUMNS, BOND_COLUMNS, find_coding
 from cosgnn.data.options import DataOptions
 from cosgnn.data.splits import Split
 from cosgnn.errors import InputError
 
 FEATURE_CHOICES = ("labels", "attributes", "both")
-_MOLECULE_COLUMNS = (9, 3)
-"""How many node labels and edge labels a molecule has in OGB's coding."""
 
 TargetKind = Literal["classes", "tasks", "values", "none"]
 
@@ -72,7 +70,7 @@ class Dataset:
     """[nodes]; where each node of the file is stored, if the file did not group them by graph."""
     splits: tuple[Split, ...] = ()
     """The data set's own folds, if it has any."""
-    split_origin: Literal["", "official", "regenerated", "user"] = ""
+    split_origin: Literal["", "official", "regenerated", "scaffold", "user"] = ""
     shift: str = ""
     """The distribution shift that is to be tested, such as "size-covariate"."""
     groups: NDArray[np.int64] | None = None
@@ -82,6 +80,8 @@ class Dataset:
     ids: NDArray[np.object_] | None = None
     """[graphs]; what the source calls each graph, as text."""
     smiles: NDArray[np.object_] | None = None
+    has_bond_types: bool = False
+    """Whether the edge labels are known to be bonds, though they are not in OGB's coding."""
     skipped: tuple[Skipped, ...] = ()
     notes: tuple[str, ...] = ()
     """What the user should know about how the source was read, a sentence each."""
@@ -110,7 +110,7 @@ class Dataset:
     def has_molecule_codes(self) -> bool:
         """Whether there are as many columns of node and edge labels as molecules have."""
         columns = (self.graphs.node_labels.shape[1], self.graphs.edge_labels.shape[1])
-        return columns == _MOLECULE_COLUMNS
+        return columns == (ATOM_COLUMNS, BOND_COLUMNS)
 
     @property
     def is_molecular(self) -> bool:

@@ -4,7 +4,7 @@ wl: &wl
   ignores: &neural [
     lr, weight_decay, batch_size, patience, lr_step, lr_decay, cosine, averaging, clip, standardise,
     without_statistics, hidden_channels, num_layers, readout, dropout, norm, heads, scaling,
-    train_eps, optimizer, warmup_epochs, class_weights,
+    train_eps, optimizer, warmup_epochs, class_weights, lr_unit,
   ]
   default: &depths {depth: [3, 1, 5, 2, 4, 0]}
   paper: *depths
@@ -37,6 +37,18 @@ graphlet:
 majority:
   ignores: *neural
 
+node-count:
+  ignores: *neural
+  default: &sides {side: [larger, smaller, either]}
+  paper: *sides
+
+wl-isolation-forest:
+  ignores: *neural
+  default: &isolation
+    depth: [3, 1, 5, 0]
+    normalize: [false, true]
+  paper: *isolation
+
 mlp:
   default:
     num_layers: [1, 2, 3]
@@ -59,3 +71,22 @@ trees:
     min_samples_leaf: {low: 1, high: 50, log: true, first: 5}
     max_features: {low: 0.05, high: 1.0, log: true, first: 0.3}
     l2_regularization: {low: 0.001, high: 30.0, log: true, first: 1.0}
+
+fingerprints:
+  ignores: *neural
+  default: &fingerprints
+    inputs: [all, morgan]
+    min_samples_leaf: [2, 1]
+    n_estimators: 500
+  paper: *fingerprints
+  wide:
+    min_samples_leaf: {low: 1, high: 30, log: true, first: 2}
+
+# The authors fix every setting.
+ltp:
+  ignores: *neural
+  default: &ltp {n_estimators: 500}
+  paper: *ltp
+  wide:
+    bins: [50, 30, 70, 100, 10]
+    min_samples_leaf: {low: 1, high: 10, log: true, first: 1}
