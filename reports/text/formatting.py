@@ -18,6 +18,11 @@ def fixed(value: float, decimals: int) -> str:
     return f"{rounded if rounded else abs(rounded):f}"
 
 
+def spoken(label: str) -> str:
+    """A metric's label as it stands within a sentence."""
+    return " ".join(word.lower() if word[1:].islower() else word for word in label.split())
+
+
 def p_text(p_value: float) -> str:
     return "<0.0001" if p_value < 0.0001 else fixed(p_value, 4)
 
@@ -71,6 +76,7 @@ def scale_of(board: Leaderboard, column: int | None = None) -> Scale:
     if units == {"count"}:
         return Scale(decimals=0)
     unit = min(units) if len(units) == 1 else ""
+    unit = "in the label's unit" if unit == "label" else unit
     if all(entrant.source.kind == "published" for entrant in board.grid.entrants):
         # As they were typed: 0.10 ± 0.01 needs the decimals of its deviation.
         for numbers in (means + [cell.std for cell in cells if cell.std > 0], means):

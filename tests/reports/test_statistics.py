@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy import stats
 
-from reports.analysis.tradeoffs import pareto_front
+from reports.analysis.costs import pareto_front
 from reports.stats.importance import importances
 from reports.stats.multiple import friedman, holm, indistinct_groups
 from reports.stats.resampled import corrected_t_test
