@@ -50,7 +50,7 @@ def report(
     figures: Annotated[bool, Option(help="Draw the figures.")] = True,
 ) -> None:
     """Rank and test the methods of runs, finished or not, and of published tables."""
-    from bench.run.tables import current_tables
+    from bench.run.tables.current import current_tables
 
     check_lasting(out)
     with tempfile.TemporaryDirectory(prefix="cosgnn-report-") as scratch:
@@ -73,13 +73,17 @@ def print_report(built: "reports.Report", folder: Path, said: tuple[str, ...] = 
     from bench.display import print_table, say
 
     timing = built.board.metrics[0].is_cost
-    for table in built.score_tables if timing else built.score_tables[:1]:
+    tables = built.score_tables if timing else built.score_tables[:1]
+    if not (built.board.decides_across or built.board.only_tests):
+        tables = [*tables, *filter(None, built.within_tables[:1])]
+    say(f"{built.verdict}\n", "bold")
+    for table in tables:
         if table.rows:
-            say(table.caption, "bold")
+            say(table.caption)
             print_table(table.header, table.rows)
             say("")
     for note in built.notes:
-        if not note.endswith(said) and note not in built.caption:
+        if not note.endswith(said) and note not in built.caption + built.verdict:
             say(note, "dim")
     say(f"Report: {folder / 'index.html'}")
 

@@ -5,8 +5,9 @@ tables, `load_predictions` and an export are all made from entries.
 """
 
 import json
+import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -18,6 +19,7 @@ from bench.run.storage.ledger import Ledger
 from bench.search.ensembling import Rule, blend, ranked
 from bench.search.search import Search
 from bench.tasks import Task
+from cosgnn.metering import OWN
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,16 @@ class Entry:
     """Each fit, with its weight."""
     config: str
     train_seconds: float
+    preprocess_seconds: float
+    search_seconds: float
+    """All that the fold's search spent, with each piece of preprocessing once."""
+
+    @property
+    def is_done(self) -> bool:
+        return all(fit.status == "done" for fit, _ in self.members)
+
+    def validation_score(self, record: Record, arrays: Arrays, dataset: Arrays) -> float:
+        return self.members[0][0].validation_result(self.selected_on)[0]
 
     def arrays(self, ledger: Ledger, sets: Sequence[str]) -> Arrays:
         """What the ledger keeps of the predictions for these sets, named as a fit's are."""
@@ -51,6 +63,15 @@ class Blend(Entry):
     def reference(self, predicted: np.ndarray) -> list[float]:
         return self.task.reference(self.labels, predicted)
 
+    def validation_score(self, record: Record, arrays: Arrays, dataset: Arrays) -> float:
+        fold, name, about = self.key.fold, self.selected_on, record.datasets[self.key.dataset]
+        if (predicted := arrays.get(f"predictions/{name}/{name}")) is None:
+            return math.nan
+        labels = dataset["labels"]
+        scorer = record.task(self.key.dataset).scorer(about.classes, about.metric, about.version)
+        scorer = scorer.fitted(labels[dataset[f"{fold}/train"]])
+        return scorer.score(predicted, labels[dataset[f"{fold}/validation/{name}"]])
+
     def arrays(self, ledger: Ledger, sets: Sequence[str]) -> Arrays:
         """A set is left out unless the ledger keeps it for every member."""
         prefix, stored = f"predictions/{self.selected_on}/", []
@@ -69,7 +90,7 @@ class Blend(Entry):
 def find_entries(ledger: Ledger, record: Record, shown: Shown) -> list[Entry]:
     """Those of the finished searches, and then those of the ensembles."""
     entries = [
-        single_entry(fit, selected_on)
+        single_entry(fit, selected_on, _all_seconds(search.searched))
         for search in shown.searches
         for fit in search.scored
         for selected_on, winner in search.winners.items()
@@ -85,10 +106,25 @@ def find_entries(ledger: Ledger, record: Record, shown: Shown) -> list[Entry]:
     return entries
 
 
-def single_entry(fit: Outcome, selected_on: str) -> Entry:
-    return Entry(
-        fit.search, selected_on, fit.repeat, [(fit, 1.0)], fit.config_text, fit.train_seconds
-    )
+def single_entry(fit: Outcome, selected_on: str, search_seconds: float = math.nan) -> Entry:
+    costs = (fit.train_seconds, _preprocess_seconds([fit]), search_seconds)
+    return Entry(fit.search, selected_on, fit.repeat, [(fit, 1.0)], fit.config_text, *costs)
+
+
+def _preprocess_seconds(fits: Iterable[Outcome]) -> float:
+    """A piece that the fits share counts once. It is NaN if none of them recorded any."""
+    pieces = {
+        index if name == OWN else name: seconds
+        for index, fit in enumerate(fits)
+        for name, seconds in fit.preprocessing.items()
+    }
+    return sum(pieces.values()) if pieces else math.nan
+
+
+def _all_seconds(fits: Sequence[Outcome]) -> float:
+    preprocessing = _preprocess_seconds(fits)
+    spent = sum(fit.train_seconds + fit.inference_seconds for fit in fits)
+    return spent + (0 if math.isnan(preprocessing) else preprocessing)
 
 
 def candidates(
@@ -111,7 +147,7 @@ def candidates(
 def _blends(
     key: SearchKey, searches: list[Search], rule: Rule, dataset: Arrays, record: Record
 ) -> Iterator[Blend]:
-    """One for each validation set. It is charged the training of every fit that it could use."""
+    """One for each validation set. It is charged the cost of every fit that it could use."""
     fits = [
         fit
         for search in sorted(searches, key=lambda search: search.key)
@@ -125,8 +161,10 @@ def _blends(
         weights = rule.weights(losses, [fit.search.method for fit in done], len(graphs))
         if members := [(fit, float(w)) for fit, w in zip(done, weights, strict=True) if w]:
             config = json.dumps({_member_name(fit, seed): round(w, 4) for fit, w in members})
-            seconds = sum(fit.train_seconds for fit in fits)
-            yield Blend(key, name, 0, members, config, seconds, task, labels[graphs])
+            costs = (sum(fit.train_seconds for fit in fits), _preprocess_seconds(fits))
+            yield Blend(
+                key, name, 0, members, config, *costs, _all_seconds(fits), task, labels[graphs]
+            )
 
 
 def _member_name(fit: Outcome, seed: int) -> str:

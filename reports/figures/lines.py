@@ -1,5 +1,6 @@
 """A line a method in each data set's panel: search progress, and training curves."""
 
+from functools import cache
 from typing import Any
 
 import pandas as pd
@@ -7,10 +8,12 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.markers import MarkerStyle
+from matplotlib.path import Path
 
 from cosgnn.text import natural_order
 from reports.figures import canvas
-from reports.figures.canvas import COLOURS, INK, MARKERS, MAX_PANELS, Plot
+from reports.figures.canvas import INK, MAX_PANELS, Plot
 from reports.result import Report
 
 _OTHERS = "#ccd2d9"
@@ -48,23 +51,24 @@ def _plot_by_dataset(
 ) -> tuple[Figure, str]:
     """Draw the columns in `lines`, each in its line style. Returns a remark for the caption."""
     entrants = sorted(frame["entrant"].unique())
-    # No palette tells thirty lines apart, so the best ranked get a colour and a marker.
+    known, rows = canvas.Styles(report.board), report.board.grid.entrants
     styles: dict[int, dict[str, Any]] = {
-        entrant: {"color": colour, "marker": marker, "markersize": 3, "linewidth": 1.1}
-        for entrant, colour, marker in zip(entrants, COLOURS, MARKERS, strict=False)
+        entrant: style | {"markersize": 3, "linewidth": 1.1}
+        for entrant in entrants
+        if (style := known.find(rows[entrant]))
     }
     names = canvas.method_names(report.board)
     keys = [(names[entrant], style) for entrant, style in styles.items()]
     remark = ""
     if others := len(entrants) - len(styles):
         keys.append((f"{others} more", {"color": _OTHERS}))
-        remark = f" The {len(styles)} best-ranked methods are in colour."
+        remark = " Only the best-ranked methods are in colour."
     if len(lines) > 1:
         dashed = {"color": INK, "linewidth": 0.9}
         keys += [(name.split("_")[0], dashed | {"linestyle": line}) for name, line in lines.items()]
     labels = [label for label, _ in keys]
 
-    by_dataset = dict(iter(frame.groupby("dataset")))
+    by_dataset = dict(iter(frame.groupby("dataset", observed=True)))
     datasets = sorted(by_dataset, key=natural_order)[:MAX_PANELS]
     figure, all_axes, below = canvas.line_panels(len(datasets), labels)
     for axes, dataset in zip(all_axes, datasets, strict=True):
@@ -78,21 +82,23 @@ def _plot_by_dataset(
 def _draw(
     axes: Axes, frame: pd.DataFrame, x: str, lines: dict[str, str], styles: dict[int, dict]
 ) -> None:
+    """All lines are one artist, and all markers another, as each artist costs a millisecond."""
     points = frame[[x, *lines]].to_numpy(float)
-    grey = []
-    for entrant, rows in sorted(frame.groupby("entrant").indices.items(), reverse=True):
-        own = points[rows]
-        if entrant not in styles:
-            grey.append(own[:, :2])
-            continue
-        for column, line in enumerate(lines.values(), 1):
-            (drawn,) = axes.plot(own[:, 0], own[:, column], **styles[entrant])
-            drawn.set(
-                linestyle=line, markevery=[len(own) - 1], linewidth=1.1 if column == 1 else 0.7
-            )
-    if grey:
-        axes.add_collection(LineCollection(grey, colors=_OTHERS, linewidths=0.6, zorder=1))
-        axes.autoscale_view()
+    groups = sorted(frame.groupby("entrant").indices.items(), reverse=True)
+    drawn = [(points[rows, :2], _OTHERS, "-", 0.6) for at, rows in groups if at not in styles]
+    coloured = [(points[rows], styles[at]) for at, rows in groups if at in styles]
+    drawn += [
+        (own[:, [0, column]], style["color"], line, 1.1 if column == 1 else 0.7)
+        for own, style in coloured
+        for column, line in enumerate(lines.values(), 1)
+    ]
+    paths, colours, dashes, widths = map(list, zip(*drawn, strict=True))
+    axes.add_collection(LineCollection(paths, colors=colours, linestyles=dashes, linewidths=widths))
+    if coloured:
+        xs, ys = zip(*(own[-1, :2] for own, _ in coloured), strict=True)
+        dots = axes.scatter(xs, ys, s=16, c=[s["color"] for _, s in coloured], lw=0, zorder=3)
+        dots.set_paths([_marker(style["marker"]) for _, style in coloured])
+    axes.autoscale_view()
     if len(lines) > 1:
         # One early spike would flatten every other curve.
         values = frame[list(lines)].stack()
@@ -100,3 +106,9 @@ def _draw(
             axes.set_ylim(0, ceiling)
     canvas.few_ticks(axes.xaxis, integer=True)
     canvas.few_ticks(axes.yaxis)
+
+
+@cache
+def _marker(name: str) -> Path:
+    style = MarkerStyle(name)
+    return style.get_path().transformed(style.get_transform())

@@ -10,7 +10,7 @@ from pandas.testing import assert_frame_equal
 
 import bench
 from bench.run.readers import read_record
-from bench.run.tables import current_tables
+from bench.run.tables.current import current_tables
 from bench.tasks import Classification, MultiLabel
 from cosgnn.errors import InputError
 from search_spaces import documents
@@ -84,5 +84,6 @@ def test_the_report_of_a_stored_run_gains_the_later_metrics(tmp_path, monkeypatc
     now = pd.read_csv(fresh / "results.csv")
     assert set(now.metric) - set(was.metric) == {"f1", "balanced_accuracy", "mcc"}
     assert json.loads((fresh / "run.json").read_text())["state"] == "complete"
+    assert set(bench.load_run(tmp_path / "run").results.metric) == set(now.metric)
     bench.sweep(out=tmp_path / "run", **study)
     assert list(current_tables([tmp_path / "run"], tmp_path)) == [tmp_path / "run"]
