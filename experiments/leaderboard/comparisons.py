@@ -1,48 +1,18 @@
-"""Our scores beside the targets and the printed ones."""
-
-from typing import Any
+"""Our scores beside the printed ones."""
 
 import numpy as np
 import pandas as pd
 
-from experiments.leaderboard.costs import budget
 from experiments.leaderboard.text import percent, points, table
 from reports.result import Report
-from reports.sources.source import AUTO
 from reports.stats.multiple import holm
 from reports.text.formatting import p_text
 from reports.text.tables import TextTable
 
 BACKBONES = {"cos-gin": "gin", "cos-gcn": "gcn"}
 PAPER, ERRICA = "CoS-GNN paper, Table 2", "Errica et al. 2020"
-AUTO_TARGET, TOLERANCE = 0.77, 0.01
 FAR = 2
 """Standard errors of our mean."""
-
-
-def targets(report: Report, results: pd.DataFrame, printed: pd.DataFrame) -> TextTable:
-    means = _cells(results, printed, PAPER).groupby("method")[["ours", "mean"]].mean()
-    rows = [
-        (
-            f"{name}: a mean within one point of the paper's {percent(row['mean'])}",
-            percent(row.ours),
-            abs(row.ours - row["mean"]) <= TOLERANCE,
-        )
-        for name, row in means.loc[list(BACKBONES)].iterrows()
-    ]
-    ranks = pd.Series(report.board.ranks, [e.method for e in report.board.grid.entrants])
-    rival = ranks.drop(AUTO).idxmin()
-    mean = results[results.method == AUTO].groupby("dataset").value.mean().mean()
-    rows += [
-        (
-            "auto: ranked ahead of every single method",
-            f"{ranks[AUTO]:.2f}, against {ranks[rival]:.2f} for {rival}",
-            ranks[AUTO] < ranks[rival],
-        ),
-        (f"auto: a mean of {percent(AUTO_TARGET)}", percent(mean), mean >= AUTO_TARGET),
-    ]
-    verdicts = ((target, found, "met" if met else "missed") for target, found, met in rows)
-    return table(["Target", "Measured", "Verdict"], verdicts, labels=3)
 
 
 def backbones(report: Report) -> TextTable:
@@ -53,16 +23,15 @@ def backbones(report: Report) -> TextTable:
     corrected = holm(np.array([test.p_value for test in tests]))
     rows = (
         (
-            f"{cos} beats {plain}",
+            f"{cos} against {plain}",
             f"{test.wins}/{test.ties}/{test.losses}",
             f"{points(test.difference)} [{points(test.ci_low)}, {points(test.ci_high)}]",
             p_text(test.p_value),
             p_text(p_holm),
-            "holds" if p_holm <= report.options.alpha and test.rank_biserial > 0 else "not shown",
         )
         for (cos, plain), test, p_holm in zip(BACKBONES.items(), tests, corrected, strict=True)
     )
-    return table(["Claim", "W/T/L", "Advantage (points)", "p", "p (Holm)", "Verdict"], rows)
+    return table(["Methods", "W/T/L", "Advantage (points)", "p", "p (Holm)"], rows)
 
 
 def beside_the_paper(results: pd.DataFrame, printed: pd.DataFrame) -> TextTable:
@@ -76,24 +45,6 @@ def beside_the_paper(results: pd.DataFrame, printed: pd.DataFrame) -> TextTable:
     methods = [name for pair in BACKBONES.items() for name in pair]
     grid = cells.pivot(index="dataset", columns="method", values="text")
     return table(["Data set", *methods], grid.loc[cells.dataset.unique(), methods].itertuples())
-
-
-def outliers(results: pd.DataFrame, printed: pd.DataFrame, record: dict[str, Any]) -> TextTable:
-    """How training and validation went where a cell is far from the paper."""
-    cells = _cells(results, printed, PAPER)
-    rows = []
-    for cell in cells[cells.far].itertuples():
-        folds = results[(results.method == cell.method) & (results.dataset == cell.dataset)]
-        rows.append(
-            (
-                *(cell.dataset, cell.method, points(cell.ours - cell.mean)),
-                percent(folds.validation_score.mean()),
-                f"{folds.train_loss.mean():.2f}",
-                f"{folds.epoch.median():.0f} of {budget(record, cell.dataset)['epochs']}",
-            )
-        )
-    header = ["Data set", "Method", "Gap (points)", "Validation", "Training loss", "Chosen epoch"]
-    return table(header, rows, labels=2)
 
 
 def probes(found: pd.DataFrame) -> TextTable:

@@ -51,18 +51,7 @@ def test_its_means_ranks_and_tests_are_scipys(means):
         assert shown_mean == pytest.approx(100 * means[method].mean(), abs=0.051)
     for backbone in ("gin", "gcn"):
         expected = stats.wilcoxon((means[f"cos-{backbone}"] - means[backbone]).round(8)).pvalue
-        assert float(row(page, f"cos-{backbone} beats")[2]) == pytest.approx(expected, abs=5.1e-4)
-
-
-@pytest.mark.parametrize(("shift", "verdict"), [(-0.2, "missed"), (0.02, "met")])
-def test_the_verdicts_follow_the_results(docs, shift, verdict):
-    results = pd.read_csv(KEPT / "results.csv")
-    best = results[results.method != "auto"].groupby(["dataset", "fold"]).value.max()
-    auto = results.method == "auto"
-    results.loc[auto, "value"] = (best.to_numpy() + shift).clip(0, 1)
-    results.to_csv(docs / "leaderboard/results.csv", index=False)
-    page = rebuilt(docs)
-    assert [row(page, f"auto: {target}")[-1] for target in ("ranked", "a mean")] == [verdict] * 2
+        assert float(row(page, f"cos-{backbone} against")[2]) == pytest.approx(expected, abs=5.1e-4)
 
 
 def test_the_kept_results_are_the_whole_of_the_shipped_study():
