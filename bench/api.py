@@ -108,7 +108,7 @@ def sweep(
 ) -> SweepResult:
     """Run a study into the folder `out`, or go on with what that folder already holds.
 
-    Each keyword from `methods` on is a key of a study file, which docs/sweeps.md describes. It
+    Each keyword from `methods` on is a study key, as `cosgnn sweep --help` describes them. It
     overrides that of `study`, unless it is None. If the calling process is already connected to
     Ray, the sweep uses that cluster.
 
