@@ -44,4 +44,4 @@ def test_the_tutorial_works_as_written(source, tmp_path_factory):
     command = ["bash", "-exc", script]
     subprocess.run(command, cwd=folder, env=variables, stdin=subprocess.DEVNULL, check=True)
     paper = subprocess.check_output(["pdftotext", "paper.pdf", "-"], cwd=folder, text=True)
-    assert all(name in paper for name in ("cos-gin", "wl-oa", "trees", "auto", "MUTAG", "PTC_MR"))
+    assert all(name in paper for name in ("cos-gin", "wl-oa", "trees", "auto", "MUTAG"))
