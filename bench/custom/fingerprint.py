@@ -14,7 +14,7 @@ from typing import Any
 
 PACKAGES = ("bench", "cosgnn", "search_spaces", "reports")
 
-_LIBRARIES = (*PACKAGES, "torch", "torch_geometric")
+LIBRARIES = (*PACKAGES, "torch", "torch_geometric")
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _LOOK_UP_BY_TEXT = {"globals", "eval", "exec", "sys"}
 
@@ -36,7 +36,7 @@ def used_code(module: str, file: Path, names: Iterable[str]) -> dict[Path, list[
         path = pending.pop(0)
         used[path] = _needed(ast.parse(path.read_bytes(), path).body, wanted[path])
         for parts, name in _imports(used[path], path.relative_to(root).parts[:-1]):
-            if not parts or parts[0] in _LIBRARIES or only not in (None, parts[0]):
+            if not parts or parts[0] in LIBRARIES or only not in (None, parts[0]):
                 continue
             place = root.joinpath(*parts)
             for source in (place / "__init__.py", place.with_suffix(".py")):

@@ -17,7 +17,7 @@ from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
-from bench.custom.fingerprint import PACKAGES, installed_folders
+from bench.custom.fingerprint import LIBRARIES, installed_folders
 from bench.custom.loading import adopt_module
 from cosgnn.cache import atomic_write, cache_folder
 from cosgnn.errors import InputError, summary
@@ -30,6 +30,7 @@ import base64, pickle
 '''
 _INCIDENTAL = {"__doc__", "__dict__", "__weakref__", "__module__", "__annotations__", "_abc_impl"}
 _INCIDENTAL |= {"__slotnames__", "__firstlineno__", "__static_attributes__"}
+_INCIDENTAL |= {"__annotate_func__", "__annotations_cache__"}
 
 
 def path_of(method: str | type) -> str:
@@ -164,7 +165,7 @@ def _global_names(code: CodeType) -> Iterator[str]:
 def _is_own(module: Any) -> bool:
     if module.__name__ == "__main__":
         return True
-    if module.__name__.partition(".")[0] in PACKAGES or not getattr(module, "__file__", None):
+    if module.__name__.partition(".")[0] in LIBRARIES or not getattr(module, "__file__", None):
         return False
     return not any(map(Path(module.__file__).resolve().is_relative_to, installed_folders()))
 

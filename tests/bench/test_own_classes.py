@@ -26,9 +26,9 @@ class Conv(MessagePassing):
 
 class Net(torch.nn.Module):
     '''A small net.'''
-    search_space = {"hidden_channels": [4, 8]}
+    search_space: dict = {"hidden_channels": [4, 8]}
 
-    def __init__(self, in_channels, out_channels, hidden_channels):
+    def __init__(self, in_channels: int, out_channels: int, hidden_channels: int):
         super().__init__()
         self.conv, self.first = Conv(), torch.nn.Linear(in_channels, hidden_channels)
         self.last = torch.nn.Linear(hidden_channels, out_channels)
