@@ -189,6 +189,7 @@ def test_bombs_are_refused_before_they_fill_the_memory(saved, monkeypatch):
         for name, content in bombs.items():
             with pytest.raises(InputError, match="unpacks to over 2 MiB"):
                 rows_of(saved(content, name))
-        assert tracemalloc.get_traced_memory()[1] < 20 << 20
+        # The largest unpacks to 1,000 MiB. gzip reads 128 KiB ahead, which counts 200 times.
+        assert tracemalloc.get_traced_memory()[1] < 64 << 20
     finally:
         tracemalloc.stop()
