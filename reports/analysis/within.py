@@ -29,6 +29,11 @@ class ColumnTests:
     """Corrected over all pairs; but a named reference's tests over those alone."""
 
     @property
+    def has_one_seed(self) -> bool:
+        """Whether the luck of training goes unseen, as neither folds nor seeds vary it."""
+        return self.test == "paired bootstrap" and self.seeds == 1
+
+    @property
     def rivals(self) -> list[int]:
         """The rows that were tested against `against`."""
         return np.flatnonzero(~np.isnan(self.p_values[self.against])).tolist()

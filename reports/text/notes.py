@@ -148,7 +148,7 @@ def _unranked(board: Leaderboard) -> Iterator[str]:
 
 
 def _single_seeds(board: Leaderboard) -> Iterator[str]:
-    tests = (own for own in board.within if own.test == "paired bootstrap" and own.seeds == 1)
+    tests = (own for own in board.within if own.has_one_seed)
     if names := list(dict.fromkeys(board.grid.columns[own.column].dataset for own in tests)):
         yield (
             f"With one seed on {listed(names)}, a test compares the trained models and cannot see "

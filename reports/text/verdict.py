@@ -57,6 +57,8 @@ def verdict(board: Leaderboard) -> str:
         lead += " after correction" * board.shows_wilcoxon
     if not found:
         return f"{lead}; there are no paired folds or test graphs on which to test the lead."
+    if any(own.has_one_seed for own in board.within):
+        level += "; with one seed, this holds for the trained models and not for the methods"
     how = f"({within_test_names(board).partition(' ')[2]}, {level})"
     if board.only_tests:
         return f"{lead}; {who} is {_standing(labels, found[0])} {how}."
