@@ -58,7 +58,8 @@ def test_one_split_is_tested_on_its_resampled_test_graphs(tmp_path):
     report = bench.load_run(tmp_path / "run").report
     assert "paired bootstrap" in report.verdict and "± std over seeds" in report.caption
     assert "one seed" not in report.verdict
-    assert "with one seed" in toy_sweep(tmp_path / "single", **study).report.verdict
+    toy_sweep(tmp_path / "single", **study)
+    assert "with one seed" in bench.load_run(tmp_path / "single").report.verdict
 
 
 @pytest.fixture
