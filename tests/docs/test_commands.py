@@ -106,7 +106,8 @@ def test_run_on_a_cluster(follow):
 
 @pytest.mark.ray
 def test_use_your_own_tuner(follow):
-    follow("docs/guides/use-your-own-tuner.md")
+    follow(page := "docs/guides/use-your-own-tuner.md")
+    assert blocks(page)[0].text == (ROOT / "examples/own_tuner.py").read_text()
     curves = [pd.read_csv(file) for file in Path().glob("runs/*/*/progress.csv")]
     assert len(curves) == 8 and min(map(len, curves)) < max(map(len, curves)) == 16
     assert max(curve.validation_score.max() for curve in curves) > 0.8
