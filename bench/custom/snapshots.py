@@ -182,8 +182,13 @@ def _generated(kind: type) -> set[str]:
 
 @contextmanager
 def _without_generated(kind: type) -> Iterator[None]:
-    """Those live in modules that exist only in this process."""
-    saved = {name: vars(kind)[name] for name in _generated(kind)}
+    """Those live in modules that exist only in this process.
+
+    The line number goes too. With it, PyG would take a part of the worker's own script for the
+    class's source, and generate the wrong `propagate`.
+    """
+    local = _generated(kind) | {"__firstlineno__"}
+    saved = {name: member for name, member in vars(kind).items() if name in local}
     for name in saved:
         delattr(kind, name)
     try:
