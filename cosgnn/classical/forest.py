@@ -80,3 +80,16 @@ def flatten(model: Any) -> dict[str, Any]:
         "value": np.where(nodes["is_leaf"], nodes["value"], nodes["num_threshold"]),
         "children": children.astype(np.int32),
     }
+
+
+def tree_arrays(trees: list[Any]) -> dict[str, Any]:
+    """Join scikit-learn's trees as a `Forest` holds them. The caller sets the leaves' `value`."""
+    sizes = np.array([tree.node_count for tree in trees])
+    left, right, feature, value = (
+        np.concatenate([getattr(tree, name) for tree in trees])
+        for name in ("children_left", "children_right", "feature", "threshold")
+    )
+    roots = sizes.cumsum() - sizes
+    children = np.column_stack([left, right]) + roots.repeat(sizes)[:, None]
+    numbered = {"roots": roots, "feature": feature.clip(-1), "children": children}
+    return {name: array.astype(np.int32) for name, array in numbered.items()} | {"value": value}

@@ -7,7 +7,7 @@ from typing import Annotated, Any, ClassVar
 import numpy as np
 from pydantic import Field
 
-from cosgnn.classical.forest import Forest
+from cosgnn.classical.forest import Forest, tree_arrays
 from cosgnn.classical.learner import Estimator, Examples, Floats, Learner, smoothed
 
 
@@ -68,16 +68,8 @@ class RandomForest(Learner):
         # A split reads one feature of many graphs, so the table is laid out by column.
         model.fit(np.asfortranarray(examples.table[examples.known]), examples.labels)
         trees = [estimator.tree_ for estimator in model.estimators_]
-        sizes = np.array([tree.node_count for tree in trees])
-        left, right, feature, value = (
-            np.concatenate([getattr(tree, name) for tree in trees])
-            for name in ("children_left", "children_right", "feature", "threshold")
-        )
+        arrays = tree_arrays(trees)
         leaves = np.concatenate([tree.value[tree.feature < 0, 0] for tree in trees])
-        answers, value[feature < 0] = np.unique(leaves, axis=0, return_inverse=True)
-        roots = sizes.cumsum() - sizes
-        children = np.column_stack([left, right]) + roots.repeat(sizes)[:, None]
-        numbered = {"roots": roots, "feature": feature.clip(-1), "children": children}
-        return {name: a.astype(np.int32) for name, a in numbered.items()} | {
-            "value": value
-        }, answers
+        answers, numbers = np.unique(leaves, axis=0, return_inverse=True)
+        arrays["value"][arrays["feature"] < 0] = numbers
+        return arrays, answers

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
-from cosgnn.classical.forest import Forest
+from cosgnn.classical.forest import Forest, tree_arrays
 from cosgnn.classical.kernels.base import Depth
 from cosgnn.classical.kernels.wl import WL
 from cosgnn.classical.learner import Arrays, Estimator, Features, Floats, Indices, Learner
@@ -60,22 +60,12 @@ class WLIsolationForest(Learner):
 
 
 def _flatten(trees: list[Any], samples: int) -> IsolationTrees:
-    def joined(name: str) -> np.ndarray:
-        return np.concatenate([getattr(tree, name) for tree in trees])
-
-    sizes = np.array([tree.node_count for tree in trees])
-    roots, is_leaf = sizes.cumsum() - sizes, joined("children_left") < 0
-    children = np.column_stack([joined("children_left"), joined("children_right")])
+    arrays = tree_arrays(trees)
     depths = np.concatenate([tree.compute_node_depths() - 1 for tree in trees])
-    paths = depths + _usual_path(joined("n_node_samples"))
+    paths = depths + _usual_path(np.concatenate([tree.n_node_samples for tree in trees]))
     shares = paths / (len(trees) * max(_usual_path(np.array(samples)), 1))
-    return IsolationTrees(
-        baseline=np.zeros(1),
-        roots=roots.astype(np.int32),
-        feature=np.where(is_leaf, -1, joined("feature")).astype(np.int32),
-        value=np.where(is_leaf, shares, joined("threshold")),
-        children=(children + roots.repeat(sizes)[:, None]).astype(np.int32),
-    )
+    arrays["value"] = np.where(arrays["feature"] < 0, shares, arrays["value"])
+    return IsolationTrees(**arrays, baseline=np.zeros(1))
 
 
 def _usual_path(rows: np.ndarray) -> Any:
