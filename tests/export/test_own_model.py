@@ -1,3 +1,5 @@
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 import torch
@@ -182,12 +184,12 @@ def test_an_export_relies_on_no_claim_that_its_fit_found_false(tmp_path):
     assert_as_in_run(predictor, tmp_path / "run", "demo-cycles")
 
 
-def test_a_stored_model_keeps_a_name_that_has_been_shipped_since(tmp_path, monkeypatch):
+def test_a_stored_model_keeps_a_name_that_has_been_shipped_since(tmp_path):
     (tmp_path / "earlier.py").write_text(SOURCE.replace("Net", "GINE"))
     path, run, data = f"{tmp_path}/earlier.py:GINE", tmp_path / "run", small_dataset()
-    with monkeypatch.context() as earlier:
-        earlier.delitem(METHODS, "gine")
-        earlier.delitem(family_entries(), "gine")
+    # Unlike monkeypatch, this also restores the order of the names, which other tests rely on.
+    with patch.dict(METHODS), patch.dict(family_entries()):
+        del METHODS["gine"], family_entries()["gine"]
         before = sweep(run, [path], [data]).fits
     after = sweep(run, [path], [data], trials=2).fits
     assert set(after.method) == {"gine"} and len(after) == 2 * len(before)
