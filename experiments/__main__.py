@@ -15,6 +15,7 @@ SUITES = {
     "gpu": "experiments.training:measure_gpu",
     "cpu": "experiments.training:measure",
     "edges": "experiments.edges.speed:measure",
+    "edges-gpu": "experiments.edges.speed:measure_gpu",
     "walks": "experiments.edges.speed:measure_walks",
     "sweep": "experiments.sweep:measure",
     "startup": "experiments.startup:measure",
@@ -40,7 +41,7 @@ def main(
     _header("what", "against", "case", "ours (s)", "theirs (s)", "theirs / ours")
     rows: list[Row] = []
     for name in names:
-        if name == "gpu" and not gpu_count():
+        if name.endswith("gpu") and not gpu_count():
             continue
         for row in resolve_name(SUITES[name])(data_dir.absolute(), quick):
             rows.append(row)

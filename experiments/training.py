@@ -34,16 +34,21 @@ def measure_gpu(data_dir: Path, quick: bool, cases: Sequence[Case] = ()) -> Iter
     with context.Manager() as manager, ProcessPoolExecutor(FOLDS, context) as pool:
         barrier = manager.Barrier(FOLDS, timeout=600)
         for case in cases or (TUNED[::3] if quick else TUNED + HELD_OUT):
-            race = case.race(data_dir, "cuda")
-            epochs = race.affordable_epochs(FOLDS, GPU_SECONDS)
-            ours, (loop, peer_epochs) = race.ours(FOLDS, epochs), race.faster_loop(PEER_SECONDS / 2)
-            label, theirs = _label(case, loop.sparse, epochs), race.theirs(loop, peer_epochs)
-            yield Row("GPU training", "the PyG loop", label, FOLDS * ours, FOLDS * theirs)
-            theirs = _in_processes(pool, barrier, case, data_dir, loop.sparse, peer_epochs)
-            yield Row("GPU training", "ten PyG processes", label, FOLDS * ours, theirs)
+            row, sparse, peer_epochs = race_on_gpu(case.race(data_dir, "cuda"), str(case))
+            yield row
+            theirs = _in_processes(pool, barrier, case, data_dir, sparse, peer_epochs)
+            yield Row(row.what, "ten PyG processes", row.case, row.ours, theirs)
 
 
-def _label(case: Case | str, sparse: bool, epochs: int) -> str:
+def race_on_gpu(race: Race, case: str, what: str = "GPU training") -> tuple[Row, bool, int]:
+    """Also returns whether the peer's faster loop is sparse, and for how many epochs it ran."""
+    epochs = race.affordable_epochs(FOLDS, GPU_SECONDS)
+    ours, (loop, peer_epochs) = race.ours(FOLDS, epochs), race.faster_loop(PEER_SECONDS / 2)
+    label, theirs = _label(case, loop.sparse, epochs), race.theirs(loop, peer_epochs)
+    return Row(what, "the PyG loop", label, FOLDS * ours, FOLDS * theirs), loop.sparse, peer_epochs
+
+
+def _label(case: str, sparse: bool, epochs: int) -> str:
     return f"{case}, {epochs} epochs, against {'adj_t' if sparse else 'edge_index'}"
 
 

@@ -23,7 +23,7 @@ from cosgnn.structure.walks import return_probabilities
 from cosgnn.training.device.settings import fit_settings
 from experiments.edges.peers import PeerBlocks
 from experiments.table import Row
-from experiments.training import race_on_cpu
+from experiments.training import race_on_cpu, race_on_gpu
 
 METHODS = ("gine", "gine-vn", "cos-gine", "gcne", "gatedgcn", "pna", "gps")
 MOLECULES, DENSE = ("bbbp", "bace"), ("IMDB-BINARY", "PROTEINS")
@@ -67,6 +67,14 @@ def measure(data_dir: Path, quick: bool) -> Iterator[Row]:
             yield race_on_cpu(race, f"{method} {name}", f"CPU training of {method}")
         if name in MOLECULES and find_spec("chemprop"):
             yield _against_chemprop(dataset)
+
+
+def measure_gpu(data_dir: Path, quick: bool) -> Iterator[Row]:
+    """The molecules of AIDS have bond types, and need no RDKit."""
+    dataset = load_dataset("AIDS", data_dir)
+    for method in METHODS[: 1 if quick else None]:
+        race = BlockRace(method, dataset, "cuda", {})
+        yield race_on_gpu(race, f"{method} AIDS", f"GPU training of {method}")[0]
 
 
 def measure_walks(data_dir: Path, quick: bool) -> Iterator[Row]:
