@@ -6,7 +6,7 @@ bit.
 
 from cosgnn.ops.aggregate import neighbour_sum
 from cosgnn.ops.attention import attend
-from cosgnn.ops.dense import bias_relu, dropout, linear
+from cosgnn.ops.dense import bias_relu, dropout, linear, unit_rows
 from cosgnn.ops.edges import edge_statistics, edge_sum, gather, reverse
 from cosgnn.ops.layout import Adjacency, EdgeRows, Segments
 from cosgnn.ops.norm import batch_norm, norm_relu
@@ -31,4 +31,5 @@ __all__ = [
     "pool",
     "reverse",
     "spread",
+    "unit_rows",
 ]

@@ -70,6 +70,20 @@ def dropout(x: Tensor, rate: float, key: Tensor, addend: Tensor | None = None) -
     return _Dropout.apply(x, addend, (key.clone(), _threshold(rate), 1 / (1 - rate)))
 
 
+def unit_rows(x: Tensor, eps: float = 1e-12) -> Tensor:
+    """Scale the last axis to length 1, as `torch.nn.functional.normalize` does, in fewer passes.
+
+    Args:
+        x: [..., C].
+        eps: The least length that a row is divided by.
+
+    Example:
+        >>> unit_rows(torch.tensor([[0.0, 2.0], [0.0, 0.0]])).tolist()
+        [[0.0, 1.0], [0.0, 0.0]]
+    """
+    return _UnitRows.apply(x, eps)
+
+
 def _threshold(rate: float) -> int:
     """An element is dropped if its 24 random bits are below this."""
     return int(rate * 2**24)
@@ -131,3 +145,18 @@ class _Dropout(torch.autograd.Function):
         grad_x = grad.new_empty(grad.shape)
         launch("dropout", grad, *ctx.mask, None, grad_x)
         return grad_x, grad if ctx.needs_input_grad[1] else None, None
+
+
+class _UnitRows(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, eps: float) -> Tensor:
+        scale = torch.linalg.vector_norm(x, dim=-1, keepdim=True).clamp_(min=eps).reciprocal_()
+        out = x * scale
+        ctx.save_for_backward(out, scale)
+        return out
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None]:
+        out, scale = ctx.saved_tensors
+        along = (grad * out).sum(dim=-1, keepdim=True)
+        return torch.addcmul(grad, out, along, value=-1).mul_(scale), None

@@ -7,7 +7,7 @@ ocgin: &one_class
     lr: [0.001, 0.003, 0.0003]
     averaging: 0.0
     weight_decay: 5e-4
-    size_prior: [true, false]
+    size_prior: [true, smaller, larger, false]
   paper:
     batch_size: 32
     hidden_channels: 128
@@ -24,7 +24,7 @@ glocalkd: &distillation
     dropout: [0.1, 0.0]
     standardise: [false, true]
     clip: 0.1
-    size_prior: [true, false]
+    size_prior: [true, smaller, larger, false]
   paper:
     released: true
     lr: 1e-4
@@ -46,7 +46,7 @@ ocgtl:
     averaging: 0.0
     hidden_channels: [32, 16]
     num_layers: [4, 2, 3]
-    size_prior: [true, false]
+    size_prior: [true, smaller, larger, false]
   paper:
     batch_size: 128
     hidden_channels: 32

@@ -128,6 +128,13 @@ def test_the_size_prior_is_log_normal_and_leaves_training_alone(kind):
     assert_close(*(n.loss(n.convert(DATA), torch.mean) for n in (plain, sized)))
 
 
+@pytest.mark.parametrize(("side", "tail"), [("smaller", lognorm.logcdf), ("larger", lognorm.logsf)])
+def test_a_size_prior_with_one_side_is_a_tail_of_the_log_normal(side, tail):
+    plain, sized = (shaken(OCGIN, size_prior=prior).eval() for prior in (False, side))
+    surprise = -torch.from_numpy(tail(SIZES, *lognorm.fit(SIZES, floc=0)))
+    assert_close(sized(DATA)[:, 0] - plain(DATA)[:, 0].log(), surprise)
+
+
 def test_the_size_prior_stays_finite_if_all_training_graphs_have_one_size():
     network = shaken(OCGIN, size_prior=True)
     network.adapt(network.convert(Batch.from_data_list(DATA[:1] * 3)))

@@ -11,10 +11,10 @@ from typing import Annotated, Any
 import torch
 from pydantic import Field
 from torch import Tensor, nn
-from torch.nn.functional import normalize
+from torch.nn.functional import mse_loss
 
 from cosgnn import ops
-from cosgnn.nn.anomaly.detector import Detector
+from cosgnn.nn.anomaly.detector import Detector, SizePrior
 from cosgnn.nn.anomaly.padding import Padded, Unpadded
 from cosgnn.nn.batch import GraphBatch
 from cosgnn.nn.blocks import Linear
@@ -74,12 +74,12 @@ class _Encoder(nn.Module):
             x = ops.neighbour_sum(
                 linear(x), layout.adjacency, self_loops=True, cross_streams=self.streams == 2
             )
-            x = normalize((x + bias).unflatten(1, (self.streams, -1)), dim=2, eps=1e-6)
+            x = ops.unit_rows((x + bias).unflatten(1, (self.streams, -1)), 1e-6)
         nodes = x.flatten(1)
         graphs = layout.maximum(nodes)
         if graph_stats is not None:
             first, second = self.graph_linears
-            mapped = normalize(second(first(graph_stats).relu()), dim=1, eps=1e-6)
+            mapped = ops.unit_rows(second(first(graph_stats).relu()), 1e-6)
             graphs = torch.cat([graphs, mapped], dim=1)
         return nodes, graphs
 
@@ -101,7 +101,7 @@ class GLocalKD(Detector):
         *,
         num_layers: Count = 3,
         dropout: Dropout = 0.1,
-        size_prior: Flag = False,
+        size_prior: SizePrior = False,
         released: Flag = False,
         max_nodes: MaxNodes = 1,
     ) -> None:
@@ -139,7 +139,7 @@ class GLocalKD(Detector):
         layout = self._layout(batch)
         inputs = self._inputs(batch, layout)
         pairs = zip(self.student(*inputs, layout), self.teacher(*inputs, layout), strict=True)
-        nodes, graphs = ((a - b).square().mean(dim=1, keepdim=True) for a, b in pairs)
+        nodes, graphs = (mse_loss(*pair, reduction="none").mean(1, keepdim=True) for pair in pairs)
         return graphs + layout.mean(nodes)
 
     def loss(self, batch: GraphBatch, criterion: Callable[[Tensor], Tensor]) -> Tensor:
@@ -160,7 +160,7 @@ class CoSGLocalKD(GLocalKD, ReadsStatistics):
         *,
         num_layers: Count = 3,
         dropout: Dropout = 0.1,
-        size_prior: Flag = False,
+        size_prior: SizePrior = False,
         released: Flag = False,
         max_nodes: MaxNodes = 1,
         scaling: Scaling = "log",

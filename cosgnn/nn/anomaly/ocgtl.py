@@ -9,12 +9,12 @@ from torch import Tensor, nn
 from torch.nn.functional import normalize
 
 from cosgnn import ops
-from cosgnn.nn.anomaly.detector import Detector
+from cosgnn.nn.anomaly.detector import Detector, SizePrior
 from cosgnn.nn.batch import GraphBatch
 from cosgnn.nn.blocks import Linear
 from cosgnn.ops import Readout
 from cosgnn.ops.norm import EPSILON
-from cosgnn.options import Count, Flag, checked
+from cosgnn.options import Count, checked
 
 
 class _Layer(nn.Module):
@@ -62,7 +62,7 @@ class OCGTL(Detector):
         num_layers: Count = 4,
         readout: Readout = "sum",
         views: Annotated[int, Field(ge=1, le=64)] = 5,
-        size_prior: Flag = False,
+        size_prior: SizePrior = False,
     ) -> None:
         super().__init__(hidden_channels, num_layers, readout, 0.0, size_prior)
         self.streams = views + 1

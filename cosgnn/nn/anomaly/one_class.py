@@ -6,13 +6,13 @@ from typing import Any, ClassVar
 import torch
 from torch import Tensor, nn
 
-from cosgnn.nn.anomaly.detector import Detector
+from cosgnn.nn.anomaly.detector import Detector, SizePrior
 from cosgnn.nn.batch import GraphBatch
 from cosgnn.nn.blocks import Linear
 from cosgnn.nn.models.gcn import GCNLayer
 from cosgnn.nn.models.gin import GINLayer
 from cosgnn.ops import Readout
-from cosgnn.options import Count, Flag
+from cosgnn.options import Count
 
 
 class OneClass(Detector):
@@ -34,7 +34,7 @@ class OneClass(Detector):
         *,
         num_layers: Count = 5,
         readout: Readout = "mean",
-        size_prior: Flag = False,
+        size_prior: SizePrior = False,
     ) -> None:
         super().__init__(hidden_channels, num_layers, readout, 0.0, size_prior)
         self.input = Linear(in_channels, hidden_channels)

@@ -68,10 +68,11 @@ class Padded(Unpadded):
         if not self._training:
             return super().activate(x)
         x = _relu(x)
-        moments = torch.cat([x.mean(dim=2), x.square().mean(dim=2)], dim=1)
+        moments = torch.cat([x.sum(dim=2), (x * x).sum(dim=2)], dim=1) / x.shape[2]
         mean, square = self._over_position(moments)[..., None].chunk(2, dim=1)
-        x = (x - mean) * (square - mean.square() + EPSILON).rsqrt()
-        return x * _relu(torch.ones_like(x), *dropout) if dropout else x
+        scale = (square - mean.square() + EPSILON).rsqrt()
+        x = (x * scale).add_(-mean * scale)
+        return ops.dropout(x.flatten(1), *dropout).view_as(x) if dropout else x
 
     def _over_position(self, values: Tensor) -> Tensor:
         """Give each row the mean of the values at its position."""

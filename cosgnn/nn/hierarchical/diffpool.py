@@ -5,7 +5,8 @@ from typing import ClassVar
 import torch
 from torch import Tensor, nn
 
-from cosgnn.nn.hierarchical.layers import RowLinear, RowNormRelu, head, unit_rows
+from cosgnn import ops
+from cosgnn.nn.hierarchical.layers import RowLinear, RowNormRelu, head
 from cosgnn.nn.hierarchical.levels import Level
 from cosgnn.nn.hierarchical.pooling import SoftPooling
 from cosgnn.ops import Readout
@@ -58,7 +59,7 @@ class Stack(nn.Module):
     def forward(self, x: Tensor, level: Level) -> Tensor:
         outputs = []
         for step, norm in zip(self.steps, self.norms, strict=True):
-            x = norm(unit_rows(step(x, level)), level.weight)
+            x = norm(ops.unit_rows(step(x, level)), level.weight)
             outputs.append(x)
         return self.output(torch.cat(outputs, dim=3))
 

@@ -93,23 +93,3 @@ def first_rows(x: Tensor, ptr: Tensor, count: int, order: Tensor | None = None) 
     rows = rows.clamp_(max=len(x) - 1).flatten()
     taken = x.index_select(0, rows if order is None else order[rows])
     return taken.unflatten(0, present.shape).where(present[..., None], 0)
-
-
-def unit_rows(x: Tensor) -> Tensor:
-    """`torch.nn.functional.normalize` of the last axis, in fewer passes."""
-    return _UnitRows.apply(x)
-
-
-class _UnitRows(torch.autograd.Function):
-    @staticmethod
-    def forward(ctx: Any, x: Tensor) -> Tensor:
-        scale = torch.linalg.vector_norm(x, dim=-1, keepdim=True).clamp_(min=1e-12).reciprocal_()
-        out = x * scale
-        ctx.save_for_backward(out, scale)
-        return out
-
-    @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> Tensor:
-        out, scale = ctx.saved_tensors
-        along = (grad * out).sum(dim=-1, keepdim=True)
-        return torch.addcmul(grad, out, along, value=-1).mul_(scale)

@@ -14,10 +14,11 @@ of its Z^j.
 import torch
 from torch import Tensor, nn
 
+from cosgnn import ops
 from cosgnn.errors import InputError
 from cosgnn.nn.batch import GraphBatch
 from cosgnn.nn.blocks import Dense, Linear
-from cosgnn.nn.hierarchical.layers import RowLinear, RowNormRelu, head, unit_rows
+from cosgnn.nn.hierarchical.layers import RowLinear, RowNormRelu, head
 from cosgnn.nn.hierarchical.levels import Level
 from cosgnn.nn.hierarchical.pooling import SoftPooling
 from cosgnn.ops import Readout
@@ -46,12 +47,12 @@ class MultiChannelLayer(nn.Module):
     def forward(self, x: Tensor, level: Level) -> Tensor:
         stack, h = [x[:, :, None]], x
         for linear, norm in zip(self.linears, self.within_norms, strict=True):
-            h = unit_rows(norm(linear(h + level.neighbour_sum(h)), level.weight))
+            h = ops.unit_rows(norm(linear(h + level.neighbour_sum(h)), level.weight))
             stack.append(h[:, :, None])
         if (messages := level.across_channels(x)) is not None:
             h = stack[0]
             for linear, norm in zip(self.linears, self.across_norms, strict=True):
-                h = unit_rows(norm(linear(h + messages)))
+                h = ops.unit_rows(norm(linear(h + messages)))
                 stack.append(h)
         filtered = self.theta @ torch.cat(stack, dim=2).flatten(3) + self.bias
         z = self.output(self.hidden(filtered.view(-1, x.shape[3]))) + self.output_bias
