@@ -38,7 +38,9 @@ lint: setup
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# Hundreds of tests start a new Python, which would compile the source anew if it may not cache it.
 test: lint
+	$(BIN)/python -m compileall -q cosgnn bench reports search_spaces
 	$(BIN)/pytest --numprocesses $(WORKERS) --dist loadfile
 
 # The tutorial at full size, in new environments that get the last commit as a wheel and by git.

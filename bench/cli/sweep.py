@@ -51,7 +51,8 @@ def sweep(
         int | None, _common("K", "Folds of cross-validation, at least 3. Default: 10.")
     ] = None,
     repeats: Annotated[
-        int | None, _common("N", "Seeds with which each fold's winner is scored. Default: 1.")
+        int | None,
+        _common("N", "Seeds that score each fold's winner. Default: 1, or 3 with a single split."),
     ] = None,
     small: Annotated[
         bool,
@@ -268,7 +269,7 @@ def _print_plan(source: str | None, out: Path, options: dict[str, Any], retry: b
     say(
         f"{plan.study.task}; {study.sampler} sampler, "
         f"{'with' if study.pruning else 'no'} pruning; up to {study.epochs} epochs; "
-        f"seed {study.seed}, split seed {study.split_seed}, {study.repeats} per winner\n"
+        f"seed {study.seed}, split seed {study.split_seed}, {plan.study.repeats} per winner\n"
     )
     print_table(
         ["Method", "Trials", "Space", "Axes that vary"],

@@ -35,6 +35,7 @@ from search_spaces.study import DataSettings, Study, is_path
 from search_spaces.variants import DATA_KEYS, Variant, variants_of
 
 DEFAULT_TRIALS = 8
+SEEDS_ON_ONE_SPLIT = 3
 MAX_GRID = 10_000
 MAX_FITS = 2_000_000
 
@@ -67,6 +68,14 @@ class Plan:
         fields: dict[str, Any] = {"epochs": self.study.epochs, "precision": self.precision}
         fields["max_parameters"] = self.study.max_parameters
         return Setup(methods={**self.methods, **self.ensembles}, device=device, **fields | others)
+
+    def with_seeds_for(self, data: Mapping[str, TrainingData]) -> "Plan":
+        """Folds show the luck of training, and on a single split only further seeds can."""
+        if "repeats" in self.study.model_fields_set or all(
+            len(d.splits) > 1 for d in data.values()
+        ):
+            return self
+        return replace(self, study=self.study.model_copy(update={"repeats": SEEDS_ON_ONE_SPLIT}))
 
     def space(self, method: str, variant: str, data: TrainingData | None = None) -> Space:
         """The space of a row, on that data set if one is given."""

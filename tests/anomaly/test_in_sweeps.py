@@ -37,7 +37,13 @@ SCORES = st.lists(st.integers(-20, 20), min_size=1, max_size=30)
 
 
 def sweep(out, methods, **keys):
-    keys = {"trials": 1, "epochs": 3, "anomalous_class": "large", "report": False} | keys
+    keys = {
+        "trials": 1,
+        "epochs": 3,
+        "repeats": 1,
+        "anomalous_class": "large",
+        "report": False,
+    } | keys
     run = bench.sweep(
         methods=methods, datasets=[TREES], task="anomaly", out=out, serial=True, **keys
     )

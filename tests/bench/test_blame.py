@@ -42,7 +42,7 @@ class Moody(torch.nn.Module):
 def sweep(out, epochs=1, fit_timeout=None, serial=True, **space):
     result = bench.sweep(
         methods=[f"{__name__}:Moody"], datasets=["demo-cycles"], space=space,
-        splits=write_one_fold(out.parent),
+        splits=write_one_fold(out.parent), repeats=1,
         epochs=epochs, fit_timeout=fit_timeout, out=out, serial=serial, report=False, device="cpu",
     )  # fmt: skip
     moods = [json.loads(config).get("mood") for config in result.fits.config]

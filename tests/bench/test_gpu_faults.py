@@ -82,6 +82,6 @@ def test_a_serial_sweep_outlives_a_worker_that_dies_and_keeps_one_that_grows(
     (worker,) = {line["pid"] for line in started(log)}
     assert worker != os.getpid() and not psutil.pid_exists(worker)
 
-    splits = write_one_fold(tmp_path)
-    result = toy_sweep(tmp_path / "killed", space={"fault": ["none", "kill"]}, splits=splits)
+    once = {"splits": write_one_fold(tmp_path), "repeats": 1}
+    result = toy_sweep(tmp_path / "killed", space={"fault": ["none", "kill"]}, **once)
     assert Counter(result.fits.status) == {"done": 1, "failed": 1}

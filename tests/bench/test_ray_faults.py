@@ -99,6 +99,7 @@ def test_fits_that_raise_or_kill_their_process_fail_alone(tmp_path, log, capfd):
         methods=[ALPHA, BETA],
         space=space,
         splits=write_one_fold(tmp_path),
+        repeats=1,
         serial=False,
         workers=1,
         fit_timeout=1,
@@ -138,7 +139,7 @@ def test_workers_last_as_long_as_their_tuner_and_tuners_are_renewed(tmp_path, lo
             raise KeyError("a fault inside Tune")
 
     monkeypatch.setattr(dispatch.Dispatcher, "started", trip_once)
-    study = {"trials": 64, "splits": write_one_fold(tmp_path)}
+    study = {"trials": 64, "repeats": 1, "splits": write_one_fold(tmp_path)}
     before = dict(os.environ)
     toy_sweep(tmp_path / "ray", serial=False, device="cpu", **study)
     assert dict(os.environ) == before

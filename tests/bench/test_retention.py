@@ -32,7 +32,7 @@ def all_large(monkeypatch):
 def whole(tmp_path_factory):
     folder = tmp_path_factory.mktemp("whole")
     splits = write_one_fold(tmp_path_factory.mktemp("splits"))
-    toy_sweep(folder, methods=[ALPHA, "auto"], trials=TRIALS, splits=splits)
+    toy_sweep(folder, methods=[ALPHA, "auto"], trials=TRIALS, repeats=1, splits=splits)
     return folder
 
 
@@ -119,7 +119,7 @@ def test_large_labels_lose_nothing(values, all_large):
 
 def test_an_export_is_checked_against_rounded_predictions(all_large, tmp_path):
     study = {"methods": ["gin"], "datasets": ["demo-cycles"], "device": "cpu"}
-    budget = {"trials": 1, "epochs": 1, "splits": write_one_fold(tmp_path)}
+    budget = {"trials": 1, "epochs": 1, "repeats": 1, "splits": write_one_fold(tmp_path)}
     bench.sweep(study, out=tmp_path / "run", serial=True, report=False, **budget)
     assert bench.export_model(tmp_path / "run", out=tmp_path / "model").reproduced
 

@@ -44,8 +44,8 @@ def test_the_confusion_and_the_worst_graphs_are_those_of_the_predictions(tmp_pat
 
 def test_one_split_is_tested_on_its_resampled_test_graphs(tmp_path):
     study = {"methods": [ALPHA, BETA], "splits": write_one_fold(tmp_path), "trials": 1}
-    run = toy_sweep(tmp_path / "run", repeats=2, **study)
-    tables = [run.predictions("alpha", CYCLES, seed=seed) for seed in (0, 1)]
+    run = toy_sweep(tmp_path / "run", **study)
+    tables = [run.predictions("alpha", CYCLES, seed=seed) for seed in (0, 1, 2)]
     labels = (tables[0].label == "5-6").to_numpy()
     expected = [
         np.mean([roc_auc_score(labels[drawn], table["p(5-6)"][drawn]) for table in tables])
@@ -58,7 +58,8 @@ def test_one_split_is_tested_on_its_resampled_test_graphs(tmp_path):
     report = bench.load_run(tmp_path / "run").report
     assert "paired bootstrap" in report.verdict and "± std over seeds" in report.caption
     assert "one seed" not in report.verdict
-    toy_sweep(tmp_path / "single", **study)
+    toy_sweep(tmp_path / "single", repeats=1, **study)
+    toy_sweep(tmp_path / "single", **study)  # A run keeps its own number of seeds.
     assert "with one seed" in bench.load_run(tmp_path / "single").report.verdict
 
 

@@ -87,7 +87,7 @@ def study_keys(name, task):
 
 def sweep(folder, name, task, data):
     """Returns all that the run stored of the method's row."""
-    keys = study_keys(name, task) | {"trials": 1, "serial": True, "report": False}
+    keys = study_keys(name, task) | {"trials": 1, "repeats": 1, "serial": True, "report": False}
     result = bench.sweep(methods=[name], datasets=[data], out=folder, **keys)
     assert result.complete, result.problems
     with open_run(folder) as run:

@@ -125,6 +125,11 @@ def edges_changed_in_place(conv, data):
     return conv(data.x, data.edge_index)
 
 
+def edges_changed_through_numpy(conv, data):
+    data.edge_index.numpy()[1, :4] = 0
+    return conv(data.x, data.edge_index)
+
+
 def one_more_node(conv, data):
     return conv(torch.cat([data.x, data.x[:1]]), data.edge_index)[:-1]
 
@@ -189,7 +194,7 @@ def forward_mode(conv, data):
     [
         dropped_edges, edges_changed_in_place, one_more_node, double_precision, autocast,
         hooked_messages, hooked_aggregation, global_hook, own_update, own_propagate, explained,
-        checkpointed, mapped, forward_mode,
+        checkpointed, mapped, forward_mode, edges_changed_through_numpy,
     ],
 )  # fmt: skip
 def test_other_calls_stay_with_pyg(name, call):
@@ -201,6 +206,7 @@ def test_other_calls_stay_with_pyg(name, call):
     [
         (GCN, lambda data: {"edge_weight": 2 * data.edge_weight}),
         (GCN, lambda data: {"edge_weight": data.edge_weight.mul_(2)}),
+        (GCN, lambda data: {"edge_weight": (w := data.edge_weight, w.data.mul_(2))[0]}),
         (GRAPH, lambda data: {"edge_weight": data.x[data.edge_index[0], 0]}),
         (GRAPH, lambda data: {"edge_weight": data.edge_weight.requires_grad_()}),
         (partial(GAT, edge_dim=CHANNELS), lambda data: {"edge_attr": data.x[data.edge_index[0]]}),

@@ -5,7 +5,7 @@ Batch norm and the sum and mean readouts have no route, as torch's own are as fa
 maximum, whose gradient torch divides in its own way where the maximum is zero.
 """
 
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager
 from functools import cache, cached_property, partial
 from typing import Any
 
@@ -40,9 +40,6 @@ class FusedLayers:
 
     def active(self, module: nn.Module, batch: GraphBatch, data: Any) -> AbstractContextManager:
         """Within this, the module's layers use our kernels on `data`, the PyG form of `batch`."""
-        # Tensors made in inference mode do not count their changes in place.
-        if data.edge_index.is_inference():
-            return nullcontext()
         return routed(module, self._routes, _Graphs(batch, data))
 
 
@@ -66,22 +63,22 @@ class _Graphs:
             None if name in batch.fields else getattr(data, name)
             for name in ("edge_index", "edge_weight")
         )
-        self._versions = self._changes()
-
-    def _changes(self) -> list[int]:
-        return [t._version for t in (self._edge_index, self._ones) if t is not None]
+        # A tensor's version would not do, as it misses a write through `.data` or `.numpy()`.
+        self._edges_before = data.edge_index.clone()
 
     def match(self, x: Any, edge_index: Any, edge_weight: Any = None) -> bool:
         """Whether these are features of the batch's nodes, and its own edges, unchanged."""
         return (
             edge_index is self._edge_index
-            and (edge_weight is None or edge_weight is self._ones)
-            and not (edge_weight is not None and edge_weight.requires_grad)
-            and self._changes() == self._versions
+            and torch.equal(edge_index, self._edges_before)
+            and (edge_weight is None or self._is_ones(edge_weight))
             and _is_matrix(x)
             and x.shape[0] == self.degree.shape[0]
             and x.device == self.degree.device
         )
+
+    def _is_ones(self, weight: Any) -> bool:
+        return weight is self._ones and not weight.requires_grad and bool((weight == 1).all())
 
     @cached_property
     def mean_factor(self) -> Tensor:
