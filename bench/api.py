@@ -86,6 +86,7 @@ def sweep(
     metric: str | None = None,
     space: str | Path | Mapping[str, Any] | None = None,
     sampler: Literal["tpe", "random", "grid"] | None = None,
+    portfolio: Sequence[Mapping[str, Any]] | None = None,
     trials: int | None = None,
     epochs: int | None = None,
     repeats: int | None = None,

@@ -37,6 +37,7 @@ def train_grid(method: str, dataset: str, epochs: int, out: Path) -> tuple[Searc
             space="paper",
             sampler="grid",
             pruning=False,
+            repeats=1,
             serial=True,
             report=False,
             progress=True,

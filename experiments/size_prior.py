@@ -1,6 +1,7 @@
 """Each detector's first default configuration, with and without the size prior, by AUROC.
 
-Each class is the anomalous one in turn. Validation sees no anomaly, so nothing is chosen.
+Each class is the anomalous one in turn. Validation sees no anomaly, so nothing is chosen,
+unless --labelled lets it choose among four configurations.
 """
 
 import argparse
@@ -32,15 +33,17 @@ def sample(name: str) -> Dataset:
     return replace(dataset, splits=(split,), split_origin="official")
 
 
-def column(dataset: Dataset, anomalous: int, out: Path) -> dict[str, str]:
+def column(dataset: Dataset, anomalous: int, labelled: bool, out: Path) -> dict[str, str]:
     """The prior leaves training alone, so one fit gives both scores."""
     bench.sweep(
         task="anomaly",
         methods=METHODS,
         datasets=[dataset],
         anomalous_class=dataset.classes[anomalous],
-        anomaly_validation="unlabelled",
+        anomaly_validation="labelled" if labelled else "unlabelled",
+        trials=4,
         epochs=20,
+        repeats=1,
         out=out,
         serial=True,
         report=False,
@@ -52,17 +55,21 @@ def column(dataset: Dataset, anomalous: int, out: Path) -> dict[str, str]:
     for method in METHODS:
         table = bench.load_predictions(out, method, dataset.name).query("split == 'test'")
         auroc, prior = partial(roc_auc_score, labels[table.graph]), surprise[table.graph]
-        without = f" ({100 * auroc(table.score - prior):.0f})" if method in NETWORKS else ""
+        has_prior = method in NETWORKS and not labelled
+        without = f" ({100 * auroc(table.score - prior):.0f})" if has_prior else ""
         cells[method] = f"{100 * auroc(table.score):.0f}{without}"
     return cells | {"the prior alone": f"{100 * auroc(prior):.0f}"}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser("python -m experiments.size_prior", description=__doc__)
+    parser.add_argument("--labelled", action="store_true")
     parser.add_argument("--out", type=Path, required=True)
-    out = parser.parse_args().out
+    asked = parser.parse_args()
     columns = {
-        (dataset.name, label): column(dataset, index, out / f"{dataset.name}-{index}")
+        (dataset.name, label): column(
+            dataset, index, asked.labelled, asked.out / f"{dataset.name}-{index}"
+        )
         for dataset in map(sample, GRAPHS)
         for index, label in enumerate(dataset.classes)
     }

@@ -54,15 +54,8 @@ def main() -> None:
     parser.add_argument("--methods", nargs="+", default=study["methods"])
     parser.add_argument("--folds", type=int, default=5, help="Run only the first so many.")
     parser.add_argument("--steps", type=int, help="Stop GLocalKD after about so many batches.")
-    parser.add_argument("--width", type=int, help="Narrow GLocalKD, and raise its rate to match.")
     parser.add_argument("--out", type=Path, required=True)
     asked = parser.parse_args()
-    if asked.width:
-        # A step of Adam should then change a layer's output by about the same share.
-        rate = RELEASED["lr"] * math.sqrt(RELEASED["hidden_channels"] / asked.width)
-        narrow = {"hidden_channels": asked.width, "lr": rate}
-        methods = dict.fromkeys(["glocalkd", "glocalkd-cos-gcn"], narrow)
-        study["space"] = {"base": "paper", "methods": methods}
     data, splits = {name: load_dataset(name) for name in asked.datasets}, asked.out / "splits"
     splits.mkdir(parents=True, exist_ok=True)
     for name, dataset in data.items():
@@ -73,7 +66,7 @@ def main() -> None:
             trained = 0.8 * np.sum(dataset.labels != dataset.labels[0])
             epochs = math.ceil(asked.steps / math.ceil(trained / RELEASED["batch_size"]))
             study["per_dataset"][name]["epochs"] = min(epochs, study["epochs"])
-    keys = {"methods": asked.methods, "datasets": asked.datasets, "splits": splits}
+    keys = {"methods": asked.methods, "datasets": asked.datasets, "splits": splits, "repeats": 1}
     run = bench.sweep(study, **keys, out=asked.out / "run", serial=True, report=False)
     groups = run.results.query("metric == 'auroc'").groupby(["dataset", "method"])
     cells = {key: cell(run, rows, np.diff(data[key[0]].graphs.node_ptr)) for key, rows in groups}

@@ -22,6 +22,7 @@ from search_spaces.fields import (
     split_names,
     stem,
 )
+from search_spaces.space import Value
 
 SMALL = {"folds": 3, "trials": 1, "epochs": 3, "repeats": 1, "max_graphs": 90}
 """What `--small` sets, before the study's own `small:` section."""
@@ -114,6 +115,8 @@ class Study(DataSettings):
     epochs: Epochs = 100
     space: SpaceSource = "default"
     sampler: Annotated[Literal["tpe", "random", "grid"], Lower] = "tpe"
+    portfolio: list[dict[str, Value]] | None = None
+    """What `tpe` tries after the first configuration; by default the run's, or the shipped one."""
     pruning: bool = True
     precision: Annotated[Literal["bf16", "tf32", "float32"] | None, Lower] = None
     """How far matrix products may be rounded; by default as in the run so far, or else "bf16"."""

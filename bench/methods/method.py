@@ -33,7 +33,7 @@ class Method:
         cost: The rough time of a fit, relative to GIN's. It only decides what starts first.
         rule: For an ensemble, how it weighs the fits of other methods.
         members: For an ensemble, those methods, unless the study names others. Of these, a study
-            takes the ones that suit its task.
+            takes the ones that suit its task and its data.
 
     Example:
         >>> method = Method(name="my-gin", network="cosgnn:CoSGIN", uses_structure=True)

@@ -48,6 +48,7 @@ class ProtocolRecord(_Section):
     cliques: bool
     precision: Precision = "tf32"
     max_parameters: int | None = None
+    portfolio: list[Settings] = []
 
 
 class StudyRecord(ProtocolRecord):
@@ -180,6 +181,7 @@ class Record(_Section):
             metric=self.task(dataset).find_metric(about.metric),
             validation_sets=tuple(about.validation_sets),
             sampler=study.sampler,
+            portfolio=study.portfolio,
             pruning=study.pruning,
             epochs=epochs or self.budget(dataset)["epochs"],
             seed=study.seed,

@@ -1,13 +1,14 @@
 """The rules that all searches of a study share."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from bench.fits import Outcome
 from cosgnn.training.metrics import Metric
+from search_spaces.space import Config
 
 ROUND = 4
 """Configurations asked at once. It is fixed, so that results do not depend on the cluster."""
@@ -17,6 +18,8 @@ ROUND = 4
 class Protocol:
     metric: Metric
     sampler: str
+    portfolio: Sequence[Config] = ()
+    """Settings of the configurations that follow the first. The sampler fills in the others."""
     pruning: bool
     epochs: int
     seed: int

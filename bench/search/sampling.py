@@ -41,6 +41,9 @@ def propose(
     seed = protocol.sampling_seed(None if shared else fold, start // ROUND)
     free = distributions(space)
     seen = {_identity(config) for config in (*(o.config for o in history), *recorded.values())}
+    planned = {"grid": [], "random": [space.first], "tpe": [space.first, *protocol.portfolio]}[
+        protocol.sampler
+    ]
     configs = []
     with quiet_optuna():
         study = optuna.create_study(
@@ -48,8 +51,9 @@ def propose(
         )
         study.add_trials(_ranked_trials(history, free, protocol))
         for number in range(start, start + count):
-            if number == 0 and protocol.sampler != "grid":
-                study.enqueue_trial({name: space.first[name] for name in free})
+            if number < len(planned):
+                offered = planned[number].items()
+                study.enqueue_trial({k: v for k, v in offered if k in free and v in space.axes[k]})
             config = space.nearest(space.first | study.ask(free).params)
             if number in recorded:
                 config = recorded[number]

@@ -30,7 +30,8 @@ from bench.tasks import Task, find_task
 from cosgnn.errors import InputError, suggest
 from cosgnn.training.spec import DEFAULT_PRECISION, Precision
 from search_spaces.documents import shipped
-from search_spaces.space import Space, Spaces, load_spaces
+from search_spaces.portfolio import PORTFOLIO
+from search_spaces.space import Config, Space, Spaces, load_spaces
 from search_spaces.study import DataSettings, Study, is_path
 from search_spaces.variants import DATA_KEYS, Variant, variants_of
 
@@ -61,7 +62,10 @@ class Plan:
     rows: Mapping[Row, Space]
     ensembles: Mapping[str, Method]
     """These are formed from the fits of `methods`, and so have no rows or spaces of their own."""
+    has_usual_members: bool
+    """Whether the study named only ensembles, which brought `methods` along."""
     precision: Precision
+    portfolio: list[Config]
 
     def setup(self, device: str, **others: Any) -> Setup:
         """What a trainer needs to train this plan's methods."""
@@ -69,13 +73,20 @@ class Plan:
         fields["max_parameters"] = self.study.max_parameters
         return Setup(methods={**self.methods, **self.ensembles}, device=device, **fields | others)
 
-    def with_seeds_for(self, data: Mapping[str, TrainingData]) -> "Plan":
-        """Folds show the luck of training, and on a single split only further seeds can."""
-        if "repeats" in self.study.model_fields_set or all(
-            len(d.splits) > 1 for d in data.values()
+    def for_new_run(self, data: Mapping[str, TrainingData]) -> "Plan":
+        """Fill in the defaults that depend on the data."""
+        study, methods = self.study, self.methods
+        # Folds show the luck of training, and on a single split only further seeds can.
+        if "repeats" not in study.model_fields_set and any(
+            len(d.splits) == 1 for d in data.values()
         ):
-            return self
-        return replace(self, study=self.study.model_copy(update={"repeats": SEEDS_ON_ONE_SPLIT}))
+            study = study.model_copy(update={"repeats": SEEDS_ON_ONE_SPLIT})
+        if self.has_usual_members:
+            blocked = Counter(cell.method for cell in self.obstacles(data))
+            methods = {n: m for n, m in methods.items() if blocked[n] < len(data)} or methods
+        rows = {row: space for row, space in self.rows.items() if row[0] in methods}
+        ensembles = {n: replace(e, members=tuple(methods)) for n, e in self.ensembles.items()}
+        return replace(self, study=study, methods=methods, rows=rows, ensembles=ensembles)
 
     def space(self, method: str, variant: str, data: TrainingData | None = None) -> Space:
         """The space of a row, on that data set if one is given."""
@@ -99,6 +110,7 @@ class Plan:
             "datasets": list(data),
             "trials": self.trials,
             "precision": self.precision,
+            "portfolio": self.portfolio,
             "metric": min(metrics) if len(metrics) == 1 else None,
         }
         return Record(
@@ -221,7 +233,9 @@ def make_plan(study: Study, record: Record | None = None) -> Plan:
         variants=variants,
         rows=rows,
         ensembles=ensembles,
+        has_usual_members=all(find_method(name).rule for name in study.methods),
         precision=study.precision or (record.study.precision if record else DEFAULT_PRECISION),
+        portfolio=_portfolio(study, record, every),
     )
 
 
@@ -249,13 +263,32 @@ def _methods(
     # An ensemble by itself brings its usual members, unless it joins a run of other methods.
     members = (METHODS[name] for ensemble in ensembles.values() for name in ensemble.members)
     usual = {member.name: member for member in members if member.suits(task)}
-    if not methods and (not record or (record.ensembles and record.methods.keys() == usual.keys())):
+    if not methods and not record:
         methods = usual
+    elif not methods and record and record.ensembles and record.methods.keys() <= usual.keys():
+        methods = {name: usual[name] for name in record.methods}
     uses_structure = any(method.uses_structure for method in methods.values())
     return methods, {
         name: replace(ensemble, members=tuple(methods), uses_structure=uses_structure)
         for name, ensemble in ensembles.items()
     }
+
+
+def _portfolio(study: Study, record: Record | None, every: list[tuple[str, Space]]) -> list[Config]:
+    """A method skips the values that its space lacks, so a user's mistake would go unseen."""
+    shipped = PORTFOLIO if study.sampler == "tpe" else []
+    usual = record.study.portfolio if record else shipped
+    if study.portfolio is None or study.portfolio == usual:
+        return usual
+    if study.portfolio and study.sampler != "tpe":
+        raise InputError(f"The {study.sampler} sampler takes no portfolio. Use --sampler tpe.")
+    for name, value in (item for config in study.portfolio for item in config.items()):
+        if not any(name in space.axes and value in space.axes[name] for _, space in every):
+            raise InputError(
+                f"The portfolio has {name}: {value!r}, which is in no method's space. Add it to "
+                "the space, or take it out of the portfolio."
+            )
+    return study.portfolio
 
 
 def _own_names(methods: Mapping[str, Method]) -> list[str]:

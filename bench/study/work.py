@@ -66,7 +66,7 @@ def survey(plan: Plan, out: Path, observer: Observer, retry_failed: bool) -> Wor
                 outcomes = ledger.outcomes()
     recorded = {name: about.model_dump() for name, about in old.datasets.items()} if old else {}
     data = load_datasets(plan.study, observer.preparing, list(plan.variants.values()), recorded)
-    plan = plan.with_seeds_for(data)
+    plan = plan if old else plan.for_new_run(data)
     new = plan.record(data)
     record, revisions = new.but(outset=outset(old, outcomes, new)), Revisions()
     if old:

@@ -25,7 +25,7 @@ from search_spaces.study import load_study
 _SEARCH_KEYS = (
     *("trials", "repeats", "sampler", "pruning", "variants", "vary", "reference", "embeddings"),
     *("measure", "address", "serial", "workers", "time_limit", "fit_timeout", "datasets"),
-    *("max_parameters", "track"),
+    *("max_parameters", "track", "portfolio"),
 )
 """The study keys that a Tuner decides for itself, or that mean nothing to one fit."""
 

@@ -20,6 +20,7 @@ COMMANDS = get_command(app).commands
 KEYS_WITHOUT_FLAGS = {
     "per_dataset": "[Other values for single data sets](../sweeps.md#settings-of-one-data-set).",
     "variants": "[Named settings to compare](../sweeps.md#variants), each in a row of its own.",
+    "portfolio": "The [configurations that a search tries first](../sweeps.md#how-a-search-works).",
     "small": "Further keys that apply under `--small`.",
     "description": "Free text.",
     "chosen_on": "The data that [`cosgnn best`](../sweeps.md#recommended-settings) chose on.",

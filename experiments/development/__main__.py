@@ -1,69 +1,65 @@
-"""Compare training settings, then rules for `auto`, on validation graphs of development sets."""
+"""Compare opening rounds, members of `auto` and its rules, on development sets."""
 
 import argparse
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
-from typing import Any
-
-import numpy as np
 
 from bench.search.ensembling import Rule
-from experiments.development.halves import DATASETS, truths, turns
+from experiments.development.candidates import candidate, opening_round
+from experiments.development.halves import DATASETS, Candidate, Trained, trained
+from experiments.development.judging import change_in_loss, judge
+from search_spaces.portfolio import PORTFOLIO
 
-Fit = tuple[str, dict[str, Any]]
-"""A method, and how its configuration differs from `BASE`."""
-
-BASE = {"lr": 0.003, "batch_size": 32, "hidden_channels": 64, "num_layers": 3}
-BASE |= {"readout": "mean", "dropout": 0.2, "patience": 50}
-AVERAGED = {"averaging": 0.2}
-CHANGES = [
-    *({"lr": lr} for lr in (0.01, 0.001)),
-    *({"readout": readout} for readout in ("sum", "max")),
-    {"dropout": 0.5},
-    {"norm": False},
-]
-NETWORKS: list[Fit] = [
-    *((m, own) for m in ("gcn", "cos-gin") for own in ({}, {"cosine": True}, AVERAGED)),
-    *(("cos-gcn", AVERAGED | change) for change in ({}, *CHANGES)),
-]
-OTHERS: list[Fit] = [
-    ("mlp", {"num_layers": 1, "readout": "sum"} | AVERAGED),
-    *(("wl-oa", {"depth": depth}) for depth in (3, 1, 5, 2)),
-    *(("trees", own) for own in ({}, {"max_leaf_nodes": 8})),
-    ("majority", {}),
-]
-RULES = [
-    *(Rule(fits_per_method=3, sharpness=sharpness) for sharpness in (0, 0.25, 0.5, 1, 2)),
-    *(Rule(fits_per_method=fits) for fits in (1, 99)),
-]
+Table = Mapping[str, tuple[Sequence[Candidate], Rule | None]]
+"""Each row's fits, and the rule that blends them. The first row is the others' reference."""
 
 
-def configuration(method: str, own: dict[str, Any]) -> dict[str, Any]:
-    if method in ("wl-oa", "trees", "majority"):
-        return own
-    return BASE | ({"norm": True} if "gcn" in method else {}) | own
+def tables() -> dict[str, Table]:
+    first, rule = candidate("gin"), Rule()
+    drawn, planned = opening_round("gin", []), opening_round("gin", PORTFOLIO)
+    base = [candidate(method) for method in ("cos-gin", "wl-oa", "trees")]
+    added = {method: candidate(method) for method in ("gine", "ltp", "fingerprints")}
+    usual = [*base, added["gine"], added["fingerprints"]]
+    pool = [*usual, *planned]
+    return {
+        "The opening round": {
+            "the first configuration": ([first], None),
+            "the same with a sum readout": ([candidate("gin", readout="sum")], None),
+            "with three random ones": (drawn, None),
+            "with the portfolio": (planned, None),
+            "with three random ones, blended": (drawn, rule),
+            "with the portfolio, blended": (planned, rule),
+        },
+        "Members": {
+            "`cos-gin`, `wl-oa` and `trees`": (base, rule),
+            **{f"and `{method}`": ([*base, own], rule) for method, own in added.items()},
+            "and `gine` and `fingerprints`": (usual, rule),
+        },
+        "The rule": {
+            "sharpness 0.25": (pool, rule),
+            **{f"sharpness {s}": (pool, Rule(sharpness=s)) for s in (0, 0.5, 1, 2)},
+            "1 fit of each method": (pool, Rule(fits_per_method=1)),
+            "the best fit alone": (pool, None),
+        },
+    }
 
 
-def judge(probabilities: np.ndarray, labels: np.ndarray) -> tuple[float, float]:
-    """Accuracy and log-loss."""
-    chances = probabilities[np.arange(len(labels)), labels].clip(min=1e-12)
-    return (probabilities.argmax(axis=1) == labels).mean(), -np.log(chances).mean()
-
-
-def combine(rule: Rule | None, fits: Sequence[Fit], found: list, dataset: str) -> tuple:
-    """Weigh on one half and judge on the other. Without a rule, take the best fit, as a search."""
-    blends = []
-    for labels, *own in zip(truths(dataset), *found, strict=True):
-        results = [judge(turn.choosing, labels.choosing) for turn in own]
-        if rule:
-            losses = [loss for _, loss in results]
-            weights = rule.weights(losses, [method for method, _ in fits], len(labels.choosing))
-        else:
-            weights = np.eye(len(own))[results.index(max(results, key=lambda r: (r[0], -r[1])))]
-        blends.append(np.tensordot(weights, [turn.scored for turn in own], 1))
-    return judge(np.concatenate(blends), np.concatenate([y.scored for y in truths(dataset)]))
+def show(title: str, table: Table, found: Mapping[tuple[str, str], Trained]) -> None:
+    print(f"\n| {title} | {' | '.join(DATASETS)} | loss | minutes |")
+    print("|---" + "|--:" * (len(DATASETS) + 2) + "|")
+    reference = None
+    for label, (fits, rule) in table.items():
+        judged, seconds = {}, 0.0
+        for name in DATASETS:
+            own = [(fit.method, found[str(fit), name]) for fit in fits]
+            judged[name] = judge([(m, each.turns) for m, each in own if each.turns], rule, name)
+            seconds += sum(each.seconds for _, each in own)
+        change = "{:+.1f} ± {:.1f}".format(*change_in_loss(judged, reference)) if reference else ""
+        reference = reference or judged
+        cells = [f"{each.score:.3f}" for each in judged.values()]
+        print("|", " | ".join([label, *cells, change, f"{seconds / 60:.0f}"]), "|")
 
 
 def main() -> None:
@@ -71,32 +67,16 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=Path("runs/development"), help="keeps the fits")
     folder = parser.parse_args().out
     folder.mkdir(parents=True, exist_ok=True)
-    fits = NETWORKS + OTHERS
+    every = tables()
+    fits = {str(fit): fit for table in every.values() for own, _ in table.values() for fit in own}
     with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
-        jobs = [
-            {
-                name: pool.submit(turns, fit[0], configuration(*fit), name, folder)
-                for name in DATASETS
-            }
-            for fit in fits
-        ]
-
-    def show(label: str, chosen: Sequence[int], rule: Rule | None = None) -> None:
-        scores = [
-            combine(rule, [fits[i] for i in chosen], [jobs[i][name].result() for i in chosen], name)
+        jobs = {
+            (key, name): pool.submit(trained, fit, name, folder)
+            for key, fit in fits.items()
             for name in DATASETS
-        ]
-        accuracies, losses = np.transpose(scores)
-        cells = [f"{100 * share:.1f}" for share in (*accuracies, accuracies.mean())]
-        print("|", " | ".join([label, *cells, f"{losses.mean():.2f}"]), "|")
-
-    print("| |", " | ".join([*DATASETS, "mean", "log-loss"]), "|")
-    for index, (method, config) in enumerate(NETWORKS):
-        show(f"{method} {config}", [index])
-    for method in dict.fromkeys(method for method, _ in fits):
-        show(f"best of {method}", [i for i, fit in enumerate(fits) if fit[0] == method])
-    for rule in (None, *RULES):
-        show(str(rule or "best of all"), range(len(fits)), rule)
+        }
+    for title, table in every.items():
+        show(title, table, {place: job.result() for place, job in jobs.items()})
 
 
 if __name__ == "__main__":

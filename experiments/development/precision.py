@@ -13,11 +13,12 @@ from bench.methods import METHODS
 from bench.methods.neural import NeuralTrainer
 from bench.methods.trainer import Setup
 from cosgnn.ops.cpu.processor import HAS_FAST_BF16
-from experiments.development.halves import DATASETS, EPOCHS, FOLDS, MAX_GRAPHS
+from experiments.development.halves import EPOCHS, FOLDS, MAX_GRAPHS
 from search_spaces.space import load_spaces
 from search_spaces.study import load_study
 
-TASKS = dict.fromkeys((*DATASETS, "sider"), "classification") | {"ogbg_molesol": "regression"}
+CLASSIFIED = ("DHFR", "PTC_MR", "Letter-high", "Synthie", "BBBP", "BACE", "sider")
+TASKS = dict.fromkeys(CLASSIFIED, "classification") | {"ogbg_molesol": "regression"}
 NETWORKS = [("gin", {"readout": "sum"}), ("gcn", {}), ("cos-gin", {})]
 RUNS = (("float32", 0), ("bf16", 0), ("float32", 100))
 """A precision and a shift of the seeds. The last shows what mere chance does."""

@@ -14,6 +14,7 @@ from reports.sources.source import AUTO, PLACE, Place, Source, in_places, key_co
 
 Record = dict[str, Any]
 _MAY_DIFFER = ("methods", "datasets", "reference", "embeddings", "description")
+_OF_EARLIER_RUNS = {"precision": "tf32", "max_parameters": None, "portfolio": []}
 _OF_DATASETS = {
     "fingerprint": "graphs or features",
     "splits_fingerprint": "splits",
@@ -71,7 +72,7 @@ def _why(one: Source, other: Source) -> str:
 def _facts(source: Source) -> Iterator[tuple[str, Any]]:
     """All that decides a score, by its name in a note. Only what both have is compared."""
     record = source.record
-    study = {"precision": "tf32", "max_parameters": None} | source.study if source.study else {}
+    study = _OF_EARLIER_RUNS | source.study if source.study else {}
     ignored = {*_MAY_DIFFER, *["metric"] * bool(source.selection_metrics)}
     yield from ((key, value) for key, value in study.items() if key not in ignored)
     yield from record.get("settings", {}).items()

@@ -203,7 +203,13 @@ def _budget(study: dict[str, Any]) -> Iterator[str]:
         f"up to {counted(study['trials'], 'configuration')}" if study.get("trials") else "",
         f"for at most {counted(study['epochs'], 'epoch')} each" if study.get("epochs") else "",
     ]
-    details = [sampler, "with pruning" if study.get("pruning") else "", f"seed {study.get('seed')}"]
+    opening = "started from a fixed portfolio" if study.get("portfolio") else ""
+    details = [
+        sampler,
+        opening,
+        "with pruning" if study.get("pruning") else "",
+        f"seed {study.get('seed')}",
+    ]
     yield (
         f"For each method, data set and fold, a separate search trained "
         f"{' '.join(filter(None, budget)) or 'its configurations'} "

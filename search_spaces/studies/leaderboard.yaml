@@ -8,6 +8,7 @@ metric: accuracy
 reference: auto
 seed: 0
 precision: float32
+portfolio: []
 
 # Set by cost alone. --trials and --epochs give every data set the same budget.
 trials: 4

@@ -103,6 +103,15 @@ def test_detectors_that_average_over_nodes_see_anomalies_of_another_size(tmp_pat
     assert (scores > 0.6).all(), scores.to_dict()
 
 
+@pytest.mark.parametrize(("anomalous", "side"), [("large", "larger"), ("small", "smaller")])
+def test_labelled_validation_finds_the_strange_side_of_the_sizes(tmp_path, anomalous, side):
+    run = sweep(tmp_path, "glocalkd,ocgtl,node-count", anomalous_class=anomalous, trials=4)
+    scores = auroc(run)
+    assert (scores > scores["node-count"] - 0.1).all() and scores.min() > 0.8, scores.to_dict()
+    for _, fits in run.fits.query("method != 'node-count'").groupby("method"):
+        assert side in [json.loads(config)["size_prior"] for config in fits.config]
+
+
 def test_a_run_from_before_the_size_prior_goes_on_without_it(tmp_path, monkeypatch):
     real = space.Spaces.of
 

@@ -27,6 +27,7 @@ from tests.bench.support import (
     write_one_fold,
     write_tu,
 )
+from tests.molecules import table
 
 BOTH = [ALPHA, BETA, "auto"]
 FITS = st.lists(st.tuples(st.floats(0.01, 10), st.sampled_from("abc")), min_size=1, max_size=12)
@@ -228,8 +229,28 @@ def test_alone_it_brings_its_usual_members_also_when_the_command_is_repeated(tmp
     keys = {"methods": "auto", "datasets": "demo-cycles", "small": True, "report": False}
     for trials in (1, 2):
         result = bench.sweep(out=tmp_path, trials=trials, **keys)
-        assert result.complete and len(result.fits) == 3 * 3 * trials
-        assert set(result.results.method) == {"auto", "cos-gin", "wl-oa", "trees"}
+        assert result.complete and len(result.fits) == 4 * 3 * trials
+        assert set(result.results.method) == {"auto", "cos-gin", "gine", "wl-oa", "trees"}
+        assert not json.loads((tmp_path / "run.json").read_text())["obstacles"]
+
+
+def test_on_molecules_it_also_brings_fingerprints(tmp_path):
+    datasets = {"amines": table(np.arange(60) % 2)}
+    keys = {
+        "small": True,
+        "report": False,
+        "space": {"methods": {"fingerprints": {"n_estimators": 5}}},
+    }
+    result = bench.sweep(methods="auto", datasets=datasets, out=tmp_path, **keys)
+    assert result.complete and "fingerprints" in set(result.results.method)
+
+
+def test_a_run_keeps_the_members_that_it_began_with(tmp_path, monkeypatch):
+    keys = {"methods": "auto", "datasets": "demo-cycles", "small": True, "report": False}
+    with monkeypatch.context() as earlier:
+        earlier.setitem(METHODS, "auto", replace(METHODS["auto"], members=("wl-oa",)))
+        bench.sweep(out=tmp_path, **keys)
+    assert list(bench.sweep(out=tmp_path, trials=2, **keys).fits.method) == ["wl-oa"] * 6
 
 
 def test_auto_has_no_search_and_exports_only_if_its_members_do(tmp_path, cli):

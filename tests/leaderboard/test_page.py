@@ -61,6 +61,7 @@ def test_the_kept_results_are_the_whole_of_the_shipped_study():
     cells = results.groupby(["method", "dataset"]).fold.nunique()
     assert cells.to_dict() == {(m, d): study.folds for m in study.methods for d in study.datasets}
     plan = make_plan(study)
+    assert record["study"].get("portfolio", []) == plan.portfolio
     assert record["auto"] == plan.record({}).stored()["auto"]
     for name, space in plan.spaces.items():
         assert record["methods"][name]["space"] == space.describe()

@@ -11,7 +11,7 @@ METHODS = [
         rule=Rule(),
         target_kinds=("classes", "tasks", "values", "anomaly"),
         members=(
-            *("cos-gin", "wl-oa", "trees"),
+            *("cos-gin", "gine", "wl-oa", "trees", "fingerprints"),
             *("glocalkd", "ocgtl", "wl-isolation-forest", "node-count"),
         ),
     )

@@ -129,6 +129,7 @@ def fixed_study(
 ) -> dict[str, Any]:
     study, sources = recorded_study(record), record.sources
     study |= {"trials": 1, "space": {}, "reference": None, "variants": {}, "per_dataset": {}}
+    del study["portfolio"]
     for dataset, own in configs.items():
         about = record.datasets[dataset]
         settings = {k: v for k, v in (about.settings | about.budget).items() if k != "trials"}
