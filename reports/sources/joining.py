@@ -14,7 +14,7 @@ from reports.sources.source import AUTO, PLACE, Place, Source, in_places, key_co
 
 Record = dict[str, Any]
 _MAY_DIFFER = ("methods", "datasets", "reference", "embeddings", "description")
-_OF_EARLIER_RUNS = {"precision": "tf32", "max_parameters": None, "portfolio": []}
+_OF_EARLIER_RUNS: dict[str, Any] = {"precision": "tf32", "max_parameters": None, "portfolio": []}
 _OF_DATASETS = {
     "fingerprint": "graphs or features",
     "splits_fingerprint": "splits",

@@ -70,6 +70,7 @@ class _Graphs:
         """Whether these are features of the batch's nodes, and its own edges, unchanged."""
         return (
             edge_index is self._edge_index
+            and edge_index is not None
             and torch.equal(edge_index, self._edges_before)
             and (edge_weight is None or self._is_ones(edge_weight))
             and _is_matrix(x)
@@ -77,7 +78,7 @@ class _Graphs:
             and x.device == self.degree.device
         )
 
-    def _is_ones(self, weight: Any) -> bool:
+    def _is_ones(self, weight: Tensor) -> bool:
         return weight is self._ones and not weight.requires_grad and bool((weight == 1).all())
 
     @cached_property
