@@ -119,7 +119,7 @@ def test_the_report_gives_the_share_of_copies_and_the_score_without_them(tmp_pat
     )
     result = bench.sweep(
         methods=["wl-oa"], datasets={"own": frame}, split_column="split", metric="accuracy",
-        trials=1, serial=True, out=tmp_path,
+        trials=1, repeats=1, serial=True, out=tmp_path,
     )  # fmt: skip
     test = bench.load_predictions(tmp_path, "wl-oa", "own").query("split == 'test'")
     new = test[test.graph < 80]

@@ -145,7 +145,7 @@ def test_a_shift_has_two_test_sets_for_each_choice(tmp_path):
     graphs = [nx.path_graph(size) for size in range(2, 102)]
     for graph in graphs:
         graph.graph["label"] = len(graph) % 2
-    run = toy_sweep(tmp_path, datasets={"paths": graphs}, shift="size", trials=4)
+    run = toy_sweep(tmp_path, datasets={"paths": graphs}, shift="size", trials=4, repeats=1)
     for selected_on in ("id_validation", "ood_validation"):
         table = run.predictions("alpha", "paths", selected_on=selected_on)
         assert set(table.split) == {"id_test", "ood_test"}
