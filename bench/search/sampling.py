@@ -41,9 +41,9 @@ def propose(
     seed = protocol.sampling_seed(None if shared else fold, start // ROUND)
     free = distributions(space)
     seen = {_identity(config) for config in (*(o.config for o in history), *recorded.values())}
-    planned = {"grid": [], "random": [space.first], "tpe": [space.first, *protocol.portfolio]}[
-        protocol.sampler
-    ]
+    planned = [] if protocol.sampler == "grid" else [space.first]
+    if protocol.sampler == "tpe":
+        planned += protocol.portfolio
     configs = []
     with quiet_optuna():
         study = optuna.create_study(

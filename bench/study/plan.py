@@ -77,9 +77,8 @@ class Plan:
         """Fill in the defaults that depend on the data."""
         study, methods = self.study, self.methods
         # Folds show the luck of training, and on a single split only further seeds can.
-        if "repeats" not in study.model_fields_set and any(
-            len(d.splits) == 1 for d in data.values()
-        ):
+        has_one_split = any(len(item.splits) == 1 for item in data.values())
+        if has_one_split and "repeats" not in study.model_fields_set:
             study = study.model_copy(update={"repeats": SEEDS_ON_ONE_SPLIT})
         if self.has_usual_members:
             blocked = Counter(cell.method for cell in self.obstacles(data))
