@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from cosgnn.errors import InputError
-from cosgnn.ops import Adjacency, EdgeRows, Segments, neighbour_sum
+from cosgnn.ops import Adjacency, EdgeRows, Segments, neighbour_sum, pool
 
 VIRTUAL = "virtual"
 """The node table that is 1 for nodes that a preparation added, such as the dummy node."""
@@ -148,6 +148,11 @@ def _simple_adjacency(edge_index: Tensor, num_nodes: int, dtype: torch.dtype) ->
     ptr = pointers(source, num_nodes)
     weight = torch.ones_like(source, dtype=dtype)
     return Adjacency(ptr[:-1], ptr[1:], (target - source).int(), weight, weight)
+
+
+def node_counts(batch: GraphBatch) -> Tensor:
+    """The number of nodes of each graph, [G]."""
+    return pool(batch.x.new_ones((len(batch.x), 1)), batch.segments, "sum")[:, 0]
 
 
 def pointers(owners: Tensor, count: int) -> Tensor:

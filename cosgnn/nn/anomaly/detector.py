@@ -6,8 +6,7 @@ from typing import Any, Literal
 import torch
 from torch import Tensor
 
-from cosgnn import ops
-from cosgnn.nn.batch import GraphBatch
+from cosgnn.nn.batch import GraphBatch, node_counts
 from cosgnn.nn.network import GraphNetwork
 from cosgnn.ops import Readout
 from cosgnn.options import Flag, checked
@@ -68,4 +67,4 @@ class Detector(GraphNetwork):
 
 
 def _log_size(batch: GraphBatch) -> Tensor:
-    return ops.pool(batch.x.new_ones((len(batch.x), 1)), batch.segments, "sum").clamp(min=1).log()
+    return node_counts(batch)[:, None].clamp(min=1).log()

@@ -9,8 +9,8 @@ import torch
 from torch import Tensor, nn
 
 from cosgnn import ops
-from cosgnn.nn.batch import GraphBatch
-from cosgnn.nn.hierarchical.layers import Convolution, SizedNetwork, first_rows, head, node_counts
+from cosgnn.nn.batch import GraphBatch, node_counts
+from cosgnn.nn.hierarchical.layers import Convolution, SizedNetwork, first_rows, head
 from cosgnn.options import Count, Dropout, Proportion, checked
 
 MIN_NODES = 10

@@ -81,11 +81,6 @@ def head(in_channels: int, width: int, out_channels: int, dropout: float) -> nn.
     return nn.Sequential(Dense(in_channels, width, dropout), nn.Linear(width, out_channels))
 
 
-def node_counts(batch: GraphBatch) -> Tensor:
-    """The number of nodes of each graph, [G]."""
-    return ops.pool(batch.x.new_ones((len(batch.x), 1)), batch.segments, "sum")[:, 0]
-
-
 def first_rows(x: Tensor, ptr: Tensor, count: int, order: Tensor | None = None) -> Tensor:
     """Crop or zero-pad each graph's rows of x, or of x[order], to [G, count, channels]."""
     rows = ptr[:-1, None] + torch.arange(count, device=ptr.device)

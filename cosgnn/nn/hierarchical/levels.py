@@ -11,8 +11,8 @@ import torch
 from torch import Tensor
 
 from cosgnn import ops
-from cosgnn.nn.batch import GraphBatch
-from cosgnn.nn.hierarchical.layers import first_rows, node_counts
+from cosgnn.nn.batch import GraphBatch, node_counts
+from cosgnn.nn.hierarchical.layers import first_rows
 
 CALL_COST = 500_000
 """About as many multiplications as starting one more matrix product costs."""

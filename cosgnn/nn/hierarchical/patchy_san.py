@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from cosgnn.data.prepared import Preparation
-from cosgnn.nn.batch import GraphBatch
-from cosgnn.nn.hierarchical.layers import Convolution, SizedNetwork, first_rows, head, node_counts
+from cosgnn.nn.batch import GraphBatch, node_counts
+from cosgnn.nn.hierarchical.layers import Convolution, SizedNetwork, first_rows, head
 from cosgnn.nn.hierarchical.preparation.fields import ReceptiveFields
 from cosgnn.options import Count, Dropout, checked
 

@@ -9,8 +9,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from cosgnn.nn.batch import GraphBatch
-from cosgnn.nn.hierarchical.layers import SizedNetwork, node_counts
+from cosgnn.nn.batch import GraphBatch, node_counts
+from cosgnn.nn.hierarchical.layers import SizedNetwork
 from cosgnn.nn.hierarchical.levels import InputLevel, Level, PooledLevel
 from cosgnn.ops import Readout
 from cosgnn.options import Count, Dropout, NonNegative, NonNegativeInt, Proportion, checked
